@@ -1,0 +1,53 @@
+/** Finds and loads the binary. `src/binding` documents each function. */
+
+import { builtin } from "../builtins.js";
+
+export interface Addon {
+  connect(gate: (request: number, offset: number, wait: number) => number, tape: ArrayBuffer): void;
+  attach(tape: ArrayBuffer): void;
+  findExport(name: string): number;
+  callExport(scope: number, task: number, target: number, offset: number): number;
+  callFunction(scope: number, task: number, target: number, offset: number): number;
+  settle(scope: number, task: number, wait: number, status: number, offset: number): number;
+  release(scope: number): void;
+  scopeCount(): number;
+
+  routerOpen(): number;
+  routerClose(router: number): void;
+  routerAdd(router: number, tier: number, concurrency: number): number;
+  routerExpose(router: number, worker: number, node: number): void;
+  routerRemove(router: number, worker: number): void;
+  routerSetAvailable(router: number, worker: number, available: boolean): void;
+  routerActive(router: number, worker: number): number;
+  routerTake(router: number, node: number, pinned: number): number;
+  routerTakeUntried(router: number, node: number, tried: number[]): number;
+  routerAdmit(router: number, worker: number): boolean;
+  routerRelease(router: number, worker: number): boolean;
+
+  scheduleOpen(topology: number, concurrency: number): number;
+  scheduleNext(schedule: number): number;
+  scheduleFinish(schedule: number, task: number, succeeded: boolean): number;
+  scheduleClose(schedule: number): void;
+}
+
+function load(): Addon {
+  const platform = `${process.platform}-${process.arch}`;
+  const path = builtin("node:url").fileURLToPath(
+    new URL(`ditto.${platform}.node`, import.meta.url),
+  );
+  // Unlike `require`, this gives each copy of this module (a test runner may make several) an
+  // environment of its own, and so its own tape.
+  const module = { exports: {} };
+  try {
+    process.dlopen(module, path);
+  } catch (cause) {
+    throw new Error(
+      `@codesoul-co/ditto has no usable binary for ${platform}. Install the package from its git ` +
+        "URL, or from a tarball packed on this platform. If you bundle, mark the package external.",
+      { cause },
+    );
+  }
+  return module.exports as Addon;
+}
+
+export const addon = load();

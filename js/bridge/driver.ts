@@ -1,0 +1,198 @@
+/**
+ * Calls the core, and does its waiting. `src/binding/driver.rs` is the other half.
+ *
+ * A scope holds the host values of one call or object, and only JavaScript refers to it. So when
+ * a call can never settle, it is collected with all that it holds, and its Rust half follows.
+ */
+
+import { type RaisedFields, raise } from "../errors.js";
+import { addon } from "./addon.js";
+import { answer, perform } from "./requests.js";
+import * as tape from "./tape.js";
+
+const enum Status {
+  Returned,
+  Threw,
+  Raised,
+  Suspended,
+}
+
+const GROW = -1;
+const SUSPENDED = Symbol("suspended");
+
+type Entry = typeof addon.callExport;
+
+const abandoned = new FinalizationRegistry<number>((scope) => addon.release(scope));
+let lastId = 0;
+let currentScope: Scope | undefined;
+let currentTask: Task | undefined;
+
+export class Scope implements tape.Slots {
+  readonly id = ++lastId;
+  readonly #values: unknown[] = [];
+  readonly #freeSlots: number[] = [];
+  /** Calls in progress, plus one for an object that has not been released. */
+  #users = 0;
+  /** Whether the core keeps something for this scope. */
+  #retained = false;
+
+  hold(value: unknown): number {
+    const slot = this.#freeSlots.pop() ?? this.#values.length;
+    this.#values[slot] = value;
+    return slot;
+  }
+
+  held(slot: number): unknown {
+    return this.#values[slot];
+  }
+
+  forget(slot: number): void {
+    this.#values[slot] = undefined;
+    this.#freeSlots.push(slot);
+  }
+
+  wrap(target: number, isAsync: boolean): unknown {
+    this.retain();
+    return isAsync
+      ? (...values: unknown[]) => this.start(addon.callFunction, target, values)
+      : (...values: unknown[]) => this.call(addon.callFunction, target, values);
+  }
+
+  retain(): void {
+    if (this.#retained) return;
+    this.#retained = true;
+    abandoned.register(this, this.id, this);
+  }
+
+  enter(): void {
+    this.#users++;
+  }
+
+  leave(): void {
+    if (--this.#users > 0 || !this.#retained) return;
+    this.#retained = false;
+    this.#values.length = 0;
+    this.#freeSlots.length = 0;
+    abandoned.unregister(this);
+    addon.release(this.id);
+  }
+
+  call(entry: Entry, target: number, values: unknown[]): unknown {
+    this.enter();
+    try {
+      return cross(this, undefined, values, entry, target);
+    } finally {
+      this.leave();
+    }
+  }
+
+  start(entry: Entry, target: number, values: unknown[]): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      new Task(this, resolve, reject).advance(values, entry, target);
+    });
+  }
+}
+
+/** One call of a Rust `async fn`. */
+class Task {
+  readonly id = ++lastId;
+  readonly #scope: Scope;
+  readonly #resolve: (value: unknown) => void;
+  readonly #reject: (error: unknown) => void;
+  #ended = false;
+
+  constructor(scope: Scope, resolve: (value: unknown) => void, reject: (error: unknown) => void) {
+    this.#scope = scope;
+    this.#resolve = resolve;
+    this.#reject = reject;
+    scope.enter();
+  }
+
+  /** Attaching here, on the task's own stack, is what carries its async context along. */
+  waitFor(value: unknown, wait: number): void {
+    Promise.resolve(value).then(
+      (result) => this.advance([result], fulfil, wait),
+      (error) => this.advance([error], fail, wait),
+    );
+  }
+
+  advance(values: unknown[], entry: Entry, target: number): void {
+    if (this.#ended) return;
+    try {
+      const result = cross(this.#scope, this, values, entry, target);
+      if (result === SUSPENDED) {
+        this.#scope.retain();
+        return;
+      }
+      this.#resolve(result);
+    } catch (error) {
+      this.#reject(error);
+    }
+    this.#ended = true;
+    this.#scope.leave();
+  }
+}
+
+const fulfil: Entry = (scope, task, wait, at) =>
+  addon.settle(scope, task, wait, Status.Returned, at);
+const fail: Entry = (scope, task, wait, at) => addon.settle(scope, task, wait, Status.Threw, at);
+
+function cross(
+  scope: Scope,
+  task: Task | undefined,
+  values: unknown[],
+  entry: Entry,
+  target: number,
+): unknown {
+  const outerScope = currentScope;
+  const outerTask = currentTask;
+  const offset = tape.tell();
+  currentScope = scope;
+  currentTask = task;
+  try {
+    tape.writeWord(values.length);
+    for (const value of values) tape.writeValue(value, scope);
+    const status = entry(scope.id, task?.id ?? 0, target, offset) as Status;
+    switch (status) {
+      case Status.Suspended:
+        return SUSPENDED;
+      case Status.Returned:
+        return tape.readSingle(offset, scope);
+      case Status.Threw:
+        throw tape.readSingle(offset, scope);
+      case Status.Raised:
+        throw raise(...(tape.readSingle(offset, scope) as RaisedFields));
+      default:
+        throw new RangeError("Maximum call stack size or memory exceeded");
+    }
+  } finally {
+    currentScope = outerScope;
+    currentTask = outerTask;
+    tape.rewind(offset);
+  }
+}
+
+/** The one function that the core calls. What host code throws goes back as a value. */
+function gate(request: number, offset: number, wait: number): Status {
+  if (request === GROW) {
+    tape.growTo(offset);
+    return Status.Returned;
+  }
+  const scope = currentScope as Scope;
+  const operands = tape.readFrame(offset, scope);
+  tape.seek(offset);
+  try {
+    if (wait === 0) {
+      tape.writeWord(1);
+      answer(request, operands, scope);
+    } else (currentTask as Task).waitFor(perform(request, operands), wait);
+    return Status.Returned;
+  } catch (error) {
+    tape.seek(offset);
+    tape.writeWord(1);
+    tape.writeValue(error, scope);
+    return Status.Threw;
+  }
+}
+
+addon.connect(gate, tape.initialBuffer());

@@ -1,0 +1,131 @@
+/** What the core may ask of JavaScript. Each request is one primitive operation, never a rule. */
+
+import { builtin } from "../builtins.js";
+import { errorFields } from "../errors.js";
+import { clone } from "../values.js";
+import { Snapshot } from "./snapshot.js";
+import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
+
+/** In the order of `Request` in `src/value/host.rs`. */
+const enum Request {
+  Itself,
+  Call,
+  CallMethod,
+  Fields,
+  OwnPath,
+  Has,
+  HasOwn,
+  Open,
+  Snapshot,
+  PartialSnapshot,
+  Copy,
+  Spread,
+  Is,
+  DeepEquals,
+  Stringify,
+  ToString,
+  ErrorFields,
+}
+
+type Properties = Record<string, unknown>;
+
+const isObject = (value: unknown): value is Properties =>
+  typeof value === "object" && value !== null;
+
+/** Carries a request out and writes its answer. */
+export function answer(request: Request, operands: unknown[], slots: Slots): void {
+  const target = operands[0];
+  switch (request) {
+    case Request.Fields:
+      writeFields(target, operands, slots);
+      break;
+    case Request.Open:
+      writeOpened(target, operands[1] as number, slots);
+      break;
+    case Request.Snapshot:
+    case Request.PartialSnapshot: {
+      const [, depth, values, withText = true] = operands as [unknown, number, number, boolean?];
+      const snapshot = new Snapshot(slots, depth, values, withText);
+      if (request === Request.Snapshot) snapshot.writeWhole(target);
+      else snapshot.write(target);
+      break;
+    }
+    case Request.ErrorFields:
+      writeOpened(errorFields(target), Number.POSITIVE_INFINITY, slots);
+      break;
+    default:
+      writeValue(perform(request, operands), slots);
+  }
+}
+
+/** Carries out a request whose answer is a single value. */
+export function perform(request: Request, operands: unknown[]): unknown {
+  const target = operands[0];
+  const second = operands[1];
+  switch (request) {
+    case Request.Call:
+      return invoke(target, undefined, operands.slice(1), "Callback");
+    case Request.CallMethod:
+      return invoke((target as Properties)[second as string], target, operands.slice(2), second);
+    case Request.OwnPath:
+      return followOwnPath(operands);
+    case Request.Has:
+      return isObject(target) && (second as string) in target;
+    case Request.HasOwn:
+      return isObject(target) && Object.hasOwn(target, second as string);
+    case Request.Copy:
+      return clone(target, second as boolean);
+    case Request.Spread:
+      return { ...(target as object), ...(second as object) };
+    case Request.Is:
+      return Object.is(target, second);
+    case Request.DeepEquals:
+      return builtin("node:util").isDeepStrictEqual(target, second);
+    case Request.Stringify:
+      return JSON.stringify(target);
+    case Request.ToString:
+      return String(target);
+    default:
+      return target;
+  }
+}
+
+function invoke(callback: unknown, self: unknown, values: unknown[], name: unknown): unknown {
+  if (typeof callback !== "function") throw new TypeError(`${name} is not a function`);
+  return Reflect.apply(callback, self, values);
+}
+
+function followOwnPath(operands: unknown[]): unknown {
+  let current = operands[0];
+  for (let index = 1; index < operands.length; index++) {
+    const key = operands[index] as string;
+    if (!isObject(current) || !Object.hasOwn(current, key)) return undefined;
+    current = current[key];
+  }
+  return current;
+}
+
+function writeFields(target: unknown, operands: unknown[], slots: Slots): void {
+  const hasFields = isObject(target) || typeof target === "function";
+  writeContainer(true, operands.length - 1);
+  for (let index = 1; index < operands.length; index++) {
+    writeValue(hasFields ? (target as Properties)[operands[index] as string] : undefined, slots);
+  }
+}
+
+function writeOpened(target: unknown, maxLength: number, slots: Slots): void {
+  if (typeof target === "string") writeString(target);
+  else if (!Array.isArray(target)) {
+    const keys = Object.keys(target as object);
+    writeContainer(false, keys.length);
+    for (const key of keys) {
+      writeString(key);
+      writeValue((target as Properties)[key], slots);
+    }
+  } else if (target.length > maxLength) writeHandle(target, Kind.Excess, slots);
+  else {
+    const { length } = target;
+    writeContainer(true, length);
+    for (let index = 0; index < length; index++) writeValue(target[index], slots);
+  }
+}

@@ -1,0 +1,103 @@
+/** Writes a whole value to the tape. Whatever is not plain data becomes a handle that says so. */
+
+import { isPlainObject } from "../values.js";
+import {
+  correctCount,
+  Kind,
+  type Slots,
+  seek,
+  tell,
+  writeContainer,
+  writeHandle,
+  writeString,
+  writeValue,
+} from "./tape.js";
+
+/** Keeps the tape, at two bytes a character, within what its offsets can address. */
+const MAX_CHARACTERS = 128 * 1024 * 1024;
+/** Ancestors down to this depth are scanned, which is quicker than hashing each of them. */
+const SCANNED_DEPTH = 24;
+
+export class Snapshot {
+  readonly #slots: Slots;
+  readonly #maxDepth: number;
+  readonly #withText: boolean;
+  readonly #nearAncestors: object[] = [];
+  #farAncestors: Set<object> | undefined;
+  #allOrNothing = false;
+  #valuesLeft: number;
+  #charactersLeft = MAX_CHARACTERS;
+
+  constructor(slots: Slots, maxDepth: number, maxValues: number, withText: boolean) {
+    this.#slots = slots;
+    this.#maxDepth = maxDepth;
+    this.#valuesLeft = maxValues;
+    this.#withText = withText;
+  }
+
+  /** Past the limits, leaves only the mark of that, so the core reads nothing in vain. */
+  writeWhole(value: unknown): void {
+    const start = tell();
+    this.#allOrNothing = true;
+    if (this.write(value)) return;
+    seek(start);
+    writeHandle(value, Kind.Excess, this.#slots);
+  }
+
+  /** Returns false once a limit was reached, after which nothing more may be written. */
+  write(value: unknown, depth = 0): boolean {
+    if (typeof value === "string" && this.#withText) this.#charactersLeft -= value.length;
+    if (--this.#valuesLeft < 0 || this.#charactersLeft < 0 || depth > this.#maxDepth) {
+      writeHandle(value, Kind.Excess, this.#slots);
+      return false;
+    }
+    if (typeof value === "string") writeString(this.#withText ? value : "");
+    else if (!Array.isArray(value) && !isPlainObject(value)) writeValue(value, this.#slots);
+    else if (this.#nearAncestors.includes(value) || this.#farAncestors?.has(value)) {
+      writeHandle(value, Kind.Cycle, this.#slots);
+    } else return this.#writeContainer(value, depth);
+    return true;
+  }
+
+  #writeContainer(value: unknown[] | Record<string, unknown>, depth: number): boolean {
+    if (depth < SCANNED_DEPTH) this.#nearAncestors.push(value);
+    else this.#farAncestors = (this.#farAncestors ?? new Set()).add(value);
+    const whole = Array.isArray(value)
+      ? this.#writeItems(value, depth)
+      : this.#writeEntries(value, depth);
+    if (depth < SCANNED_DEPTH) this.#nearAncestors.pop();
+    else this.#farAncestors?.delete(value);
+    return whole;
+  }
+
+  #writeItems(items: unknown[], depth: number): boolean {
+    if (this.#allOrNothing && items.length > this.#valuesLeft) return false;
+    const place = writeContainer(true, 0);
+    let count = 0;
+    let whole = true;
+    for (const { length } = items; whole && count < length; count++) {
+      const item = items[count];
+      if (item === undefined && !(count in items) && this.#valuesLeft-- > 0) {
+        writeHandle(undefined, Kind.Hole, this.#slots);
+      } else whole = this.write(item, depth + 1);
+    }
+    correctCount(place, count);
+    return whole;
+  }
+
+  #writeEntries(object: Record<string, unknown>, depth: number): boolean {
+    const place = writeContainer(false, 0);
+    let count = 0;
+    for (const key of Object.keys(object)) {
+      count++;
+      this.#charactersLeft -= key.length;
+      writeString(key);
+      if (!this.write(object[key], depth + 1)) {
+        correctCount(place, count);
+        return false;
+      }
+    }
+    correctCount(place, count);
+    return true;
+  }
+}

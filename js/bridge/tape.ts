@@ -1,0 +1,228 @@
+/**
+ * The buffer on which values cross to and from the core. `src/binding/tape.rs` describes the format.
+ *
+ * The tape is a stack. A getter that runs while a value is being written may call the core again:
+ * that crossing starts at the current position and leaves the position as it found it.
+ */
+
+import { isPlainObject, setOwn } from "../values.js";
+import { addon } from "./addon.js";
+
+const enum Tag {
+  Constant,
+  Integer,
+  Double,
+  Utf16,
+  Ascii,
+  Atom,
+  NewAtom,
+  Array,
+  Object,
+  Handle,
+  Function,
+}
+
+export const enum Kind {
+  String,
+  Array,
+  PlainObject,
+  Instance,
+  Function,
+  OtherPrimitive,
+  Hole,
+  Cycle,
+  Excess,
+}
+
+/** What the tape needs of the scope that a frame belongs to. */
+export interface Slots {
+  hold(value: unknown): number;
+  held(slot: number): unknown;
+  forget(slot: number): void;
+  wrap(target: number, isAsync: boolean): unknown;
+}
+
+/** The core sets this word when it writes a frame, and we clear it once the frame is read. */
+const UNREAD = 0;
+const FIRST_POSITION = 1;
+const INITIAL_WORDS = 1 << 14;
+/** A tape that grew past this (16 MiB) is given back when the outermost crossing ends. */
+const KEPT_WORDS = 1 << 22;
+/** A longer string crosses as a handle, and is converted only if a rule reads it. */
+const EAGER_STRING_LENGTH = 128;
+/** Up to this length, a loop is quicker than a call to `Buffer`. */
+const LOOPED_STRING_LENGTH = 40;
+
+const CONSTANTS = [undefined, null, false, true];
+const atoms: string[] = new Array(4096).fill("");
+const double = new Float64Array(1);
+const doubleWords = new Int32Array(double.buffer);
+
+let words = new Int32Array(INITIAL_WORDS);
+let units = new Uint16Array(words.buffer);
+let bytes = Buffer.from(words.buffer);
+let position = FIRST_POSITION;
+
+export const initialBuffer = (): ArrayBuffer => words.buffer;
+
+export const tell = (): number => position;
+
+export function seek(offset: number): void {
+  position = offset;
+}
+
+/** Ends the crossing that began at `offset`. */
+export function rewind(offset: number): void {
+  position = offset;
+  if (words.length > KEPT_WORDS && offset === FIRST_POSITION) resize(INITIAL_WORDS);
+}
+
+export function growTo(length: number): void {
+  resize(Math.max(length, words.length * 2));
+}
+
+function resize(length: number): void {
+  const resized = new Int32Array(length);
+  resized.set(words.subarray(0, length));
+  const views = [new Uint16Array(resized.buffer), Buffer.from(resized.buffer)] as const;
+  addon.attach(resized.buffer);
+  words = resized;
+  [units, bytes] = views;
+}
+
+export function writeWord(word: number): void {
+  if (position === words.length) growTo(position + 1);
+  words[position++] = word;
+}
+
+/** Writes a primitive, or a handle to anything else. */
+export function writeValue(value: unknown, slots: Slots): void {
+  if (typeof value === "string") {
+    if (value.length <= EAGER_STRING_LENGTH) writeString(value);
+    else writeHandle(value, Kind.String, slots);
+  } else if (typeof value === "number") writeNumber(value);
+  else if (value === undefined) writeWord(Tag.Constant);
+  else if (value === null) writeWord((1 << 4) | Tag.Constant);
+  else if (typeof value === "boolean") writeWord(((value ? 3 : 2) << 4) | Tag.Constant);
+  else writeHandle(value, kindOf(value), slots);
+}
+
+function kindOf(value: unknown): Kind {
+  if (typeof value === "function") return Kind.Function;
+  if (typeof value !== "object") return Kind.OtherPrimitive;
+  if (Array.isArray(value)) return Kind.Array;
+  return isPlainObject(value) ? Kind.PlainObject : Kind.Instance;
+}
+
+export function writeHandle(value: unknown, kind: Kind, slots: Slots): void {
+  writeWord((kind << 4) | Tag.Handle);
+  writeWord(slots.hold(value));
+}
+
+function writeNumber(value: number): void {
+  if (Object.is((value << 4) >> 4, value)) {
+    writeWord((value << 4) | Tag.Integer);
+    return;
+  }
+  double[0] = value;
+  writeWord(Tag.Double);
+  writeWord(doubleWords[0] as number);
+  writeWord(doubleWords[1] as number);
+}
+
+export function writeString(text: string): void {
+  const { length } = text;
+  const end = position + 2 + ((length + 1) >> 1);
+  if (end > words.length) growTo(end);
+  words[position] = Tag.Utf16;
+  words[position + 1] = length;
+  const start = (position + 2) * 2;
+  if (length > LOOPED_STRING_LENGTH) bytes.write(text, start * 2, "utf16le");
+  else for (let index = 0; index < length; index++) units[start + index] = text.charCodeAt(index);
+  position = end;
+}
+
+/** Begins an array or object, and returns its place for `correctCount`. */
+export function writeContainer(isArray: boolean, count: number): number {
+  writeWord((count << 4) | (isArray ? Tag.Array : Tag.Object));
+  return position - 1;
+}
+
+export function correctCount(place: number, count: number): void {
+  words[place] = (count << 4) | (at(place) & 15);
+}
+
+const at = (place: number): number => words[place] as number;
+
+/** Reads the frame at `offset`. This runs no host code, so nothing can overwrite it meanwhile. */
+export function readFrame(offset: number, slots: Slots): unknown[] {
+  position = offset + 1;
+  const values = readArray(at(offset), slots);
+  finishFrame(slots);
+  return values;
+}
+
+/** Reads a frame of exactly one value. */
+export function readSingle(offset: number, slots: Slots): unknown {
+  position = offset + 1;
+  const value = readValue(slots);
+  finishFrame(slots);
+  return value;
+}
+
+function finishFrame(slots: Slots): void {
+  for (let forgotten = at(position++); forgotten > 0; forgotten--) slots.forget(at(position++));
+  words[UNREAD] = 0;
+}
+
+function readValue(slots: Slots): unknown {
+  const word = at(position++);
+  const payload = word >> 4;
+  switch ((word & 15) as Tag) {
+    case Tag.Constant:
+      return CONSTANTS[payload];
+    case Tag.Integer:
+      return payload;
+    case Tag.Double:
+      doubleWords[0] = at(position++);
+      doubleWords[1] = at(position++);
+      return double[0];
+    case Tag.Utf16:
+      return readString("utf16le", at(position++) * 2);
+    case Tag.Ascii:
+      return readString("latin1", at(position++));
+    case Tag.Atom:
+      return atoms[payload];
+    case Tag.NewAtom:
+      atoms[payload] = readValue(slots) as string;
+      return atoms[payload];
+    case Tag.Array:
+      return readArray(payload, slots);
+    case Tag.Object:
+      return readObject(payload, slots);
+    case Tag.Handle:
+      return slots.held(at(position++));
+    case Tag.Function:
+      return slots.wrap(at(position++), payload === 1);
+  }
+}
+
+function readString(encoding: BufferEncoding, byteLength: number): string {
+  const start = position * 4;
+  position += (byteLength + 3) >> 2;
+  return bytes.toString(encoding, start, start + byteLength);
+}
+
+function readArray(count: number, slots: Slots): unknown[] {
+  const items = new Array<unknown>(count);
+  for (let index = 0; index < count; index++) items[index] = readValue(slots);
+  return items;
+}
+
+function readObject(count: number, slots: Slots): object {
+  const object: Record<string, unknown> = {};
+  for (let index = 0; index < count; index++) {
+    setOwn(object, readValue(slots) as string, readValue(slots));
+  }
+  return object;
+}

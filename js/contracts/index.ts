@@ -1,0 +1,26 @@
+/** `@codesoul-co/ditto/contracts`: types only. */
+
+export type * from "./shared.js";
+
+export interface NodeContract<I, O> {
+  readonly input: I;
+  readonly output: O;
+}
+
+/**
+ * The input and output of every Node type. Add your own by merging:
+ *
+ * ```ts
+ * declare module "@codesoul-co/ditto/contracts" {
+ *   interface NodeContractMap {
+ *     "APP.GREET": NodeContract<{ name: string }, string>;
+ *   }
+ * }
+ * ```
+ */
+// biome-ignore lint/suspicious/noEmptyInterface: Workers and applications merge into it.
+export interface NodeContractMap {}
+
+export type NodeType = keyof NodeContractMap & string;
+export type InputOf<N extends NodeType> = NodeContractMap[N]["input"];
+export type OutputOf<N extends NodeType> = NodeContractMap[N]["output"];

@@ -1,0 +1,14 @@
+/**
+ * `@codesoul-co/ditto/internal`: the bridge, for the optional packages that share this addon, and
+ * for tests of the boundary. It is not a public API and may change in any release.
+ */
+
+export {
+  addon,
+  type NativeObject,
+  nativeFunction,
+  nativeObject,
+  nativeTask,
+} from "../bridge/index.js";
+export { defineError } from "../errors.js";
+export { clone, deepFreeze } from "../values.js";

@@ -1,0 +1,25 @@
+/** The vocabulary of one Node call. */
+
+import type { WorkerType } from "../worker/node/define.js";
+
+export interface WorkerAddress {
+  readonly workerId: string;
+  readonly workerType: WorkerType;
+  readonly hostId: string;
+  readonly processId: string;
+}
+
+/** The Graph task on whose behalf a call runs. */
+export interface ExecutionScope {
+  readonly graphId: string;
+  readonly runId: string;
+  readonly nodeId: string;
+  /** Shared by all Graphs of one Loop or Agent run. */
+  readonly executionId?: string;
+}
+
+export interface InvokeOptions {
+  /** Pins the call to one replica. There is no fallback to another. */
+  readonly workerId?: string;
+  readonly signal?: AbortSignal;
+}

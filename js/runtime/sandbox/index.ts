@@ -1,0 +1,3 @@
+/** `@codesoul-co/ditto/runtime/sandbox` */
+
+export {};

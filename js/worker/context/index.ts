@@ -1,0 +1,3 @@
+/** `@codesoul-co/ditto/worker/context` */
+
+export {};

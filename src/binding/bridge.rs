@@ -1,0 +1,178 @@
+//! The state of one JavaScript environment, and all of the addon's `unsafe` code.
+//!
+//! Each `worker_thread` loads the addon for itself and gets its own bridge.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ptr;
+use std::rc::Rc;
+
+use napi::bindgen_prelude::Unknown;
+use napi::{Env, JsValue, check_status, sys};
+use napi_derive::napi;
+use rustc_hash::FxHashMap;
+
+use super::scope::Scope;
+use super::tape::Writer;
+use crate::error::{Error, Result};
+use crate::value::Function;
+
+/// Asks the gate for a longer tape. Requests from the core are not negative.
+const GROW: i32 = -1;
+/// The first word of the tape is set while JavaScript has a frame to read.
+const UNREAD: usize = 0;
+
+pub struct Bridge {
+    env: sys::napi_env,
+    /// The one JavaScript function that the addon calls.
+    gate: sys::napi_ref,
+    tape: Cell<Tape>,
+    writer: RefCell<Writer>,
+    /// The exports that JavaScript has looked up.
+    pub exports: RefCell<Vec<Function>>,
+    /// The scopes that JavaScript may come back to.
+    pub scopes: RefCell<FxHashMap<i64, Rc<Scope>>>,
+    /// The scope and tape offset of the innermost crossing.
+    pub current: Cell<(i64, usize)>,
+}
+
+#[derive(Clone, Copy)]
+struct Tape {
+    words: *mut i32,
+    length: usize,
+    /// Keeps the memory of `words` alive.
+    owner: sys::napi_ref,
+}
+
+/// Sets the environment up. `gate` is `(request, offset, wait) => status`.
+#[napi]
+fn connect(env: Env, gate: Unknown, tape: Unknown) -> napi::Result<()> {
+    let bridge = Rc::new(Bridge {
+        env: env.raw(),
+        gate: reference(env, gate)?,
+        tape: Cell::new(Tape::of(env, tape)?),
+        writer: RefCell::default(),
+        exports: RefCell::default(),
+        scopes: RefCell::default(),
+        current: Cell::default(),
+    });
+    let data = Rc::into_raw(bridge).cast_mut().cast();
+    // SAFETY: `disconnect` takes back the very reference that is given away here.
+    check_status!(unsafe {
+        sys::napi_set_instance_data(env.raw(), data, Some(disconnect), ptr::null_mut())
+    })
+}
+
+unsafe extern "C" fn disconnect(_: sys::napi_env, data: *mut c_void, _: *mut c_void) {
+    // SAFETY: Node.js calls this once, with the pointer from `connect`.
+    let bridge = unsafe { Rc::from_raw(data.cast_const().cast::<Bridge>()) };
+    for scope in bridge.scopes.take().into_values() {
+        scope.close();
+    }
+}
+
+/// Replaces the tape with a longer or a shorter one.
+#[napi]
+fn attach(env: Env, tape: Unknown) -> napi::Result<()> {
+    let old = Bridge::of(env)?.tape.replace(Tape::of(env, tape)?);
+    // SAFETY: the reference is live, and nothing points into the old tape during a crossing.
+    check_status!(unsafe { sys::napi_delete_reference(env.raw(), old.owner) })
+}
+
+fn reference(env: Env, value: Unknown) -> napi::Result<sys::napi_ref> {
+    let mut reference = ptr::null_mut();
+    // SAFETY: `value` is an argument of the current call in this environment.
+    check_status!(unsafe {
+        sys::napi_create_reference(env.raw(), value.raw(), 1, &mut reference)
+    })?;
+    Ok(reference)
+}
+
+impl Tape {
+    fn of(env: Env, buffer: Unknown) -> napi::Result<Self> {
+        let (mut data, mut bytes) = (ptr::null_mut(), 0);
+        // SAFETY: Node.js checks that `buffer` is an `ArrayBuffer`, and only writes the two outputs.
+        check_status!(unsafe {
+            sys::napi_get_arraybuffer_info(env.raw(), buffer.raw(), &mut data, &mut bytes)
+        })?;
+        Ok(Self { words: data.cast(), length: bytes / 4, owner: reference(env, buffer)? })
+    }
+}
+
+impl Bridge {
+    pub fn of(env: Env) -> napi::Result<Rc<Self>> {
+        let mut data = ptr::null_mut();
+        // SAFETY: this only reads back what `connect` stored.
+        check_status!(unsafe { sys::napi_get_instance_data(env.raw(), &mut data) })?;
+        if data.is_null() {
+            return Err(napi::Error::from_reason("The addon is not connected"));
+        }
+        // SAFETY: the pointer came from `Rc::into_raw`, and the environment still has its count.
+        unsafe {
+            Rc::increment_strong_count(data.cast::<Self>());
+            Ok(Rc::from_raw(data.cast::<Self>()))
+        }
+    }
+
+    /// Lends the tape from the current crossing's offset on. `read` must not call JavaScript.
+    pub fn read<T>(&self, read: impl FnOnce(&[i32]) -> T) -> T {
+        self.with_tape(|tape| read(&tape[self.current.get().1..]))
+    }
+
+    /// Puts what `write` produces on the tape, at the current crossing's offset.
+    pub fn write(&self, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+        let mut writer = self.writer.borrow_mut();
+        if self.with_tape(|tape| std::mem::replace(&mut tape[UNREAD], 1)) != 0 {
+            writer.forget_atoms();
+        }
+        writer.words.clear();
+        write(&mut writer)?;
+        let start = self.current.get().1;
+        let end = start + writer.words.len();
+        if end > self.tape.get().length {
+            // Growing runs no host code, so the writer can stay borrowed.
+            self.call_gate(GROW, end, 0)?;
+        }
+        self.with_tape(|tape| tape[start..end].copy_from_slice(&writer.words));
+        if writer.words.capacity() > 1 << 20 {
+            writer.words = Vec::new();
+        }
+        Ok(())
+    }
+
+    fn with_tape<T>(&self, visit: impl FnOnce(&mut [i32]) -> T) -> T {
+        let Tape { words, length, .. } = self.tape.get();
+        // SAFETY: `owner` keeps the buffer alive, and the module that made it never detaches or
+        // shares it. No `visit` runs JavaScript or nests, so this is the only access meanwhile.
+        visit(unsafe { std::slice::from_raw_parts_mut(words, length) })
+    }
+
+    /// The gate catches what host code throws, so it fails only when JavaScript cannot run: the
+    /// stack or the memory is exhausted, or the thread is being terminated.
+    pub fn call_gate(&self, request: i32, offset: usize, wait: u32) -> Result<i32> {
+        let env = self.env;
+        let (mut gate, mut answer) = (ptr::null_mut(), ptr::null_mut());
+        let mut arguments = [ptr::null_mut(); 3];
+        let mut status = 0;
+        // SAFETY: the bridge is used only during a call from this environment, on its thread, and
+        // each value is used only after the call that made it succeeded.
+        let succeeded = unsafe {
+            let mut scope = ptr::null_mut();
+            sys::napi_open_handle_scope(env, &mut scope);
+            let succeeded = sys::napi_get_reference_value(env, self.gate, &mut gate) == 0
+                && sys::napi_create_int32(env, request, &mut arguments[0]) == 0
+                && sys::napi_create_uint32(env, offset as u32, &mut arguments[1]) == 0
+                && sys::napi_create_uint32(env, wait, &mut arguments[2]) == 0
+                && sys::napi_call_function(env, gate, gate, 3, arguments.as_ptr(), &mut answer)
+                    == 0
+                && sys::napi_get_value_int32(env, answer, &mut status) == 0;
+            if !succeeded {
+                sys::napi_get_and_clear_last_exception(env, &mut answer);
+            }
+            sys::napi_close_handle_scope(env, scope);
+            succeeded
+        };
+        let exhausted = || Error::of("RangeError", "Maximum call stack size or memory exceeded");
+        if succeeded { Ok(status) } else { Err(exhausted()) }
+    }
+}

@@ -1,0 +1,13 @@
+//! The only part that knows Node.js.
+//!
+//! Values do not cross through Node-API, which costs about 140 ns a property. Both sides write
+//! them to a shared [`tape`], and a crossing carries only a few integers. Host objects never leave
+//! JavaScript: each call has a [`scope`] there that holds them, and the core holds slot numbers.
+//! So the addon keeps no reference to a host value, and what a host abandons can be collected.
+//! `js/bridge` is the other half.
+
+mod bridge;
+mod driver;
+mod exports;
+mod scope;
+mod tape;

@@ -1,0 +1,173 @@
+//! What one call, or one long-lived object, owns on the Rust side: its suspended tasks, their
+//! waits, and the functions that it handed out. JavaScript holds the host values of the scope, and
+//! says when the scope ends.
+
+use std::cell::{Cell, RefCell};
+use std::future::{poll_fn, ready};
+use std::rc::Rc;
+use std::task::{Poll, Waker};
+
+use futures_util::FutureExt;
+use rustc_hash::FxHashMap;
+
+use super::bridge::Bridge;
+use super::driver::{RETURNED, THREW, internal};
+use super::tape::{Reader, Slots};
+use crate::error::{Error, Result};
+use crate::value::{Function, Handle, Host, HostKind, Pending, Request, Value};
+
+pub struct Scope {
+    bridge: Rc<Bridge>,
+    id: i64,
+    /// For making handles, which keep their scope alive.
+    this: std::rc::Weak<Self>,
+    /// Slots that JavaScript has yet to be told are free.
+    forgotten: RefCell<Vec<i32>>,
+    pub functions: RefCell<Vec<Function>>,
+    pub tasks: RefCell<FxHashMap<i64, Pending>>,
+    waits: RefCell<FxHashMap<u32, Wait>>,
+    last_wait: Cell<u32>,
+}
+
+enum Wait {
+    Open(Option<Waker>),
+    Settled(Result<Value>),
+}
+
+impl Scope {
+    pub fn new(bridge: Rc<Bridge>, id: i64) -> Rc<Self> {
+        Rc::new_cyclic(|this| Self {
+            bridge,
+            id,
+            this: this.clone(),
+            forgotten: RefCell::default(),
+            functions: RefCell::default(),
+            tasks: RefCell::default(),
+            waits: RefCell::default(),
+            last_wait: Cell::new(0),
+        })
+    }
+
+    /// Keeps the scope until JavaScript releases it. Most synchronous calls never need this.
+    pub fn retain(&self) {
+        self.bridge.scopes.borrow_mut().entry(self.id).or_insert_with(|| self.shared());
+    }
+
+    /// Drops what the scope owns. All of that may hold handles, which point back at the scope.
+    pub fn close(&self) {
+        drop((self.tasks.take(), self.functions.take(), self.waits.take()));
+    }
+
+    /// Makes this the scope of the innermost crossing while `work` runs.
+    pub fn entered<T>(&self, offset: u32, work: impl FnOnce() -> T) -> T {
+        let outer = self.bridge.current.replace((self.id, offset as usize));
+        let outcome = work();
+        self.bridge.current.set(outer);
+        outcome
+    }
+
+    pub fn read_frame(&self) -> Vec<Value> {
+        self.bridge.read(|words| Reader { words, slots: self }.frame())
+    }
+
+    /// Reads what a host function or promise gave: a value, or something thrown.
+    pub fn read_outcome(&self, status: i32) -> Result<Value> {
+        let value = self.bridge.read(|words| Reader { words, slots: self }.single());
+        if status == THREW { Err(Error::Thrown(value)) } else { Ok(value) }
+    }
+
+    /// Writes the values, and after them the slots that have become free.
+    pub fn write_frame(&self, values: &[Value]) -> Result<()> {
+        self.bridge.write(|writer| {
+            writer.frame(values, self)?;
+            let mut forgotten = self.forgotten.borrow_mut();
+            writer.words.push(forgotten.len() as i32);
+            writer.words.append(&mut forgotten);
+            Ok(())
+        })
+    }
+
+    /// Records the outcome of a wait, unless nobody waits for it any more.
+    pub fn settle(&self, wait: u32, outcome: Result<Value>) {
+        let mut waits = self.waits.borrow_mut();
+        if let Some(state) = waits.get_mut(&wait)
+            && let Wait::Open(Some(waker)) = std::mem::replace(state, Wait::Settled(outcome))
+        {
+            waker.wake();
+        }
+    }
+
+    fn send(&self, request: Request, arguments: &[Value], wait: u32) -> Result<i32> {
+        let (current, offset) = self.bridge.current.get();
+        if current != self.id {
+            return Err(internal("a handle was used outside its scope"));
+        }
+        self.write_frame(arguments)?;
+        self.bridge.call_gate(request as i32, offset, wait)
+    }
+
+    fn shared(&self) -> Rc<Self> {
+        self.this.upgrade().expect("a borrowed scope is alive")
+    }
+}
+
+impl Host for Scope {
+    fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value> {
+        self.read_outcome(self.send(request, arguments, 0)?)
+    }
+
+    fn ask_and_wait(self: Rc<Self>, request: Request, arguments: &[Value]) -> Pending {
+        let id = self.last_wait.get().checked_add(1).unwrap_or(1);
+        self.last_wait.set(id);
+        match self.send(request, arguments, id) {
+            Ok(RETURNED) => {}
+            refused => return ready(refused.and_then(|it| self.read_outcome(it))).boxed_local(),
+        }
+        self.waits.borrow_mut().insert(id, Wait::Open(None));
+        let waiting = Waiting { scope: self, id };
+        poll_fn(move |context| waiting.poll(context.waker())).boxed_local()
+    }
+
+    fn forget(&self, slot: u32) {
+        self.forgotten.borrow_mut().push(slot as i32);
+    }
+}
+
+impl Slots for Scope {
+    fn handle(&self, slot: u32, kind: HostKind) -> Handle {
+        Handle::new(self.shared(), slot, kind)
+    }
+
+    fn owns(&self, handle: &Handle) -> bool {
+        std::ptr::addr_eq(Rc::as_ptr(handle.host()), self)
+    }
+
+    fn export(&self, function: &Function) -> u32 {
+        self.retain();
+        let mut functions = self.functions.borrow_mut();
+        functions.push(function.clone());
+        functions.len() as u32 - 1
+    }
+}
+
+/// Withdraws its wait when dropped, so that a late settlement finds nobody.
+struct Waiting {
+    scope: Rc<Scope>,
+    id: u32,
+}
+
+impl Waiting {
+    fn poll(&self, waker: &Waker) -> Poll<Result<Value>> {
+        let open = Wait::Open(Some(waker.clone()));
+        match self.scope.waits.borrow_mut().insert(self.id, open) {
+            Some(Wait::Settled(outcome)) => Poll::Ready(outcome),
+            _ => Poll::Pending,
+        }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        let _unclaimed = self.scope.waits.borrow_mut().remove(&self.id);
+    }
+}

@@ -1,0 +1,91 @@
+//! The one error type of the core.
+//!
+//! An error is either something the host threw, which must reach the caller as the very same
+//! value, or one of ours, which `js/errors.ts` turns into an instance of the named class.
+
+use std::rc::Rc;
+
+use crate::value::{Text, Value};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Error {
+    /// Whatever a host callback threw or rejected with, or an abort reason.
+    Thrown(Value),
+    Raised(Rc<Raised>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Raised {
+    /// The name of a JavaScript class that `js/errors.ts` knows.
+    pub class: &'static str,
+    pub message: Text,
+    pub code: Option<Text>,
+    /// Whatever else the class's constructor needs.
+    pub detail: Value,
+}
+
+impl Error {
+    /// A plain `Error`.
+    pub fn new(message: impl Into<Text>) -> Self {
+        Self::of("Error", message)
+    }
+
+    /// An instance of `class`, without a code.
+    pub fn of(class: &'static str, message: impl Into<Text>) -> Self {
+        Raised { class, message: message.into(), code: None, detail: Value::Undefined }.into()
+    }
+
+    /// An instance of `class` with a `code` property.
+    pub fn coded(class: &'static str, code: impl Into<Text>, message: impl Into<Text>) -> Self {
+        let (code, message) = (Some(code.into()), message.into());
+        Raised { class, message, code, detail: Value::Undefined }.into()
+    }
+
+    /// An instance of `class` whose constructor takes `detail`.
+    pub fn detailed(class: &'static str, message: impl Into<Text>, detail: Value) -> Self {
+        Raised { class, message: message.into(), code: None, detail }.into()
+    }
+
+    /// What a `catch` block could tell about this error; nothing if it is not an `Error`.
+    pub fn describe(&self) -> Option<Description> {
+        match self {
+            Self::Thrown(value) => {
+                let [class, name, message, code] = value.error_fields()?;
+                Some(Description {
+                    class: class.as_text()?,
+                    name: name.as_text().unwrap_or_default(),
+                    message: message.as_text().unwrap_or_default(),
+                    code: code.as_text(),
+                })
+            }
+            Self::Raised(raised) => Some(Description {
+                class: raised.class.into(),
+                name: raised.class.into(),
+                message: raised.message.clone(),
+                code: raised.code.clone(),
+            }),
+        }
+    }
+}
+
+impl From<Raised> for Error {
+    fn from(raised: Raised) -> Self {
+        Self::Raised(Rc::new(raised))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Description {
+    /// The class of this package that the error is an instance of, or else `Error`.
+    pub class: Text,
+    pub name: Text,
+    pub message: Text,
+    pub code: Option<Text>,
+}
+
+/// Fails with a plain `Error` unless `condition` holds.
+pub fn ensure(condition: bool, message: &str) -> Result<()> {
+    if condition { Ok(()) } else { Err(Error::new(message)) }
+}

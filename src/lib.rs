@@ -1,0 +1,17 @@
+//! The Ditto core: every rule of the agent runtime, and the binding that offers it to Node.js.
+//!
+//! `docs/architecture.md` is the map. Only `binding` knows Node.js; the rest sees the host
+//! through [`value::Host`], so `cargo test` runs it alone.
+
+// The exports are registered with Node.js only outside tests, where much would look unused.
+#![cfg_attr(test, allow(dead_code, unused_imports))]
+
+#[macro_use]
+mod value;
+
+#[allow(unsafe_code)]
+mod binding;
+mod error;
+mod id;
+mod runtime;
+mod workers;

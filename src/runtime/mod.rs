@@ -1,0 +1,4 @@
+//! Workers, routing, Graphs and Loops.
+
+pub mod payload;
+pub mod worker;

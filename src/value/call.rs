@@ -1,0 +1,134 @@
+//! Calling the host's functions, waiting for its promises, and offering it functions of ours.
+
+use std::fmt;
+use std::future::ready;
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use super::{Request, Value};
+use crate::error::{Error, Result};
+
+/// An outcome to come. Like a promise, a host call has already begun when this is returned, so
+/// several can be started and then joined or raced. Dropping one ignores its outcome.
+pub type Pending = LocalBoxFuture<'static, Result<Value>>;
+
+/// A Rust closure that the host sees as an ordinary function. Missing arguments are `undefined`.
+///
+/// The host can call it for as long as the call or object that handed it out lives.
+#[derive(Clone)]
+pub struct Function {
+    body: Rc<dyn Fn(Vec<Value>) -> Started>,
+    is_async: bool,
+}
+
+/// What calling a [`Function`] gives.
+pub enum Started {
+    Finished(Result<Value>),
+    Task(Pending),
+}
+
+impl Function {
+    /// A synchronous function: `Function::new(|[name, options]| ...)`.
+    pub fn new<const N: usize, T: Into<Value>>(
+        body: impl Fn([Value; N]) -> Result<T> + 'static,
+    ) -> Self {
+        let body = move |arguments| Started::Finished(body(padded(arguments)).map(Into::into));
+        Self { body: Rc::new(body), is_async: false }
+    }
+
+    /// An `async` function: `Function::task(|[input]| async move { ... })`. As in JavaScript, it
+    /// runs on the caller's stack until it first waits.
+    pub fn task<const N: usize, T: Into<Value>, F: Future<Output = Result<T>> + 'static>(
+        body: impl Fn([Value; N]) -> F + 'static,
+    ) -> Self {
+        let body = move |arguments| {
+            Started::Task(body(padded(arguments)).map(|done| done.map(Into::into)).boxed_local())
+        };
+        Self { body: Rc::new(body), is_async: true }
+    }
+
+    pub fn is_async(&self) -> bool {
+        self.is_async
+    }
+
+    pub fn start(&self, arguments: Vec<Value>) -> Started {
+        (self.body)(arguments)
+    }
+}
+
+fn padded<const N: usize>(arguments: Vec<Value>) -> [Value; N] {
+    let mut arguments = arguments.into_iter();
+    std::array::from_fn(|_| arguments.next().unwrap_or_default())
+}
+
+impl Value {
+    /// `function(...arguments)`, with `this` undefined. A returned promise is not awaited.
+    pub fn call(&self, arguments: &[Self]) -> Result<Self> {
+        match self {
+            Self::Host(handle) => handle.ask(Request::Call, &joined([self.clone()], arguments)),
+            _ => self.call_async(arguments).now_or_never().unwrap_or(Ok(Self::Undefined)),
+        }
+    }
+
+    /// `await function(...arguments)`.
+    pub fn call_async(&self, arguments: &[Self]) -> Pending {
+        match self {
+            Self::Host(_) => self.wait_for(Request::Call, &joined([self.clone()], arguments)),
+            Self::Function(function) => match function.start(arguments.to_vec()) {
+                Started::Finished(outcome) => ready(outcome).boxed_local(),
+                Started::Task(pending) => pending,
+            },
+            _ => ready(Err(Error::of("TypeError", "Callback is not a function"))).boxed_local(),
+        }
+    }
+
+    /// `object[name](...arguments)`. A returned promise is not awaited.
+    pub fn call_method(&self, name: &str, arguments: &[Self]) -> Result<Self> {
+        match self {
+            Self::Host(handle) => {
+                handle.ask(Request::CallMethod, &joined([self.clone(), name.into()], arguments))
+            }
+            _ => self.get(name)?.call(arguments),
+        }
+    }
+
+    /// `await object[name](...arguments)`.
+    pub fn call_method_async(&self, name: &str, arguments: &[Self]) -> Pending {
+        match self {
+            Self::Host(_) => {
+                self.wait_for(Request::CallMethod, &joined([self.clone(), name.into()], arguments))
+            }
+            _ => self.get(name).unwrap_or_default().call_async(arguments),
+        }
+    }
+
+    /// `await value`. For any host value that takes at least a microtask; ours is ready at once.
+    pub fn settled(&self) -> Pending {
+        self.wait_for(Request::Itself, std::slice::from_ref(self))
+    }
+
+    fn wait_for(&self, request: Request, arguments: &[Self]) -> Pending {
+        match self {
+            Self::Host(handle) => handle.host().clone().ask_and_wait(request, arguments),
+            _ => ready(Ok(self.clone())).boxed_local(),
+        }
+    }
+}
+
+fn joined<const N: usize>(first: [Value; N], rest: &[Value]) -> Vec<Value> {
+    first.into_iter().chain(rest.iter().cloned()).collect()
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.body, &other.body)
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("[native function]")
+    }
+}

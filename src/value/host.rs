@@ -1,0 +1,113 @@
+//! The port through which the core reaches values that stay with the host.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::{Pending, Value};
+use crate::error::Result;
+
+/// Holds the values of one call, or of one long-lived object.
+pub trait Host {
+    /// Has the host do something at once. Host code may run, and may re-enter the core, so hold
+    /// no `RefCell` borrow across a request.
+    fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value>;
+
+    /// Like [`Host::ask`], and has the host `await` the answer.
+    fn ask_and_wait(self: Rc<Self>, request: Request, arguments: &[Value]) -> Pending;
+
+    /// The value in `slot` is no longer needed.
+    fn forget(&self, slot: u32);
+}
+
+/// What the host can be asked. `js/bridge/requests.ts` answers these, in this order.
+#[derive(Clone, Copy, Debug)]
+pub enum Request {
+    Itself,
+    Call,
+    CallMethod,
+    Fields,
+    OwnPath,
+    Has,
+    HasOwn,
+    Open,
+    Snapshot,
+    PartialSnapshot,
+    Copy,
+    Spread,
+    Is,
+    DeepEquals,
+    Stringify,
+    ToString,
+    ErrorFields,
+}
+
+/// What is known of a host value without asking. `js/bridge/tape.ts` has the same numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostKind {
+    /// A string too long to be worth converting until it is read.
+    String,
+    Array,
+    /// An object whose prototype is `null` or the `Object.prototype` of any realm.
+    PlainObject,
+    /// Any other object: a `Date`, a `Map`, a promise, an instance of the host's own class.
+    Instance,
+    Function,
+    /// A symbol or a bigint.
+    OtherPrimitive,
+    /// Only in a snapshot: a missing element of a sparse array.
+    Hole,
+    /// Only in a snapshot: an object or array that contains itself.
+    Cycle,
+    /// Only in a snapshot: the first value past the limits. Nothing after it was read.
+    Excess,
+}
+
+/// A live reference to a host value. It is valid only within the call or object that received it.
+#[derive(Clone)]
+pub struct Handle(Rc<Slot>);
+
+struct Slot {
+    host: Rc<dyn Host>,
+    index: u32,
+    kind: HostKind,
+}
+
+impl Handle {
+    pub fn new(host: Rc<dyn Host>, index: u32, kind: HostKind) -> Self {
+        Self(Rc::new(Slot { host, index, kind }))
+    }
+
+    pub fn host(&self) -> &Rc<dyn Host> {
+        &self.0.host
+    }
+
+    pub fn slot(&self) -> u32 {
+        self.0.index
+    }
+
+    pub fn kind(&self) -> HostKind {
+        self.0.kind
+    }
+
+    pub(super) fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value> {
+        self.0.host.ask(request, arguments)
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.host.forget(self.index);
+    }
+}
+
+impl PartialEq for Handle {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "[host {:?}]", self.kind())
+    }
+}

@@ -1,0 +1,177 @@
+//! `JSON.parse`.
+
+use crate::value::text::push_utf16;
+use crate::value::{MAX_DEPTH, Object, Text, Value};
+
+/// The text is not JSON, or nests deeper than [`MAX_DEPTH`]. It quotes nothing, as the text may
+/// be secret.
+#[derive(Debug, PartialEq)]
+pub struct SyntaxError {
+    /// In bytes.
+    pub offset: usize,
+}
+
+type Parsed<T> = Result<T, SyntaxError>;
+
+/// Text from outside JavaScript goes through [`Text::from_utf8`] first.
+pub fn parse(text: &str) -> Parsed<Value> {
+    let mut reader = Reader { text, offset: 0 };
+    let value = reader.value(0)?;
+    reader.skip_space();
+    reader.require(reader.peek().is_none())?;
+    Ok(value)
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    offset: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn value(&mut self, depth: usize) -> Parsed<Value> {
+        self.require(depth <= MAX_DEPTH)?;
+        self.skip_space();
+        match self.peek() {
+            Some(b'{') => self.object(depth),
+            Some(b'[') => self.array(depth),
+            Some(b'"') => self.string().map(Value::String),
+            _ if self.take("true") => Ok(Value::Bool(true)),
+            _ if self.take("false") => Ok(Value::Bool(false)),
+            _ if self.take("null") => Ok(Value::Null),
+            _ => self.number(),
+        }
+    }
+
+    fn object(&mut self, depth: usize) -> Parsed<Value> {
+        let mut object = Object::default();
+        let mut more = self.opens("}");
+        while more {
+            self.skip_space();
+            let key = self.string()?;
+            self.skip_space();
+            self.expect(":")?;
+            object.insert(key, self.value(depth + 1)?);
+            more = self.continues("}")?;
+        }
+        Ok(object.into())
+    }
+
+    fn array(&mut self, depth: usize) -> Parsed<Value> {
+        let mut items = Vec::new();
+        let mut more = self.opens("]");
+        while more {
+            items.push(self.value(depth + 1)?);
+            more = self.continues("]")?;
+        }
+        Ok(items.into())
+    }
+
+    /// Passes the opening bracket, and tells whether a member follows.
+    fn opens(&mut self, closer: &str) -> bool {
+        self.offset += 1;
+        self.skip_space();
+        !self.take(closer)
+    }
+
+    fn continues(&mut self, closer: &str) -> Parsed<bool> {
+        self.skip_space();
+        if self.take(",") { Ok(true) } else { self.expect(closer).map(|()| false) }
+    }
+
+    fn string(&mut self) -> Parsed<Text> {
+        self.expect("\"")?;
+        let mut text = String::new();
+        loop {
+            let literal = self.take_while(|byte| byte >= 0x20 && byte != b'"' && byte != b'\\');
+            if self.take("\"") {
+                return Ok(if text.is_empty() { literal.into() } else { (text + literal).into() });
+            }
+            text.push_str(literal);
+            // Neighbouring escapes are decoded together, as two may make one character.
+            let mut units = Vec::new();
+            while self.take("\\") {
+                units.push(self.escape()?);
+            }
+            self.require(!units.is_empty())?;
+            push_utf16(&mut text, &units);
+        }
+    }
+
+    fn escape(&mut self) -> Parsed<u16> {
+        let unit = match self.peek() {
+            Some(byte @ (b'"' | b'\\' | b'/')) => byte,
+            Some(b'b') => 0x08,
+            Some(b'f') => 0x0C,
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            Some(b't') => b'\t',
+            _ => return self.hex_escape(),
+        };
+        self.offset += 1;
+        Ok(unit.into())
+    }
+
+    fn hex_escape(&mut self) -> Parsed<u16> {
+        self.expect("u")?;
+        let digits = self.text.get(self.offset..self.offset + 4).filter(|d| !d.starts_with('+'));
+        let unit = digits.and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        let unit = unit.ok_or(self.error())?;
+        self.offset += 4;
+        Ok(unit)
+    }
+
+    fn number(&mut self) -> Parsed<Value> {
+        let start = self.offset;
+        self.take("-");
+        if !self.take("0") {
+            self.digits()?;
+        }
+        if self.take(".") {
+            self.digits()?;
+        }
+        if self.take("e") || self.take("E") {
+            let _signed = self.take("+") || self.take("-");
+            self.digits()?;
+        }
+        self.text[start..self.offset].parse().map(Value::Number).map_err(|_| self.error())
+    }
+
+    fn digits(&mut self) -> Parsed<()> {
+        let digits = self.take_while(|byte| byte.is_ascii_digit());
+        self.require(!digits.is_empty())
+    }
+
+    fn skip_space(&mut self) {
+        self.take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t'));
+    }
+
+    fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> &'a str {
+        let rest = &self.text[self.offset..];
+        let length = rest.bytes().position(|byte| !accepts(byte)).unwrap_or(rest.len());
+        self.offset += length;
+        &rest[..length]
+    }
+
+    fn take(&mut self, token: &str) -> bool {
+        let found = self.text.as_bytes()[self.offset..].starts_with(token.as_bytes());
+        self.offset += if found { token.len() } else { 0 };
+        found
+    }
+
+    fn expect(&mut self, token: &str) -> Parsed<()> {
+        let found = self.take(token);
+        self.require(found)
+    }
+
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.offset).copied()
+    }
+
+    fn require(&self, condition: bool) -> Parsed<()> {
+        if condition { Ok(()) } else { Err(self.error()) }
+    }
+
+    fn error(&self) -> SyntaxError {
+        SyntaxError { offset: self.offset }
+    }
+}

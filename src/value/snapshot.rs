@@ -1,0 +1,86 @@
+//! Taking a whole value at one moment, since a handle is live and its owner may change it.
+
+use super::{Handle, HostKind, Object, Request, Text, Value};
+use crate::error::{Error, Result};
+
+/// Nothing nests deeper than this in the core, so recursion over a value cannot exhaust the stack.
+pub const MAX_DEPTH: usize = 1000;
+/// The most values that one snapshot reads, containers included.
+pub const MAX_VALUES: usize = 10_000_000;
+
+impl Value {
+    /// Reads arrays, plain objects and strings to any depth, in one crossing.
+    ///
+    /// What is not such data stays a handle, whose [`HostKind`] says what it was: an instance, a
+    /// function, a cycle. The caller's own rule then decides what that means and where to report
+    /// it. Fails with [`Value::too_large`] past [`MAX_DEPTH`] or [`MAX_VALUES`].
+    pub fn snapshot(&self) -> Result<Self> {
+        self.read_whole(true)
+    }
+
+    /// Like [`Value::snapshot`] with every host string left empty: enough for checking a value
+    /// that is only passed on.
+    pub fn shape(&self) -> Result<Self> {
+        self.read_whole(false)
+    }
+
+    fn read_whole(&self, with_text: bool) -> Result<Self> {
+        let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
+        let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), with_text.into()];
+        let whole = handle.ask(Request::Snapshot, &operands)?;
+        if whole.host_kind() == Some(HostKind::Excess) { Err(Self::too_large()) } else { Ok(whole) }
+    }
+
+    /// Like [`Value::snapshot`], for a rule with lower limits of its own: what was read ends in a
+    /// [`HostKind::Excess`] where they were passed. The root is at depth 0.
+    pub fn snapshot_up_to(&self, depth: usize, values: usize) -> Result<Self> {
+        let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
+        handle.ask(Request::PartialSnapshot, &[self.clone(), depth.into(), values.into()])
+    }
+
+    /// `structuredClone`: every host object inside is replaced by a copy that nobody else has.
+    pub fn copied(&self) -> Result<Self> {
+        self.copy(false)
+    }
+
+    /// Like [`Value::copied`], but keeps what we froze ourselves, such as a Context. For values
+    /// that are stored, or that go to code which does not mind their being frozen.
+    pub fn copied_unless_frozen(&self) -> Result<Self> {
+        self.copy(true)
+    }
+
+    fn copy(&self, keep_frozen: bool) -> Result<Self> {
+        if self.first_handle().is_none() {
+            return Ok(self.clone());
+        }
+        Ok(match self {
+            Self::Array(items) => {
+                items.iter().map(|item| item.copy(keep_frozen)).collect::<Result<_>>()?
+            }
+            Self::Object(object) => {
+                let copy =
+                    |(key, value): &(Text, Self)| Ok((key.clone(), value.copy(keep_frozen)?));
+                Object::from_distinct(object.iter().map(copy).collect::<Result<_>>()?).into()
+            }
+            Self::Host(handle) if handle.kind() != HostKind::String => {
+                handle.ask(Request::Copy, &[self.clone(), keep_frozen.into()])?
+            }
+            _ => self.clone(),
+        })
+    }
+
+    pub(super) fn first_handle(&self) -> Option<&Handle> {
+        match self {
+            Self::Host(handle) => Some(handle),
+            Self::Array(items) => items.iter().find_map(Self::first_handle),
+            Self::Object(object) => object.values().find_map(Self::first_handle),
+            _ => None,
+        }
+    }
+
+    /// The error for a value past the limits of a snapshot.
+    pub fn too_large() -> Error {
+        let limits = format!("{MAX_DEPTH} levels, {MAX_VALUES} values or 128 Mi characters");
+        Error::of("RangeError", format!("Value is too large: it exceeds {limits}"))
+    }
+}

@@ -1,0 +1,230 @@
+//! A JavaScript string that Rust can treat as a `str`.
+//!
+//! JavaScript strings may hold lone surrogates and Rust's may not. So the last 2,048 private-use
+//! characters, U+10F800 to U+10FFFF, each *stand in* for one surrogate, and a real character of
+//! that range is kept as the stand-ins of its two halves. The mapping loses nothing, and
+//! `format!`, searching and slicing work as usual. Text from or for the outside world (a socket, a
+//! file, a hash) goes through [`Text::from_utf8`] and [`Text::to_utf8`].
+
+use std::borrow::{Borrow, Cow};
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+
+use ecow::EcoString;
+
+const FIRST_STAND_IN: u32 = 0x10_F800;
+const FIRST_SURROGATE: u32 = 0xD800;
+/// Every stand-in begins with this byte in UTF-8, and almost nothing else does.
+pub(super) const STAND_IN_LEAD: u8 = 0xF4;
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Text(EcoString);
+
+impl Text {
+    pub fn from_utf16(units: &[u16]) -> Self {
+        if units.iter().fold(0, |bits, unit| bits | unit) < 0x80 {
+            return Self::from_ascii_units(units);
+        }
+        let mut text = String::with_capacity(units.len() * 3);
+        push_utf16(&mut text, units);
+        text.into()
+    }
+
+    fn from_ascii_units(units: &[u16]) -> Self {
+        let narrowed = units.iter().map(|&unit| unit as u8);
+        let from_bytes = |bytes: &[u8]| Self::from(str::from_utf8(bytes).unwrap_or_default());
+        let mut short = [0; 64];
+        if units.len() > short.len() {
+            return from_bytes(&narrowed.collect::<Vec<_>>());
+        }
+        short.iter_mut().zip(narrowed).for_each(|(byte, unit)| *byte = unit);
+        from_bytes(&short[..units.len()])
+    }
+
+    /// Takes in text from outside JavaScript.
+    pub fn from_utf8(text: &str) -> Self {
+        if !text.as_bytes().contains(&STAND_IN_LEAD) {
+            return text.into();
+        }
+        Self::from_utf16(&text.encode_utf16().collect::<Vec<_>>())
+    }
+
+    /// The text as Node.js would write it out: a lone surrogate becomes U+FFFD.
+    pub fn to_utf8(&self) -> Cow<'_, str> {
+        if !self.as_bytes().contains(&STAND_IN_LEAD) {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(String::from_utf16_lossy(&utf16(self).collect::<Vec<_>>()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn utf16(&self) -> impl Iterator<Item = u16> {
+        utf16(self)
+    }
+
+    /// JavaScript's `length`.
+    pub fn utf16_len(&self) -> usize {
+        if self.is_ascii() { self.len() } else { self.utf16().count() }
+    }
+
+    /// JavaScript's `trim()`, which differs from Rust's on U+0085 and U+FEFF.
+    pub fn trimmed(&self) -> &str {
+        self.trim_matches(Self::is_space)
+    }
+
+    /// Whether nothing is left after `trim()`.
+    pub fn is_blank(&self) -> bool {
+        self.chars().all(Self::is_space)
+    }
+
+    /// JavaScript's `\s`.
+    pub fn is_space(character: char) -> bool {
+        character == '\u{FEFF}' || (character.is_whitespace() && character != '\u{85}')
+    }
+}
+
+pub(super) fn utf16(text: &str) -> impl Iterator<Item = u16> {
+    text.chars().flat_map(|character| {
+        let mut units = [0; 2];
+        let count = match (character as u32).checked_sub(FIRST_STAND_IN) {
+            Some(offset) => {
+                units[0] = (FIRST_SURROGATE + offset) as u16;
+                1
+            }
+            None => character.encode_utf16(&mut units).len(),
+        };
+        units.into_iter().take(count)
+    })
+}
+
+pub(super) fn push_utf16(text: &mut String, units: &[u16]) {
+    let stand_in = |unit: u16| char::from_u32(FIRST_STAND_IN + u32::from(unit) - FIRST_SURROGATE);
+    for decoded in char::decode_utf16(units.iter().copied()) {
+        match decoded {
+            Ok(character) if (character as u32) < FIRST_STAND_IN => text.push(character),
+            Ok(character) => {
+                text.extend(character.encode_utf16(&mut [0; 2]).iter().flat_map(|&u| stand_in(u)));
+            }
+            Err(lone) => text.extend(stand_in(lone.unpaired_surrogate())),
+        }
+    }
+}
+
+/// Orders by UTF-16 code unit, as JavaScript's `sort()` does.
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        // UTF-8 bytes sort the same way, except among characters from U+E000 on.
+        match self.bytes().zip(other.bytes()).find(|(left, right)| left != right) {
+            None => self.len().cmp(&other.len()),
+            Some((left, right)) if left.min(right) < 0x80 => left.cmp(&right),
+            Some(_) => self.utf16().cmp(other.utf16()),
+        }
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Text {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// For hash maps only: a `BTreeMap` would be misled, as `str` sorts differently.
+impl Borrow<str> for Text {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self(text.into())
+    }
+}
+
+impl From<&Text> for Text {
+    fn from(text: &Text) -> Self {
+        text.clone()
+    }
+}
+
+impl PartialEq<str> for Text {
+    fn eq(&self, other: &str) -> bool {
+        self.as_str() == other
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == *other
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_str().fmt(formatter)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::Text;
+
+    fn units() -> impl Strategy<Value = Vec<u16>> {
+        let unit = prop_oneof![0x20..0x80u16, 0xDBF0..0xDC10u16, 0xDFF0..0xE010u16, any::<u16>()];
+        prop::collection::vec(unit, 0..80)
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+        #[test]
+        fn any_utf16_survives_and_sorts_by_code_unit(left in units(), right in units()) {
+            let text = Text::from_utf16(&left);
+            prop_assert_eq!(text.utf16().collect::<Vec<_>>(), left.clone());
+            prop_assert_eq!(text.utf16_len(), left.len());
+            prop_assert_eq!(text.to_utf8(), String::from_utf16_lossy(&left));
+            prop_assert_eq!(text.cmp(&Text::from_utf16(&right)), left.cmp(&right));
+        }
+    }
+
+    #[test]
+    fn a_real_character_from_the_stand_in_range_is_kept() {
+        let text = Text::from_utf8("a\u{10FFFD}");
+        assert_eq!(text.utf16().collect::<Vec<_>>(), [0x61, 0xDBFF, 0xDFFD]);
+        assert_eq!(text.to_utf8(), "a\u{10FFFD}");
+    }
+}
