@@ -1,3 +1,4 @@
 /** `@codesoul-co/ditto/worker/infer/providers` */
 
-export {};
+export { ProviderRegistry } from "./registry.js";
+export type { ModelProvider, ModelStreamEvent, ProviderResolver } from "./types.js";
