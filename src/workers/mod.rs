@@ -1,1 +1,3 @@
 //! The built-in Workers.
+
+pub mod context;

@@ -1,0 +1,4 @@
+//! The CONTEXT Worker.
+
+mod errors;
+pub mod policy;
