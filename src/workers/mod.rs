@@ -1,3 +1,5 @@
 //! The built-in Workers.
 
 pub mod context;
+
+pub mod infer;

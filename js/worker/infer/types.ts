@@ -1,0 +1,127 @@
+/** The types that INFER's Nodes, its providers and the ReAct flow have in common. */
+
+import type { Observation } from "../../contracts/shared.js";
+
+export type { NodeResult, Observation } from "../../contracts/shared.js";
+
+/** One turn of a conversation. Array content is in the vendor's own format. */
+export interface Message {
+  role: "system" | "user" | "assistant" | "tool";
+  content: string | unknown[];
+  metadata?: Record<string, unknown>;
+}
+
+export interface ModelConfig {
+  /** The name of a registered provider. */
+  provider?: string;
+  model: string;
+  /** If given, it must equal the provider's URL. It never redirects a request. */
+  endpoint?: string;
+  /** Further fields of the request body. */
+  providerOptions?: Record<string, unknown>;
+}
+
+export interface GenerationConfig {
+  temperature?: number;
+  topP?: number;
+  topK?: number;
+  maxTokens?: number;
+  stop?: string[];
+  seed?: number;
+}
+
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+  totalTokens?: number;
+  reasoningTokens?: number;
+  cachedInputTokens?: number;
+}
+
+/** Where the ReAct flow sends an action. The model never sees it. */
+export type ActionTarget =
+  | { kind: "tool"; toolName?: string }
+  | { kind: "mcp"; server: string; toolName: string }
+  | { kind: "node"; node: string };
+
+/** Something that a model may ask for. */
+export interface ActionDescriptor {
+  name: string;
+  description?: string;
+  inputSchema: Record<string, unknown>;
+  target?: ActionTarget;
+}
+
+export interface ActionRequest {
+  id: string;
+  name: string;
+  arguments: Record<string, unknown>;
+}
+
+export interface ContextItem {
+  id?: string;
+  content: unknown;
+  source?: string;
+  score?: number;
+}
+
+export interface MemoryItem {
+  id: string;
+  content: unknown;
+  score?: number;
+  timestamp?: number;
+}
+
+export interface ReasoningStep {
+  id: string;
+  index: number;
+  type: "plan" | "model" | "decision" | "action_request" | "observation" | "reflection" | "final";
+  parentIds?: string[];
+  summary?: string;
+  message?: Message;
+  actionRequest?: ActionRequest;
+  observation?: Observation;
+}
+
+export interface SampleInput {
+  messages: Message[];
+  model: ModelConfig;
+  generation?: GenerationConfig;
+  actions?: ActionDescriptor[];
+  metadata?: Record<string, unknown>;
+}
+
+export interface SampleOutput {
+  message: Message;
+  actionRequests?: ActionRequest[];
+  finishReason: "stop" | "length" | "action_request" | "cancelled" | "error";
+  usage?: Usage;
+}
+
+export type DeliberationMode = "select" | "merge" | "consensus" | "debate";
+
+/** Defaults for requests: `workers.infer` of `ditto.yaml`. A request overrides them per field. */
+export interface InferSettings {
+  readonly generation?: GenerationConfig;
+  readonly constraints?: {
+    readonly maxSteps?: number;
+    readonly maxTotalTokens?: number;
+    readonly timeoutMs?: number;
+  };
+  readonly deliberate?: {
+    readonly mode?: DeliberationMode;
+    readonly selectCount?: number;
+    readonly generation?: GenerationConfig;
+  };
+  readonly strategies?: {
+    readonly cot?: { readonly rounds?: number };
+    readonly "long-cot"?: { readonly rounds?: number };
+    readonly tot?: {
+      readonly breadth?: number;
+      readonly depth?: number;
+      readonly beamWidth?: number;
+    };
+    readonly got?: { readonly breadth?: number; readonly depth?: number };
+    readonly "self-consistency"?: { readonly candidates?: number };
+  };
+}

@@ -1,0 +1,222 @@
+//! What the inputs of the reasoning Nodes have in common, checked and read in one pass.
+//!
+//! Content, schemas and metadata stay handles, so checking converts none of them.
+
+use indexmap::IndexMap;
+
+use super::check::{Check, INPUT, optional};
+use crate::error::Result;
+use crate::runtime::worker::is_qualified_node;
+use crate::value::{Text, Value};
+
+/// The input of one model call.
+pub struct SampleInput {
+    pub common: Common,
+    pub messages: Vec<Message>,
+    /// By name, in the order given.
+    pub actions: IndexMap<Text, Action>,
+}
+
+impl SampleInput {
+    /// Fails with `INVALID_INPUT`.
+    pub fn read(input: &Value) -> Result<Self> {
+        let keys = ["model", "metadata", "generation", "context", "memory", "messages", "actions"];
+        let [common @ .., messages, actions] = INPUT.fields(input, "input", keys)?;
+        let common = Common::check(common)?;
+        let messages = Message::read_all(&messages)?;
+        INPUT.ensure(!messages.is_empty(), "messages must not be empty")?;
+        let actions = optional(&actions, Action::read_all)?.unwrap_or_default();
+        Ok(Self { common, messages, actions })
+    }
+}
+
+/// The fields that every reasoning Node takes. The `Value`s are the caller's, or `undefined`.
+#[derive(Clone)]
+pub struct Common {
+    pub model: Model,
+    pub metadata: Value,
+    pub generation: Generation,
+    pub context: Value,
+    pub memory: Value,
+}
+
+impl Common {
+    pub fn read(input: &Value) -> Result<Self> {
+        let keys = ["model", "metadata", "generation", "context", "memory"];
+        Self::check(INPUT.fields(input, "input", keys)?)
+    }
+
+    fn check([model, metadata, generation, context, memory]: [Value; 5]) -> Result<Self> {
+        let model = Model::read(&model)?;
+        optional(&metadata, |it| INPUT.object(it, "metadata"))?;
+        let generation = optional(&generation, |it| Generation::read(INPUT, it))?;
+        optional(&context, |it| check_reference_items(it, "context"))?;
+        optional(&memory, |it| check_reference_items(it, "memory"))?;
+        Ok(Self { model, metadata, generation: generation.unwrap_or_default(), context, memory })
+    }
+}
+
+#[derive(Clone)]
+pub struct Model {
+    /// The object that was read.
+    pub value: Value,
+    pub name: Text,
+    pub provider: Option<Text>,
+    pub endpoint: Option<Text>,
+    /// An object, or `undefined`.
+    pub provider_options: Value,
+}
+
+impl Model {
+    fn read(value: &Value) -> Result<Self> {
+        let keys = ["model", "provider", "endpoint", "providerOptions"];
+        let [name, provider, endpoint, provider_options] = INPUT.fields(value, "model", keys)?;
+        let name = INPUT.text(&name, "model.model")?;
+        let provider = optional(&provider, |it| INPUT.text(it, "model.provider"))?;
+        let endpoint = optional(&endpoint, |it| INPUT.text(it, "model.endpoint"))?;
+        optional(&provider_options, |it| INPUT.object(it, "model.providerOptions"))?;
+        Ok(Self { value: value.clone(), name, provider, endpoint, provider_options })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Generation {
+    /// The object that was read, or `undefined`.
+    pub value: Value,
+    pub temperature: Option<f64>,
+    pub top_p: Option<f64>,
+    pub top_k: Option<i64>,
+    pub max_tokens: Option<i64>,
+    pub seed: Option<i64>,
+    pub stop: Option<Vec<Text>>,
+}
+
+impl Generation {
+    pub fn read(check: Check, value: &Value) -> Result<Self> {
+        let keys = ["temperature", "topP", "topK", "maxTokens", "seed", "stop"];
+        let [temperature, top_p, top_k, max_tokens, seed, stop] =
+            check.fields(value, "generation", keys)?;
+        // Whitespace is a real stop sequence; only the empty string is none.
+        let sequence = |it: &Value| match it.as_text() {
+            Some(text) if !text.is_empty() => Ok(text),
+            _ => check.text(it, "stop"),
+        };
+        let sequences = |it: &_| check.list(it, "generation.stop")?.iter().map(sequence).collect();
+        Ok(Self {
+            value: value.clone(),
+            temperature: optional(&temperature, |it| {
+                check.number(it, "generation.temperature", 0.0..=2.0)
+            })?,
+            top_p: optional(&top_p, |it| check.number(it, "generation.topP", 0.0..=1.0))?,
+            top_k: optional(&top_k, |it| check.integer(it, "generation.topK", 1..))?,
+            max_tokens: optional(&max_tokens, |it| check.integer(it, "generation.maxTokens", 1..))?,
+            seed: optional(&seed, |it| check.integer(it, "generation.seed", ..))?,
+            stop: optional(&stop, sequences)?,
+        })
+    }
+}
+
+/// Checks `context` or `memory`, whose items differ only in that a memory needs an id.
+fn check_reference_items(items: &Value, name: &str) -> Result<()> {
+    let (id_label, score_label) = (format!("{name}.id"), format!("{name}.score"));
+    for item in INPUT.list(items, name)?.iter() {
+        let [id, score, timestamp, source] =
+            INPUT.fields(item, name, ["id", "score", "timestamp", "source"])?;
+        if !item.has_own("content")? {
+            return Err(INPUT.error(format!("{name}.content is required")));
+        }
+        if name == "memory" || id.is_defined() {
+            INPUT.text(&id, &id_label)?;
+        }
+        optional(&score, |it| INPUT.number(it, &score_label, ..))?;
+        optional(&timestamp, |it| INPUT.number(it, "timestamp", 0.0..))?;
+        optional(&source, |it| INPUT.text(it, "source"))?;
+    }
+    Ok(())
+}
+
+#[derive(Clone)]
+pub struct Message {
+    /// The object that was read.
+    pub value: Value,
+    /// `system`, `user`, `assistant` or `tool`.
+    pub role: &'static str,
+    /// A string or an array.
+    pub content: Value,
+    /// An object, or `undefined`.
+    pub metadata: Value,
+}
+
+impl Message {
+    pub fn read(check: Check, value: &Value) -> Result<Self> {
+        let [role, content, metadata] =
+            check.fields(value, "message", ["role", "content", "metadata"])?;
+        let roles = ["system", "user", "assistant", "tool"];
+        let role = check.choice(&role, &roles, "Invalid message role")?;
+        check.ensure(content.is_string() || content.is_array(), "Invalid message content")?;
+        optional(&metadata, |it| check.object(it, "message.metadata"))?;
+        Ok(Self { value: value.clone(), role, content, metadata })
+    }
+
+    /// Reads a caller's `messages`, which may be empty.
+    pub fn read_all(messages: &Value) -> Result<Vec<Self>> {
+        INPUT.list(messages, "messages")?.iter().map(|it| Self::read(INPUT, it)).collect()
+    }
+}
+
+pub struct Action {
+    /// A string, or `undefined`.
+    pub description: Value,
+    pub input_schema: Value,
+    pub target: Target,
+}
+
+/// Where the ReAct flow sends an action.
+pub enum Target {
+    Tool { name: Text },
+    Mcp { server: Text, name: Text },
+    Node(Text),
+}
+
+impl Action {
+    fn read_all(list: &Value) -> Result<IndexMap<Text, Self>> {
+        let mut actions = IndexMap::new();
+        for action in INPUT.list(list, "actions")?.iter() {
+            let keys = ["name", "inputSchema", "description", "target"];
+            let [name, input_schema, description, target] = INPUT.fields(action, "action", keys)?;
+            let name = INPUT.text(&name, "action.name")?;
+            INPUT.ensure(!actions.contains_key(&name), "Duplicate action name")?;
+            INPUT.object(&input_schema, "action.inputSchema")?;
+            optional(&description, |it| INPUT.unread_string(it, "action.description"))?;
+            let target = Target::read(&target, &name)?;
+            actions.insert(name, Self { description, input_schema, target });
+        }
+        Ok(actions)
+    }
+}
+
+impl Target {
+    fn read(target: &Value, action: &Text) -> Result<Self> {
+        if target.is_undefined() {
+            return Ok(Self::Tool { name: action.clone() });
+        }
+        let [kind, name, server, node] =
+            INPUT.fields(target, "action.target", ["kind", "toolName", "server", "node"])?;
+        let tool_name = |it: &Value| INPUT.text(it, "action.target.toolName");
+        match kind.as_text().as_deref() {
+            Some("tool") => {
+                Ok(Self::Tool { name: optional(&name, tool_name)?.unwrap_or(action.clone()) })
+            }
+            Some("mcp") => {
+                let server = INPUT.text(&server, "action.target.server")?;
+                Ok(Self::Mcp { server, name: tool_name(&name)? })
+            }
+            Some("node") => {
+                let node = INPUT.text(&node, "action.target.node")?;
+                INPUT.ensure(is_qualified_node(&node), "Invalid action target node")?;
+                Ok(Self::Node(node))
+            }
+            _ => Err(INPUT.error("Invalid action target kind")),
+        }
+    }
+}

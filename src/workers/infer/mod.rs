@@ -1,0 +1,6 @@
+//! The INFER Worker: model calls, reasoning strategies and their cache.
+
+pub mod check;
+pub mod input;
+pub mod reply;
+pub mod usage;

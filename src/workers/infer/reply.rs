@@ -1,0 +1,73 @@
+//! What a model answered: a `SampleOutput`, checked and read in one pass.
+
+use indexmap::IndexMap;
+
+use super::check::{Check, REPLY, optional};
+use super::input::Message;
+use super::usage::Usage;
+use crate::error::Result;
+use crate::value::{Text, Value};
+
+pub struct Reply {
+    pub message: Message,
+    /// `stop`, `length`, `action_request`, `cancelled` or `error`.
+    pub finish_reason: &'static str,
+    /// The provider's own object, or `undefined`.
+    pub reported_usage: Value,
+    pub usage: Usage,
+    pub requests: Vec<ActionRequest>,
+}
+
+impl Reply {
+    /// Fails with `INVALID_MODEL_OUTPUT`.
+    pub fn read(output: &Value) -> Result<Self> {
+        let [message, finish_reason, reported_usage, requests] = REPLY.fields(
+            output,
+            "value",
+            ["message", "finishReason", "usage", "actionRequests"],
+        )?;
+        let message = Message::read(REPLY, &message)?;
+        REPLY.ensure(message.role == "assistant", "SAMPLE must return an assistant message")?;
+        let reasons = ["stop", "length", "action_request", "cancelled", "error"];
+        let finish_reason = REPLY.choice(&finish_reason, &reasons, "Invalid finishReason")?;
+        let usage = optional(&reported_usage, Usage::read)?.unwrap_or_default();
+        let requests = optional(&requests, read_requests)?.unwrap_or_default();
+        REPLY.ensure(
+            (finish_reason == "action_request") != requests.is_empty(),
+            "action_request finishReason and actionRequests must agree",
+        )?;
+        Ok(Self { message, finish_reason, reported_usage, usage, requests })
+    }
+}
+
+fn read_requests(list: &Value) -> Result<Vec<ActionRequest>> {
+    let mut requests = IndexMap::new();
+    for request in REPLY.list(list, "actionRequests")?.iter() {
+        let request = ActionRequest::read(REPLY, request)?;
+        let is_new = requests.insert(request.id.clone(), request).is_none();
+        REPLY.ensure(is_new, "Duplicate action ID")?;
+    }
+    Ok(requests.into_values().collect())
+}
+
+#[derive(Clone)]
+pub struct ActionRequest {
+    pub id: Text,
+    pub name: Text,
+    pub arguments: Value,
+}
+
+impl ActionRequest {
+    pub fn read(check: Check, request: &Value) -> Result<Self> {
+        let [id, name, arguments] = check.fields(request, "value", ["id", "name", "arguments"])?;
+        let (id, name) = (check.text(&id, "action.id")?, check.text(&name, "action.name")?);
+        check.object(&arguments, "value")?;
+        Ok(Self { id, name, arguments })
+    }
+}
+
+impl From<&ActionRequest> for Value {
+    fn from(request: &ActionRequest) -> Self {
+        object! { "id" => &request.id, "name" => &request.name, "arguments" => &request.arguments }
+    }
+}
