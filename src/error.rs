@@ -48,6 +48,12 @@ impl Error {
         Raised { class, message: message.into(), code: None, detail }.into()
     }
 
+    /// The code and message, if this is an instance of `class`. A look-alike has none.
+    pub fn code_and_message(&self, class: &str) -> Option<(Text, Text)> {
+        let error = self.describe().filter(|error| error.class == class)?;
+        Some((error.code?, error.message))
+    }
+
     /// What a `catch` block could tell about this error; nothing if it is not an `Error`.
     pub fn describe(&self) -> Option<Description> {
         match self {

@@ -12,6 +12,7 @@ const enum Request {
   Call,
   CallMethod,
   Fields,
+  Rows,
   OwnPath,
   Has,
   HasOwn,
@@ -38,6 +39,9 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
   switch (request) {
     case Request.Fields:
       writeFields(target, operands, slots);
+      break;
+    case Request.Rows:
+      writeRows(...(operands as [unknown[], string[], string[], number]), slots);
       break;
     case Request.Open:
       writeOpened(target, operands[1] as number, slots);
@@ -110,6 +114,29 @@ function writeFields(target: unknown, operands: unknown[], slots: Slots): void {
   writeContainer(true, operands.length - 1);
   for (let index = 1; index < operands.length; index++) {
     writeValue(hasFields ? (target as Properties)[operands[index] as string] : undefined, slots);
+  }
+}
+
+/** One flat array: each element, then its fields, then whether it owns each of `ownKeys`. */
+function writeRows(
+  list: unknown[],
+  keys: string[],
+  ownKeys: string[],
+  maxValues: number,
+  slots: Slots,
+): void {
+  const { length } = list;
+  const count = length * (1 + keys.length + ownKeys.length);
+  if (count > maxValues) {
+    writeHandle(list, Kind.Excess, slots);
+    return;
+  }
+  writeContainer(true, count);
+  for (let index = 0; index < length; index++) {
+    const item = list[index];
+    writeValue(item, slots);
+    for (const key of keys) writeValue(isObject(item) ? item[key] : undefined, slots);
+    for (const key of ownKeys) writeValue(isObject(item) && Object.hasOwn(item, key), slots);
   }
 }
 

@@ -109,6 +109,11 @@ impl Value {
         }
     }
 
+    /// The string, unless it is empty.
+    pub fn as_nonempty(&self) -> Option<Text> {
+        self.as_text().filter(|text| !text.is_empty())
+    }
+
     /// The string, unless it is empty after `trim()`.
     pub fn as_nonblank(&self) -> Option<Text> {
         self.as_text().filter(|text| !text.is_blank())

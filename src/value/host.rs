@@ -26,6 +26,7 @@ pub enum Request {
     Call,
     CallMethod,
     Fields,
+    Rows,
     OwnPath,
     Has,
     HasOwn,

@@ -1,0 +1,38 @@
+//! Reading the same fields of every element of an array, in one crossing.
+
+use std::array::from_fn;
+use std::rc::Rc;
+
+use super::{MAX_VALUES, Request, Value};
+use crate::error::Result;
+
+/// An element, its fields, and whether each of some keys is an own property of it.
+pub type Row<const N: usize, const M: usize> = (Value, [Value; N], [bool; M]);
+
+impl Value {
+    /// [`Value::fields`] for `keys` and [`Value::has_own`] for `own_keys`, on each element of an
+    /// array; `None` for anything else. Fails with [`Value::too_large`] past [`MAX_VALUES`].
+    pub fn rows<const N: usize, const M: usize>(
+        &self,
+        keys: [&str; N],
+        own_keys: [&str; M],
+    ) -> Result<Option<Vec<Row<N, M>>>> {
+        let Some(handle) = self.first_handle().filter(|_| self.is_array()) else {
+            let row = |item: &Self| {
+                let owned = own_keys.map(|key| item.has_own(key) == Ok(true));
+                Ok((item.clone(), item.fields(keys)?, owned))
+            };
+            return self.items()?.map(|items| items.iter().map(row).collect()).transpose();
+        };
+        let operands =
+            [self.clone(), Self::from_iter(keys), Self::from_iter(own_keys), MAX_VALUES.into()];
+        let Self::Array(cells) = handle.ask(Request::Rows, &operands)? else {
+            return Err(Self::too_large());
+        };
+        let count = cells.len() / (1 + N + M);
+        let mut cells = Rc::unwrap_or_clone(cells).into_iter();
+        let mut next = || cells.next().unwrap_or_default();
+        let row = |_| (next(), from_fn(|_| next()), from_fn(|_| next().is_truthy()));
+        Ok(Some((0..count).map(row).collect()))
+    }
+}
