@@ -1,5 +1,6 @@
 /** `@codesoul-co/ditto/contracts`: types only. */
 
+export type * from "../worker/memory/contracts.js";
 export type * from "./shared.js";
 
 export interface NodeContract<I, O> {

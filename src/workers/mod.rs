@@ -3,3 +3,6 @@
 pub mod context;
 
 pub mod infer;
+
+pub mod memory;
+pub mod node_result;

@@ -1,3 +1,6 @@
-/** `@codesoul-co/ditto/worker/memory` */
+/** `@codesoul-co/ditto/worker/memory`: durable records, kept in the application's own store. */
 
-export {};
+export { MemoryError } from "../../errors.js";
+export type * from "./contracts.js";
+export type * from "./store.js";
+export * from "./worker.js";

@@ -2,6 +2,7 @@
 //!
 //! An export converts its arguments, calls the core and converts the result. It holds no rule.
 
+mod memory;
 mod payload;
 mod value;
 mod worker;
@@ -11,6 +12,7 @@ use crate::value::Function;
 pub fn find(name: &str) -> Option<Function> {
     let (area, name) = name.split_once('.')?;
     match area {
+        "memory" => memory::find(name),
         "payload" => payload::find(name),
         "value" => value::find(name),
         "worker" => worker::find(name),
