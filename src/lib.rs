@@ -11,7 +11,9 @@ mod value;
 
 #[allow(unsafe_code)]
 mod binding;
+mod config;
 mod error;
 mod id;
 mod runtime;
+mod sandbox;
 mod workers;

@@ -1,3 +1,4 @@
 /** `@codesoul-co/ditto/runtime` */
 
-export {};
+export * from "./config.js";
+export * from "./services.js";

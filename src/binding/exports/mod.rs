@@ -2,8 +2,10 @@
 //!
 //! An export converts its arguments, calls the core and converts the result. It holds no rule.
 
+mod config;
 mod memory;
 mod payload;
+mod sandbox;
 mod value;
 mod worker;
 
@@ -13,7 +15,9 @@ pub fn find(name: &str) -> Option<Function> {
     let (area, name) = name.split_once('.')?;
     match area {
         "memory" => memory::find(name),
+        "config" => config::find(name),
         "payload" => payload::find(name),
+        "sandbox" => sandbox::find(name),
         "value" => value::find(name),
         "worker" => worker::find(name),
         _ => None,

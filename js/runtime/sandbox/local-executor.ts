@@ -1,0 +1,86 @@
+/** Starts real processes on this host. `src/sandbox/command.rs` decides which. */
+
+import { nativeFunction } from "../../bridge/index.js";
+import { builtin } from "../../builtins.js";
+import type { CommandResult, SandboxCommand, SandboxExecutor } from "./sandbox.js";
+
+export interface LocalSandboxExecutorOptions {
+  /** Executable names or absolute paths, matched literally. */
+  readonly commands: readonly string[];
+  /** Defaults to 5,000. */
+  readonly timeoutMs?: number;
+  /** For stdout and stderr together. Defaults to 65,536. */
+  readonly maxOutputBytes?: number;
+  /** Laid over `PATH=/usr/bin:/bin`. Nothing is inherited. */
+  readonly env?: Readonly<Record<string, string>>;
+}
+
+type Settings = Required<LocalSandboxExecutorOptions>;
+
+const localSettings =
+  nativeFunction<(options: LocalSandboxExecutorOptions) => Settings>("sandbox.localSettings");
+const admit =
+  nativeFunction<
+    (enabled: readonly string[], command: SandboxCommand, signal?: AbortSignal) => SandboxCommand
+  >("sandbox.admit");
+
+/** An executor that runs the listed programs without a shell, within a time and output limit. */
+export function createLocalSandboxExecutor(options: LocalSandboxExecutorOptions): SandboxExecutor {
+  const settings = localSettings(options);
+  return Object.freeze<SandboxExecutor>({
+    run: async (command, { workspace, signal }) =>
+      supervise(admit(settings.commands, command, signal), settings, workspace, signal),
+  });
+}
+
+/** Settles only once the child has been reaped. The first failure is the one reported. */
+function supervise(
+  { command, args }: SandboxCommand,
+  { env, timeoutMs, maxOutputBytes }: Settings,
+  cwd: string,
+  signal: AbortSignal | undefined,
+): Promise<CommandResult> {
+  return new Promise((resolve, reject) => {
+    const child = builtin("node:child_process").spawn(command, args, {
+      cwd,
+      // Node passes its coverage directory on unless the key is present.
+      env: { NODE_V8_COVERAGE: undefined, ...env },
+      stdio: ["ignore", "pipe", "pipe"],
+      windowsHide: true,
+    });
+    let failure: { reason: unknown } | undefined;
+    const stop = (reason: unknown) => {
+      if (failure) return;
+      failure = { reason };
+      if (child.pid !== undefined) child.kill("SIGKILL");
+      // A grandchild may hold the pipes open for ever. They are missing if descriptors ran out.
+      for (const pipe of child.stdio ?? []) pipe?.destroy();
+    };
+    child.on("error", stop);
+
+    let bytes = 0;
+    const collect = (pipe: NodeJS.ReadableStream | undefined) => {
+      const chunks: Buffer[] = [];
+      pipe?.on("error", stop).on("data", (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes > maxOutputBytes) stop(new Error("Command output exceeds maxOutputBytes"));
+        else chunks.push(chunk);
+      });
+      return () => Buffer.concat(chunks).toString();
+    };
+    const stdout = collect(child.stdout);
+    const stderr = collect(child.stderr);
+
+    const abort = () => stop(signal?.reason);
+    const expire = () => stop(new DOMException("Command timed out", "TimeoutError"));
+    const timer = setTimeout(expire, timeoutMs);
+    signal?.addEventListener("abort", abort);
+    child.on("close", (exitCode, killedBy) => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+      if (failure) reject(failure.reason);
+      else if (exitCode === null) reject(new Error(`Command terminated by ${killedBy}`));
+      else resolve({ stdout: stdout(), stderr: stderr(), exitCode });
+    });
+  });
+}

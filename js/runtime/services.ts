@@ -1,0 +1,39 @@
+/** What a Worker's handlers reach as `context.services`. */
+
+import { ProviderRegistry } from "../worker/infer/providers/index.js";
+import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "./config.js";
+import { Sandbox, type SandboxExecutor, type SandboxPolicy } from "./sandbox/sandbox.js";
+
+export interface RuntimeServiceOptions {
+  /** Used as it is. Without it, `./ditto.yaml` (if there is one) and `process.env` are loaded. */
+  readonly config?: RuntimeConfig;
+  /** Replaces the providers of the config. */
+  readonly providers?: ProviderRegistry;
+  /** Replaces the whole policy of the config. */
+  readonly sandbox?: SandboxPolicy;
+  readonly sandboxExecutor?: SandboxExecutor;
+}
+
+export interface RuntimeServices {
+  readonly config: RuntimeConfig;
+  readonly providers: ProviderRegistry;
+  readonly sandbox: Sandbox;
+}
+
+/** Makes the services of a Runtime or of one Worker. They open nothing and need no closing. */
+export function createRuntimeServices(options: RuntimeServiceOptions): RuntimeServices {
+  const config = options.config ?? ambientConfig();
+  const policy = options.sandbox ?? config.sandbox;
+  const sandbox = new Sandbox(config.workspace, policy, options.sandboxExecutor);
+  const providers = options.providers ?? new ProviderRegistry();
+  return Object.freeze({ config, sandbox, providers });
+}
+
+function ambientConfig(): RuntimeConfig {
+  try {
+    return loadRuntimeConfigFile();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    return loadRuntimeConfig();
+  }
+}

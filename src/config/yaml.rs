@@ -1,0 +1,175 @@
+//! Reads one YAML 1.2 document, with the core schema and without aliases.
+//!
+//! This builds on a parser's events rather than on a serde reader. Those expand aliases before we
+//! could refuse them, have no position for a duplicate key, and read `010` as a string.
+
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+
+use crate::error::{Error, Result};
+use crate::value::{Object, Text, Value};
+
+/// The parser's own limit for flow collections, applied to block collections too.
+const MAX_NESTING: usize = 255;
+
+/// A text without a document gives `null`.
+pub fn parse(text: &Text) -> Result<Value> {
+    let source = text.to_utf8();
+    let mut reader = Reader(Parser::new_from_str(&source));
+    let mut root = None;
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd, _) => return Ok(root.unwrap_or(Value::Null)),
+            (Event::DocumentStart(_), at) if root.is_some() => {
+                return Err(malformed("MULTIPLE_DOCS", "Source contains multiple documents", at));
+            }
+            (Event::DocumentStart(_), at) => {
+                check_version(&source, at)?;
+                let start = reader.next()?;
+                root = Some(reader.node(start, 0)?);
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Reader<'a>(Parser<'a, StrInput<'a>>);
+
+impl<'a> Reader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Marker)> {
+        match self.0.next_event() {
+            Some(Ok((event, span))) => Ok((event, span.start)),
+            Some(Err(error)) => Err(syntax_error(&error)),
+            None => Ok((Event::StreamEnd, Marker::default())),
+        }
+    }
+
+    fn node(&mut self, (event, at): (Event<'a>, Marker), depth: usize) -> Result<Value> {
+        if depth > MAX_NESTING {
+            let problem = format!("Collections nest deeper than {MAX_NESTING} levels");
+            return Err(malformed("RESOURCE_EXHAUSTION", &problem, at));
+        }
+        let fits = |tag: Option<&Tag>, kind| tag.is_none_or(|tag| core_name(tag) == Some(kind));
+        match event {
+            Event::Alias(_) => Err(alias_refused()),
+            Event::Scalar(text, style, _, tag) => {
+                scalar(&text, style, tag.as_deref()).ok_or_else(|| unsupported_tag(at))
+            }
+            Event::SequenceStart(_, tag) if fits(tag.as_deref(), "seq") => self.sequence(depth),
+            Event::MappingStart(_, tag) if fits(tag.as_deref(), "map") => self.mapping(depth),
+            _ => Err(unsupported_tag(at)),
+        }
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<Value> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, _) => return Ok(items.into()),
+                start => items.push(self.node(start, depth + 1)?),
+            }
+        }
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<Value> {
+        let mut entries = Object::default();
+        loop {
+            let (event, at) = self.next()?;
+            if event == Event::MappingEnd {
+                return Ok(entries.into());
+            }
+            let key = match self.node((event, at), depth + 1)? {
+                Value::Null => Text::default(),
+                Value::Array(_) | Value::Object(_) => {
+                    return Err(malformed("NON_STRING_KEY", "Map keys must be scalars", at));
+                }
+                scalar => scalar.to_js_string()?,
+            };
+            if entries.contains_key(&key) {
+                return Err(malformed("DUPLICATE_KEY", "Map keys must be unique", at));
+            }
+            let start = self.next()?;
+            entries.insert(key, self.node(start, depth + 1)?);
+        }
+    }
+}
+
+/// YAML 1.1 reads `yes` and `010` differently, and the parser passes over the directive.
+fn check_version(source: &str, document: Marker) -> Result<()> {
+    let prologue = source.trim_start_matches('\u{FEFF}').lines().take(document.line());
+    for (index, line) in prologue.enumerate() {
+        let version = line.strip_prefix("%YAML").and_then(|rest| rest.split_whitespace().next());
+        if version.is_some_and(|version| version != "1.2") {
+            let at = Marker::new(0, index + 1, 0);
+            return Err(malformed("BAD_DIRECTIVE", "Only YAML 1.2 is supported", at));
+        }
+    }
+    Ok(())
+}
+
+fn core_name(tag: &Tag) -> Option<&str> {
+    tag.is_yaml_core_schema().then_some(&tag.suffix)
+}
+
+/// `None` if the tag is not of the core schema, or does not fit the text.
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Option<Value> {
+    let string = || Text::from_utf8(text).into();
+    let Some(tag) = tag else {
+        let typed = if style == ScalarStyle::Plain { typed_scalar(text) } else { None };
+        return Some(typed.unwrap_or_else(string));
+    };
+    match (core_name(tag)?, typed_scalar(text)) {
+        ("str", _) => Some(string()),
+        ("null", typed @ Some(Value::Null))
+        | ("bool", typed @ Some(Value::Bool(_)))
+        | ("float", typed @ Some(Value::Number(_))) => typed,
+        ("int", Some(Value::Number(number))) if number.fract() == 0.0 => Some(number.into()),
+        _ => None,
+    }
+}
+
+/// What the core schema makes of unquoted text, unless that is a string.
+fn typed_scalar(text: &str) -> Option<Value> {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "true" | "True" | "TRUE" => Some(true.into()),
+        "false" | "False" | "FALSE" => Some(false.into()),
+        _ => number(text).map(Value::Number),
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    let in_radix = |prefix, radix: u32| {
+        let digits = text.strip_prefix(prefix).filter(|digits| !digits.is_empty())?;
+        digits.chars().try_fold(0.0, |sum: f64, digit| {
+            Some(sum * f64::from(radix) + f64::from(digit.to_digit(radix)?))
+        })
+    };
+    match text.strip_prefix(['+', '-']).unwrap_or(text) {
+        ".inf" | ".Inf" | ".INF" if text.starts_with('-') => Some(f64::NEG_INFINITY),
+        ".inf" | ".Inf" | ".INF" => Some(f64::INFINITY),
+        _ if matches!(text, ".nan" | ".NaN" | ".NAN") => Some(f64::NAN),
+        // Rust's grammar for decimals is the core schema's, plus the words `inf` and `nan`.
+        unsigned if unsigned.starts_with(char::is_alphabetic) => None,
+        _ => in_radix("0x", 16).or_else(|| in_radix("0o", 8)).or_else(|| text.parse().ok()),
+    }
+}
+
+fn syntax_error(error: &ScanError) -> Error {
+    if error.info().ends_with("unknown anchor") {
+        return alias_refused();
+    }
+    malformed("UNEXPECTED_TOKEN", &format!("Invalid YAML: {}", error.info()), *error.marker())
+}
+
+fn alias_refused() -> Error {
+    Error::of("ReferenceError", "Alias resolution is disabled")
+}
+
+fn unsupported_tag(at: Marker) -> Error {
+    malformed("TAG_RESOLVE_FAILED", "Tag is unsupported or does not fit its value", at)
+}
+
+fn malformed(code: &str, problem: &str, at: Marker) -> Error {
+    let (line, column) = (at.line(), at.col() + 1);
+    Error::coded("YAMLParseError", code, format!("{problem} at line {line}, column {column}"))
+}
