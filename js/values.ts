@@ -83,3 +83,13 @@ function clonePlain(
   }
   return object;
 }
+
+/** Defines an enumerable property whose value is made when it is first read. */
+export function defineLazily<T extends object>(object: T, key: keyof T, make: () => unknown): void {
+  let value: unknown;
+  const get = () => {
+    value ??= make();
+    return value;
+  };
+  Object.defineProperty(object, key, { get, enumerable: true });
+}

@@ -11,6 +11,7 @@ mod value;
 
 #[allow(unsafe_code)]
 mod binding;
+mod checkpoint;
 mod config;
 mod error;
 mod id;

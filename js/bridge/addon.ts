@@ -10,12 +10,12 @@ export interface Addon {
   callFunction(scope: number, task: number, target: number, offset: number): number;
   settle(scope: number, task: number, wait: number, status: number, offset: number): number;
   release(scope: number): void;
-  scopeCount(): number;
+  liveCount(): number;
 
   routerOpen(): number;
   routerClose(router: number): void;
-  routerAdd(router: number, tier: number, concurrency: number): number;
-  routerExpose(router: number, worker: number, node: number): void;
+  routerAdd(router: number, tier: number, limit: number, nodes: number[]): number;
+  routerUnlist(router: number, worker: number): void;
   routerRemove(router: number, worker: number): void;
   routerSetAvailable(router: number, worker: number, available: boolean): void;
   routerActive(router: number, worker: number): number;
@@ -24,7 +24,7 @@ export interface Addon {
   routerAdmit(router: number, worker: number): boolean;
   routerRelease(router: number, worker: number): boolean;
 
-  scheduleOpen(topology: number, concurrency: number): number;
+  scheduleOpen(topology: Uint32Array, concurrency: number): number;
   scheduleNext(schedule: number): number;
   scheduleFinish(schedule: number, task: number, succeeded: boolean): number;
   scheduleClose(schedule: number): void;

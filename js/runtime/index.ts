@@ -1,4 +1,44 @@
 /** `@codesoul-co/ditto/runtime` */
 
+export { NoWorkerAvailableError } from "../errors.js";
+export * from "./artifacts.js";
+export * from "./checkpoint.js";
 export * from "./config.js";
+export * from "./events.js";
+export {
+  ExecutionGraph,
+  type GraphRunOptions,
+  type GraphTask,
+  graph,
+  type RunOptions,
+} from "./graph.js";
+export type * from "./invocation.js";
+export {
+  type AsyncGraphPlan,
+  type AsyncLoopPlanDefinition,
+  type GraphInvocation,
+  type GraphPlan,
+  graphStep,
+  type LoopDefinition,
+  type LoopGraphEvent,
+  type LoopPlanDefinition,
+  type LoopRunOptions,
+  loop,
+} from "./loop.js";
+export type {
+  ExecutionAttempt,
+  ExecutionEvent,
+  ExecutionObserver,
+  ExecutionOperation,
+  RecoveryPolicy,
+} from "./observer.js";
+export {
+  createDitto,
+  type DittoOptions,
+  DittoRuntime,
+  type WorkerHandle,
+  type WorkerRegistrationOptions,
+  type WorkerStatus,
+} from "./runtime.js";
 export * from "./services.js";
+export * from "./transport.js";

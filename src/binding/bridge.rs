@@ -12,6 +12,7 @@ use napi::{Env, JsValue, check_status, sys};
 use napi_derive::napi;
 use rustc_hash::FxHashMap;
 
+use super::machines::Machines;
 use super::scope::Scope;
 use super::tape::Writer;
 use crate::error::{Error, Result};
@@ -32,6 +33,7 @@ pub struct Bridge {
     pub exports: RefCell<Vec<Function>>,
     /// The scopes that JavaScript may come back to.
     pub scopes: RefCell<FxHashMap<i64, Rc<Scope>>>,
+    pub machines: RefCell<Machines>,
     /// The scope and tape offset of the innermost crossing.
     pub current: Cell<(i64, usize)>,
 }
@@ -54,6 +56,7 @@ fn connect(env: Env, gate: Unknown, tape: Unknown) -> napi::Result<()> {
         writer: RefCell::default(),
         exports: RefCell::default(),
         scopes: RefCell::default(),
+        machines: RefCell::default(),
         current: Cell::default(),
     });
     let data = Rc::into_raw(bridge).cast_mut().cast();

@@ -71,12 +71,6 @@ fn release(env: Env, scope: i64) -> napi::Result<()> {
     Ok(())
 }
 
-/// How many scopes are retained; tests find leaks with it.
-#[napi]
-fn scope_count(env: Env) -> napi::Result<u32> {
-    Ok(Bridge::of(env)?.scopes.borrow().len() as u32)
-}
-
 fn retained(env: Env, scope: i64) -> napi::Result<Rc<Scope>> {
     let found = Bridge::of(env)?.scopes.borrow().get(&scope).cloned();
     found.ok_or_else(|| napi::Error::from_reason("The call that made this function has ended"))

@@ -9,5 +9,6 @@
 mod bridge;
 mod driver;
 mod exports;
+mod machines;
 mod scope;
 mod tape;

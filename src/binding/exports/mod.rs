@@ -2,9 +2,11 @@
 //!
 //! An export converts its arguments, calls the core and converts the result. It holds no rule.
 
+mod checkpoint;
 mod config;
 mod memory;
 mod payload;
+mod runtime;
 mod sandbox;
 mod value;
 mod worker;
@@ -16,6 +18,8 @@ pub fn find(name: &str) -> Option<Function> {
     match area {
         "memory" => memory::find(name),
         "config" => config::find(name),
+        "checkpoint" => checkpoint::find(name),
+        "runtime" => runtime::find(name),
         "payload" => payload::find(name),
         "sandbox" => sandbox::find(name),
         "value" => value::find(name),

@@ -1,0 +1,99 @@
+/** A Graph in the form in which it runs: tasks by number. */
+
+import type { NodeType } from "../contracts/index.js";
+import { setOwn } from "../values.js";
+import { ExecutionGraph, type GraphShape, type GraphTask } from "./graph.js";
+
+/** Outputs by task id. A skipped task has no key. */
+export type Results = Record<string, unknown>;
+
+/** The output with which `reuse` skips a task. */
+export const SKIPPED = Symbol("skipped");
+
+/** What each task of one run computes. */
+export interface Steps {
+  reuse(task: number): { readonly value: unknown } | undefined;
+  bind(task: number): unknown;
+  validate(task: number, output: unknown): void;
+}
+
+export interface Program {
+  readonly id: string;
+  readonly ids: readonly string[];
+  readonly nodes: readonly NodeType[];
+  /** As `src/runtime/schedule.rs` decodes it. */
+  readonly topology: Uint32Array;
+}
+
+const programs = new WeakMap<GraphShape, CodeProgram>();
+
+/** Numbers the tasks of a Graph, once if it cannot change. */
+export function programOf(graph: GraphShape): CodeProgram {
+  let program = programs.get(graph);
+  if (!program) {
+    program = new CodeProgram(graph);
+    if (graph instanceof ExecutionGraph) programs.set(graph, program);
+  }
+  return program;
+}
+
+export class CodeProgram implements Program {
+  readonly id: string;
+  readonly tasks: readonly GraphTask[];
+  readonly ids: readonly string[];
+  readonly nodes: readonly NodeType[];
+  readonly topology: Uint32Array;
+  readonly positions = new Map<string, number>();
+
+  constructor({ id, tasks }: GraphShape) {
+    this.id = id;
+    this.tasks = [...tasks];
+    this.ids = this.tasks.map((task) => task.id);
+    this.nodes = this.tasks.map((task) => task.node);
+    const topology = [tasks.length, tasks.length];
+    for (const task of tasks) {
+      if (this.positions.has(task.id)) throw new Error(`Duplicate graph Node ID: ${task.id}`);
+      topology.push(task.dependencies.length);
+      for (const dependency of task.dependencies) {
+        const position = this.positions.get(dependency);
+        if (position === undefined) throw new Error(`Unknown or cyclic dependency: ${dependency}`);
+        topology.push(position);
+      }
+      this.positions.set(task.id, this.positions.size);
+    }
+    this.topology = Uint32Array.from(topology);
+  }
+}
+
+/** Calls the tasks' own callbacks. */
+export class CodeSteps implements Steps {
+  constructor(
+    readonly tasks: readonly GraphTask[],
+    readonly input: unknown,
+    readonly results: Results,
+  ) {}
+
+  reuse(position: number): { readonly value: unknown } | undefined {
+    const task = this.tasks[position] as GraphTask;
+    return task.reuse?.(this.input, this.#outputsFor(task));
+  }
+
+  bind(position: number): unknown {
+    const task = this.tasks[position] as GraphTask;
+    return task.bind(this.input, this.#outputsFor(task));
+  }
+
+  validate(position: number, output: unknown): void {
+    (this.tasks[position] as GraphTask).validateOutput?.(output);
+  }
+
+  #outputsFor({ dependencies }: GraphTask): Readonly<Results> {
+    const outputs: Results = {};
+    for (let index = 0; index < dependencies.length; index++) {
+      const id = dependencies[index] as string;
+      const output = this.results[id];
+      if (output !== undefined || id in this.results) setOwn(outputs, id, output);
+    }
+    return Object.freeze(outputs);
+  }
+}

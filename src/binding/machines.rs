@@ -1,0 +1,142 @@
+//! The router and the schedule, as plain functions of integers.
+//!
+//! Every Node call passes through these, so they skip the tape. JavaScript closes each machine
+//! when it is done with it, or when its owner is collected.
+
+use napi::Env;
+use napi_derive::napi;
+use slab::Slab;
+
+use super::bridge::Bridge;
+use crate::runtime::router::{Router, Tier};
+use crate::runtime::schedule::{Schedule, Topology};
+
+/// No Worker was found, or no task can start yet.
+const NONE: i32 = -1;
+/// The run is over, and its schedule has been closed.
+const OVER: i32 = -2;
+
+#[derive(Default)]
+pub struct Machines {
+    routers: Slab<Router>,
+    schedules: Slab<Schedule>,
+}
+
+fn machines<T>(env: Env, step: impl FnOnce(&mut Machines) -> T) -> napi::Result<T> {
+    Ok(step(&mut Bridge::of(env)?.machines.borrow_mut()))
+}
+
+fn with_router<T>(env: Env, router: u32, step: impl FnOnce(&mut Router) -> T) -> napi::Result<T> {
+    machines(env, |all| step(&mut all.routers[router as usize]))
+}
+
+/// How many scopes, routers and schedules exist; tests find leaks with it.
+#[napi]
+fn live_count(env: Env) -> napi::Result<u32> {
+    let scopes = Bridge::of(env)?.scopes.borrow().len();
+    machines(env, |all| (scopes + all.routers.len() + all.schedules.len()) as u32)
+}
+
+#[napi(catch_unwind)]
+fn router_open(env: Env) -> napi::Result<u32> {
+    machines(env, |all| all.routers.insert(Router::default()) as u32)
+}
+
+#[napi(catch_unwind)]
+fn router_close(env: Env, router: u32) -> napi::Result<()> {
+    machines(env, |all| drop(all.routers.remove(router as usize)))
+}
+
+/// `tier` is 0 for this process, 1 for this host, and 2 otherwise. `limit` may be infinite.
+#[napi(catch_unwind)]
+fn router_add(env: Env, router: u32, tier: u32, limit: f64, nodes: Vec<u32>) -> napi::Result<u32> {
+    let tier = [Tier::InProcess, Tier::SameHost, Tier::Remote][tier as usize];
+    let nodes = nodes.into_iter().map(|node| node as usize).collect();
+    with_router(env, router, |router| router.add(tier, limit as u64, nodes) as u32)
+}
+
+#[napi(catch_unwind)]
+fn router_unlist(env: Env, router: u32, worker: u32) -> napi::Result<()> {
+    with_router(env, router, |router| router.unlist(worker as usize))
+}
+
+#[napi(catch_unwind)]
+fn router_remove(env: Env, router: u32, worker: u32) -> napi::Result<()> {
+    with_router(env, router, |router| router.remove(worker as usize))
+}
+
+#[napi(catch_unwind)]
+fn router_set_available(env: Env, router: u32, worker: u32, available: bool) -> napi::Result<()> {
+    with_router(env, router, |router| router.set_available(worker as usize, available))
+}
+
+#[napi(catch_unwind)]
+fn router_active(env: Env, router: u32, worker: u32) -> napi::Result<f64> {
+    with_router(env, router, |router| router.active(worker as usize) as f64)
+}
+
+/// `pinned` is a Worker, or `NONE` for any.
+#[napi(catch_unwind)]
+fn router_take(env: Env, router: u32, node: u32, pinned: i32) -> napi::Result<i32> {
+    take(env, router, node, |worker| pinned == NONE || worker == pinned as usize)
+}
+
+#[napi(catch_unwind)]
+fn router_take_untried(env: Env, router: u32, node: u32, tried: Vec<u32>) -> napi::Result<i32> {
+    take(env, router, node, |worker| !tried.contains(&(worker as u32)))
+}
+
+fn take(env: Env, router: u32, node: u32, eligible: impl Fn(usize) -> bool) -> napi::Result<i32> {
+    with_router(env, router, |it| it.take(node as usize, eligible).map_or(NONE, |id| id as i32))
+}
+
+#[napi(catch_unwind)]
+fn router_admit(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
+    with_router(env, router, |router| router.admit(worker as usize))
+}
+
+#[napi(catch_unwind)]
+fn router_release(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
+    with_router(env, router, |router| router.release(worker as usize))
+}
+
+#[napi(catch_unwind)]
+fn schedule_open(env: Env, topology: &[u32], concurrency: f64) -> napi::Result<u32> {
+    let schedule = Schedule::new(Topology::decode(topology), concurrency as u64);
+    machines(env, |all| all.schedules.insert(schedule) as u32)
+}
+
+/// `NONE`, `OVER`, or twice the task to start, plus one if another can start as well.
+#[napi(catch_unwind)]
+fn schedule_next(env: Env, schedule: u32) -> napi::Result<i32> {
+    machines(env, |all| all.next_task(schedule as usize))
+}
+
+/// Records the end of a task, and answers like `scheduleNext`.
+#[napi(catch_unwind)]
+fn schedule_finish(env: Env, schedule: u32, task: u32, succeeded: bool) -> napi::Result<i32> {
+    machines(env, |all| {
+        all.schedules[schedule as usize].finish(task, succeeded);
+        all.next_task(schedule as usize)
+    })
+}
+
+/// For a run that was abandoned.
+#[napi(catch_unwind)]
+fn schedule_close(env: Env, schedule: u32) -> napi::Result<()> {
+    machines(env, |all| drop(all.schedules.remove(schedule as usize)))
+}
+
+impl Machines {
+    fn next_task(&mut self, id: usize) -> i32 {
+        let schedule = &mut self.schedules[id];
+        match schedule.admit() {
+            Some(task) => task as i32 * 2 + i32::from(schedule.can_admit()),
+            None if !schedule.is_over() => NONE,
+            None => {
+                self.schedules.remove(id);
+                OVER
+            }
+        }
+    }
+}

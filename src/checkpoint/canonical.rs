@@ -1,0 +1,132 @@
+//! JSON together with its canonical text: no whitespace, and keys sorted by UTF-16 code unit.
+
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::value::json::{sha256_hex, sorted_entries, write_number, write_string};
+use crate::value::{HostKind, Object, Text, Value};
+
+/// A private JSON copy of a value. Its text is written once, however many checkpoints include it.
+#[derive(Clone, Debug)]
+pub struct Json {
+    pub value: Value,
+    text: Rc<String>,
+}
+
+impl Json {
+    /// Copies `value` as it is now, leaving out properties that are `undefined`. Fails on whatever
+    /// else JSON cannot hold.
+    pub fn capture(value: &Value) -> Result<Self> {
+        let snapshot = value.snapshot()?;
+        let mut text = String::new();
+        let mut is_normal = true;
+        write(&mut text, &snapshot, &mut is_normal)?;
+        let value = if is_normal { snapshot } else { normalized(&snapshot) };
+        Ok(Self { value, text: text.into() })
+    }
+
+    /// An object of fields that are already captured. Their keys must differ.
+    pub fn object<'a>(fields: impl IntoIterator<Item = (Text, &'a Self)>) -> Self {
+        let mut fields: Vec<_> = fields.into_iter().collect();
+        let entries = fields.iter().map(|(key, field)| (key.clone(), field.value.clone()));
+        let value = Object::from_distinct(entries.collect()).into();
+        fields.sort_unstable_by(|(left, _), (right, _)| left.cmp(right));
+        let size = fields.iter().map(|(key, field)| key.len() + field.text.len() + 6).sum();
+        let mut text = String::with_capacity(size);
+        text.push('{');
+        for (key, field) in fields {
+            write_key(&mut text, &key);
+            text.push_str(&field.text);
+        }
+        text.push('}');
+        Self { value, text: text.into() }
+    }
+
+    /// `stateDigest`.
+    pub fn digest(&self) -> Text {
+        sha256_hex(&self.text)
+    }
+}
+
+impl From<&Text> for Json {
+    fn from(string: &Text) -> Self {
+        let mut text = String::new();
+        write_string(&mut text, string);
+        Self { value: string.into(), text: text.into() }
+    }
+}
+
+/// Clears `is_normal` on meeting something that a JSON copy would change.
+fn write(out: &mut String, value: &Value, is_normal: &mut bool) -> Result<()> {
+    match value {
+        Value::Null => out.push_str("null"),
+        Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
+        Value::Number(number) if number.is_finite() => {
+            *is_normal &= number.to_bits() != (-0f64).to_bits();
+            write_number(out, *number);
+        }
+        Value::String(text) => write_string(out, text),
+        Value::Array(items) => {
+            out.push('[');
+            for (position, item) in items.iter().enumerate() {
+                out.push_str(if position > 0 { "," } else { "" });
+                write(out, item, is_normal)?;
+            }
+            out.push(']');
+        }
+        Value::Object(object) => {
+            out.push('{');
+            for (key, field) in sorted_entries(object) {
+                *is_normal &= field.is_defined();
+                if field.is_defined() {
+                    write_key(out, key);
+                    write(out, field, is_normal)?;
+                }
+            }
+            out.push('}');
+        }
+        _ if value.host_kind() == Some(HostKind::Instance) => {
+            let problem = "Checkpoint state cannot contain live resources or class instances";
+            return Err(Error::new(problem));
+        }
+        _ => return Err(Error::new("Checkpoint state must be acyclic JSON")),
+    }
+    Ok(())
+}
+
+fn write_key(out: &mut String, key: &str) {
+    out.push_str(if out.ends_with('{') { "" } else { "," });
+    write_string(out, key);
+    out.push(':');
+}
+
+fn normalized(value: &Value) -> Value {
+    match value {
+        // Adding zero turns -0 into 0.
+        Value::Number(number) => Value::Number(number + 0.0),
+        Value::Array(items) => items.iter().map(normalized).collect(),
+        Value::Object(object) => {
+            let defined = object.iter().filter(|(_, field)| field.is_defined());
+            let entries = defined.map(|(key, field)| (key.clone(), normalized(field)));
+            Object::from_distinct(entries.collect()).into()
+        }
+        _ => value.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::json::parse;
+
+    #[test]
+    fn an_object_of_captured_fields_equals_the_object_captured_whole() {
+        let whole =
+            Json::capture(&parse(r#"{"b":{"y":-0,"x":[]},"10":"é","9":{}}"#).unwrap()).unwrap();
+        let entries = whole.value.entries().unwrap().unwrap();
+        let fields: Vec<_> = entries.values().map(|field| Json::capture(field).unwrap()).collect();
+        let composed = Json::object(entries.keys().cloned().zip(&fields));
+        assert_eq!(*whole.text, r#"{"10":"é","9":{},"b":{"x":[],"y":0}}"#);
+        assert_eq!((composed.text, composed.value), (whole.text, whole.value));
+    }
+}
