@@ -69,7 +69,7 @@ impl Value {
         })
     }
 
-    pub(super) fn first_handle(&self) -> Option<&Handle> {
+    pub fn first_handle(&self) -> Option<&Handle> {
         match self {
             Self::Host(handle) => Some(handle),
             Self::Array(items) => items.iter().find_map(Self::first_handle),

@@ -5,6 +5,8 @@
 mod checkpoint;
 mod config;
 mod memory;
+mod context;
+mod context_parts;
 mod payload;
 mod runtime;
 mod sandbox;
@@ -20,6 +22,8 @@ pub fn find(name: &str) -> Option<Function> {
         "config" => config::find(name),
         "checkpoint" => checkpoint::find(name),
         "runtime" => runtime::find(name),
+        "context" => context::find(name),
+        "contextParts" => context_parts::find(name),
         "payload" => payload::find(name),
         "sandbox" => sandbox::find(name),
         "value" => value::find(name),

@@ -1,4 +1,28 @@
 //! The CONTEXT Worker.
+//!
+//! Items stay in JavaScript, as frozen copies. The core reads each one once, keeps the [`facts`]
+//! that its rules need, and answers by index. [`twins`] remembers those facts for the Contexts
+//! that were handed out, so a later call on one of them reads only what is new.
 
+pub mod budget;
+pub mod call;
+pub mod canonical;
+pub mod compress;
+pub mod draft;
 mod errors;
+pub mod execution;
+pub mod facts;
+mod groups;
+pub mod list;
+pub mod load;
 pub mod policy;
+pub mod rag;
+pub mod rank;
+pub mod scope;
+pub mod select;
+pub mod shelf;
+pub mod stores;
+mod terms;
+mod twins;
+pub mod update;
+pub mod validate;

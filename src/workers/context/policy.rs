@@ -1,6 +1,7 @@
 //! The limits and rules that a CONTEXT Worker is configured with.
 
 use super::errors::invalid_input;
+use super::validate::{self, Path};
 use crate::error::Result;
 use crate::value::Value;
 
@@ -81,9 +82,9 @@ impl Policy {
 }
 
 fn limit(value: &Value, field: &str) -> Result<usize> {
-    match value.as_integer() {
-        Some(0) => Err(invalid_input(format!("policy.{field} must be positive"))),
-        Some(limit @ 1..=MAX_LIMIT) => Ok(limit as usize),
-        _ => Err(invalid_input(format!("policy.{field} must be an integer in 0..{MAX_LIMIT}"))),
+    let path = Path::Field(&Path::Root("policy"), field);
+    match validate::budget(value, path)? {
+        0 => Err(path.error("must be positive")),
+        limit => Ok(limit),
     }
 }

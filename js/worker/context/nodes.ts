@@ -1,0 +1,54 @@
+/** The CONTEXT Nodes one by one, for Workers of the host's own. Scopes are not handled here. */
+
+import { nativeTask } from "../../bridge/index.js";
+import type { Context } from "../../contracts/index.js";
+import { createNodeScaffold } from "../node/define.js";
+import type {
+  ContextCompressInput,
+  ContextLoadInput,
+  ContextNode,
+  ContextSelectInput,
+  ContextSelection,
+  ContextUpdateInput,
+} from "./contracts.js";
+import type { ContextExecution } from "./services.js";
+import { type Shelf, shelf } from "./shelf.js";
+
+export const contextLoadNode = createNodeScaffold("CONTEXT.LOAD");
+export const contextSelectNode = createNodeScaffold("CONTEXT.SELECT");
+export const contextUpdateNode = createNodeScaffold("CONTEXT.UPDATE");
+export const contextCompressNode = createNodeScaffold("CONTEXT.COMPRESS");
+
+const run =
+  nativeTask<
+    (shelf: Shelf, node: ContextNode, input: object, execution: ContextExecution) => Promise<never>
+  >("context.run");
+
+/** Makes a Context of Messages, References and items. */
+export function loadNode(input: ContextLoadInput, execution: ContextExecution): Promise<Context> {
+  return run(shelf, "CONTEXT.LOAD", input, execution);
+}
+
+/** Ranks the items and takes what fits the budgets. */
+export function selectNode(
+  input: ContextSelectInput,
+  execution: ContextExecution,
+): Promise<ContextSelection> {
+  return run(shelf, "CONTEXT.SELECT", input, execution);
+}
+
+/** Removes, adds and replaces items. */
+export function updateNode(
+  input: ContextUpdateInput,
+  execution: ContextExecution,
+): Promise<Context> {
+  return run(shelf, "CONTEXT.UPDATE", input, execution);
+}
+
+/** Brings a Context within the budgets. */
+export function compressNode(
+  input: ContextCompressInput,
+  execution: ContextExecution,
+): Promise<Context> {
+  return run(shelf, "CONTEXT.COMPRESS", input, execution);
+}

@@ -1,0 +1,76 @@
+//! The CONTEXT Worker, its stores and its queue.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::error::Result;
+use crate::value::{Function, Signal, Value};
+use crate::workers::context::call::{Node, call};
+use crate::workers::context::execution::{Execution, check_one_store};
+use crate::workers::context::policy::Policy;
+use crate::workers::context::rag;
+use crate::workers::context::scope::Scope;
+use crate::workers::context::shelf::Shelf;
+use crate::workers::context::stores::memory::MemoryStore;
+use crate::workers::context::stores::redis::RedisStore;
+use crate::workers::context::stores::{Write, queue};
+
+pub fn find(name: &str) -> Option<Function> {
+    Some(match name {
+        "call" => Function::task(|[shelf, node, input, options, execution]| async move {
+            call(&node, input, options, Execution::new(Shelf(shelf), execution)?).await
+        }),
+        "run" => Function::task(|[shelf, node, input, execution]| async move {
+            let execution = Execution::new(Shelf(shelf), execution)?;
+            execution.signal.check()?;
+            Node::named(&node)?.run(&input, &execution).await
+        }),
+        "policy" => Function::new(|[given, configured]| {
+            Ok(Policy::resolve(&configured.spread(&given)?)?.to_value())
+        }),
+        "checkOneStore" => Function::new(|[redis, services]| check_one_store(&redis, &services)),
+        "rag" => Function::task(|[pipeline, input, options]| async move {
+            rag::select(&pipeline, &input, &options).await
+        }),
+        "scopeKey" => Function::new(|[scope]| Scope::read(&scope)?.key()),
+        "memoryStore" => {
+            Function::new(|[shelf, options, clock]| memory_store(Shelf(shelf), &options, clock))
+        }
+        "redisOptions" => {
+            Function::new(|[client, options]| Ok(RedisStore::new(client, &options)?.options()))
+        }
+        "redisGet" => Function::task(|[shelf, client, options, scope]| async move {
+            RedisStore::new(client, &options)?.get(&Shelf(shelf), &Scope::read(&scope)?).await
+        }),
+        "redisSet" => Function::task(|[shelf, client, options, scope, version, next]| async move {
+            let shelf = Shelf(shelf);
+            let write = Write::new(&shelf, &scope, &version, &next)?;
+            RedisStore::new(client, &options)?.compare_and_set(&shelf, write).await
+        }),
+        "maxPending" => Function::new(|[options]| queue::max_pending(&options)),
+        "admit" => Function::new(|[pending, max]| {
+            queue::admit(pending.as_number().unwrap_or(0.0), max.as_number().unwrap_or(0.0))
+        }),
+        _ => return None,
+    })
+}
+
+/// The clock is the host's code, so it is read before the store is borrowed.
+fn memory_store(shelf: Shelf, options: &Value, clock: Value) -> Result<Value> {
+    let store = Rc::new(RefCell::new(MemoryStore::new(options)?));
+    let now = move || -> Result<f64> { Ok(clock.call(&[])?.as_number().unwrap_or(f64::NAN)) };
+    let get = Function::new({
+        let (store, now) = (store.clone(), now.clone());
+        move |[scope, signal]| {
+            Signal(signal).check()?;
+            let (scope, now) = (Scope::read(&scope)?, now()?);
+            Ok(store.borrow_mut().get(&scope, now))
+        }
+    });
+    let set = Function::new(move |[scope, version, next, signal]| {
+        Signal(signal).check()?;
+        let (write, now) = (Write::new(&shelf, &scope, &version, &next)?, now()?);
+        store.borrow_mut().compare_and_set(write, now)
+    });
+    Ok(object! { "get" => get, "compareAndSet" => set })
+}

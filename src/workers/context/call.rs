@@ -1,0 +1,162 @@
+//! One call of a Node, on the Context in its input or on the one cached under its scope.
+
+use std::rc::Rc;
+
+use super::compress::compress;
+use super::errors::{coded, require};
+use super::execution::Execution;
+use super::list::List;
+use super::load::load;
+use super::scope::Scope;
+use super::select::select;
+use super::stores::{Stored, expected_version};
+use super::update::update;
+use super::validate::{self, Path};
+use crate::error::Result;
+use crate::value::{Function, Text, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Node {
+    Load,
+    Select,
+    Update,
+    Compress,
+}
+
+impl Node {
+    pub fn named(name: &Value) -> Result<Self> {
+        match name.as_text().as_deref() {
+            Some("CONTEXT.LOAD") => Ok(Self::Load),
+            Some("CONTEXT.SELECT") => Ok(Self::Select),
+            Some("CONTEXT.UPDATE") => Ok(Self::Update),
+            Some("CONTEXT.COMPRESS") => Ok(Self::Compress),
+            _ => Err(coded("UNKNOWN_NODE", "Unknown Context node")),
+        }
+    }
+
+    /// Runs the Node on the Context in its input.
+    pub async fn run(self, input: &Value, execution: &Execution) -> Result<Value> {
+        validate::object(input, Path::Root("input"))?;
+        let context = match self {
+            Self::Load => List::default(),
+            _ => List::of_context(&execution.shelf, &input.get("context")?, Path::Root("context"))?,
+        };
+        self.run_on(input, &context, execution).await
+    }
+
+    async fn run_on(self, input: &Value, context: &List, execution: &Execution) -> Result<Value> {
+        match self {
+            Self::Load => load(input, execution).await,
+            Self::Select => select(input, context, execution).await,
+            Self::Update => update(input, context, execution),
+            Self::Compress => compress(input, context, execution).await,
+        }
+    }
+}
+
+/// A call through the client or the Worker. `options` is the caller's own `{ signal, runtime }`.
+pub async fn call(
+    node: &Value,
+    input: Value,
+    options: Value,
+    execution: Execution,
+) -> Result<Value> {
+    execution.signal.check()?;
+    let node = Node::named(node)?;
+    validate::object(&input, Path::Root("input"))?;
+    let [scope, expected] = input.fields(["scope", "expectedVersion"])?;
+    let only_reads = node == Node::Load && !has_sources(&input)?;
+    if scope.is_undefined() {
+        require(expected.is_undefined(), "expectedVersion requires scope")?;
+        let output = node.run(&input, &execution).await?;
+        // The work may not have waited at all, yet an abort right after the call must count.
+        execution.signal.0.settled().await?;
+        return execution.signal.check().map(|()| output);
+    }
+
+    Scope::read(&scope)?;
+    require(input.get("context")?.is_undefined(), "Pass either context or scope, not both")?;
+    let expected = expected_version(&expected)?;
+    let store = execution.service("stateStore")?.ok_or_else(|| {
+        coded("STATE_STORE_UNAVAILABLE", "Configure a Context state store or Redis client")
+    })?;
+    let scope = execution.shelf.frozen_copy(&scope)?;
+    let queue = execution.service("operationQueue")?;
+    let operation = Scoped { node, only_reads, input, scope, expected, store, options, execution };
+    match queue {
+        Some(queue) => operation.enqueue(&queue).await,
+        None => operation.run().await,
+    }
+}
+
+/// Whether a LOAD has sources, without which it cannot be asked to resolve them.
+fn has_sources(input: &Value) -> Result<bool> {
+    let [sources, resolve] = input.fields(["sources", "resolveReferences"])?;
+    let is_flag = resolve.is_undefined() || resolve.as_bool().is_some();
+    require(is_flag, "resolveReferences must be a boolean")?;
+    require(sources.is_defined() || !resolve.is_truthy(), "resolveReferences requires sources")?;
+    Ok(sources.is_defined())
+}
+
+/// One read of the store, the Node's work, and at most one write. A conflict is not retried.
+struct Scoped {
+    node: Node,
+    /// A LOAD without sources.
+    only_reads: bool,
+    input: Value,
+    scope: Value,
+    expected: Option<Text>,
+    store: Value,
+    options: Value,
+    execution: Execution,
+}
+
+impl Scoped {
+    async fn enqueue(self, queue: &Value) -> Result<Value> {
+        let (scope, options, shared) = (self.scope.clone(), self.options.clone(), Rc::new(self));
+        let operation = Function::task(move |[]| {
+            let shared = shared.clone();
+            async move {
+                shared.execution.signal.check()?;
+                shared.run().await
+            }
+        });
+        queue.call_method_async("enqueue", &[scope, operation.into(), options]).await
+    }
+
+    async fn run(&self) -> Result<Value> {
+        let Execution { shelf, signal, .. } = &self.execution;
+        let (version, context) = match self.read().await? {
+            Some(Stored { version, context }) => (Some(version), context),
+            None => (None, List::default()),
+        };
+        if self.expected.is_some() && self.expected != version {
+            return Err(coded("STATE_CONFLICT", "Context version changed or expired"));
+        }
+        if version.is_none() && (self.node != Node::Load || self.only_reads) {
+            let problem = "Context is absent or expired; initialize it with LOAD";
+            return Err(coded("CONTEXT_NOT_FOUND", problem));
+        }
+        if self.only_reads {
+            return context.to_context(shelf);
+        }
+
+        let output = self.node.run_on(&self.input, &context, &self.execution).await?;
+        signal.check()?;
+        if self.node != Node::Select {
+            let write = [self.scope.clone(), version.into(), output.clone(), self.options.clone()];
+            self.store.call_method_async("compareAndSet", &write).await?;
+            signal.check()?;
+        }
+        Ok(output)
+    }
+
+    async fn read(&self) -> Result<Option<Stored>> {
+        let arguments = [self.scope.clone(), self.options.clone()];
+        let state = self.store.call_method_async("get", &arguments).await?;
+        self.execution.signal.check()?;
+        let invalid = |_| coded("INVALID_STATE", "Context store returned invalid state");
+        let read = |state| Stored::read(&self.execution.shelf, state).map_err(invalid);
+        state.defined().map(read).transpose()
+    }
+}

@@ -1,0 +1,40 @@
+//! What a Node runs with: the policy, the host's services and the caller's signal.
+
+use super::errors::require;
+use super::policy::Policy;
+use super::shelf::Shelf;
+use crate::error::Result;
+use crate::value::{Pending, Signal, Value};
+
+pub struct Execution {
+    pub shelf: Shelf,
+    pub policy: Policy,
+    pub signal: Signal,
+    services: Value,
+    /// `{ policy, services, signal, runtime }`, as services receive it.
+    options: Value,
+}
+
+impl Execution {
+    pub fn new(shelf: Shelf, options: Value) -> Result<Self> {
+        let [policy, services, signal] = options.fields(["policy", "services", "signal"])?;
+        let policy = Policy::read(&policy)?;
+        Ok(Self { shelf, policy, signal: Signal(signal), services, options })
+    }
+
+    /// The injected service of this name, if there is one.
+    pub fn service(&self, name: &str) -> Result<Option<Value>> {
+        Ok(Some(self.services.get(name)?).filter(Value::is_truthy))
+    }
+
+    /// `await service[method](argument, options)`.
+    pub fn ask(&self, service: &Value, method: &str, argument: Value) -> Pending {
+        service.call_method_async(method, &[argument, self.options.clone()])
+    }
+}
+
+/// Refuses options that name two stores.
+pub fn check_one_store(redis: &Value, services: &Value) -> Result<()> {
+    let has_both = redis.is_truthy() && services.get("stateStore")?.is_truthy();
+    require(!has_both, "Configure either redis or stateStore")
+}

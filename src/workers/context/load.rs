@@ -1,0 +1,109 @@
+//! CONTEXT.LOAD: Messages, References and items become a Context.
+
+use std::rc::Rc;
+
+use super::canonical::stable_id;
+use super::draft::Draft;
+use super::errors::{coded, invalid_output, require};
+use super::execution::Execution;
+use super::facts::{Facts, inline_bytes};
+use super::list::{Element, List, hand_out, read_elements};
+use super::validate::{self, Path, SourceKind};
+use crate::error::Result;
+use crate::value::Value;
+
+pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
+    let [sources, resolve] = input.fields(["sources", "resolveReferences"])?;
+    let path = Path::Root("sources");
+    validate::array(&sources, path)?;
+    let (copies, elements) = read_elements(&execution.shelf, &sources)?;
+    for (index, element) in elements.iter().enumerate() {
+        if let Element::New(source) = element {
+            validate::source(source, path.index(index))?;
+        }
+    }
+    let is_flag = resolve.is_undefined() || resolve.as_bool().is_some();
+    require(is_flag, "resolveReferences must be boolean")?;
+    let resolver = resolve.is_truthy().then(|| Resolver::new(&sources, execution)).transpose()?;
+
+    let mut draft = Draft::new(&execution.policy, elements.len());
+    let (mut all_facts, mut all_made) = (Vec::new(), Vec::new());
+    for (index, element) in elements.into_iter().enumerate() {
+        let (facts, made) = match element {
+            Element::Known(facts) => (facts, None),
+            Element::New(source) => {
+                let made = match &resolver {
+                    Some(resolver) if SourceKind::of(&source)? == SourceKind::Reference => {
+                        Some(reference_item(&source, resolver.resolve(index).await?)?)
+                    }
+                    _ => converted(&source)?,
+                };
+                (Rc::new(Facts::of(made.as_ref().unwrap_or(&source))?), made)
+            }
+        };
+        draft.put(&facts, index)?;
+        all_facts.push(facts);
+        all_made.push(made);
+    }
+    let list = List::new(copies, all_facts, all_made);
+    let items: Vec<_> = draft.finish()?.into_iter().map(|index| list.item(index)).collect();
+    hand_out(&execution.shelf, &items)
+}
+
+/// The item that the snapshot of a source becomes; `None` if it is one already.
+pub fn converted(source: &Value) -> Result<Option<Value>> {
+    Ok(match SourceKind::of(source)? {
+        SourceKind::Item => None,
+        SourceKind::Message => {
+            let [role, content, name] = source.fields(["role", "content", "name"])?;
+            Some(object! {
+                "id" => stable_id("message", source)?,
+                "content" => content,
+                "metadata" => object! { "sourceType" => "message", "role" => role, "name" =>? name },
+            })
+        }
+        SourceKind::Reference => {
+            let part = object! { "type" => "reference", "reference" => source };
+            Some(reference_item(source, array![part])?)
+        }
+    })
+}
+
+fn reference_item(reference: &Value, content: Value) -> Result<Value> {
+    Ok(object! {
+        "id" => stable_id("reference", reference)?,
+        "content" => content,
+        "source" => reference,
+        "metadata" => object! { "sourceType" => "reference" },
+    })
+}
+
+struct Resolver<'a> {
+    service: Value,
+    /// The caller's own objects, which are what the service receives.
+    sources: Rc<Vec<Value>>,
+    execution: &'a Execution,
+}
+
+impl<'a> Resolver<'a> {
+    fn new(sources: &Value, execution: &'a Execution) -> Result<Self> {
+        let missing = || coded("RESOLVER_UNAVAILABLE", "Reference resolver is not configured");
+        let service = execution.service("referenceResolver")?.ok_or_else(missing)?;
+        Ok(Self { service, sources: sources.items()?.unwrap_or_default(), execution })
+    }
+
+    async fn resolve(&self, index: usize) -> Result<Value> {
+        let Execution { shelf, signal, policy, .. } = self.execution;
+        let reference = self.sources.get(index).into();
+        let answer = self.execution.ask(&self.service, "resolve", reference).await?;
+        signal.check()?;
+        let content = (shelf.read(&answer).ok())
+            .filter(|content| validate::content(content, Path::Root("content")).is_ok())
+            .ok_or_else(|| invalid_output("Resolver returned invalid content"))?;
+        if inline_bytes(&content)? > policy.max_inline_bytes {
+            let problem = "Resolved content exceeds inline byte limit";
+            return Err(coded("INLINE_LIMIT_EXCEEDED", problem));
+        }
+        Ok(content)
+    }
+}

@@ -1,0 +1,152 @@
+//! CONTEXT.SELECT: ranks the items, then fills the budgets with whole groups.
+
+use super::budget::{Budget, Cost, requested};
+use super::errors::{coded, invalid_input, invalid_output, unsatisfiable};
+use super::execution::Execution;
+use super::groups::{Groups, Returned, any_member, check_unchanged, check_whole, is_protected};
+use super::list::{Item, List, hand_out};
+use super::policy::Policy;
+use super::rank::{Purpose, rank};
+use super::shelf::Shelf;
+use super::validate::{self, Path, optional};
+use crate::error::Result;
+use crate::value::Value;
+
+pub async fn select(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
+    let Execution { shelf, policy, .. } = execution;
+    let [named_purpose, query, limit, max_tokens, strategy] =
+        input.fields(["purpose", "query", "limit", "maxTokens", "strategy"])?;
+    let purpose = Purpose::of(&named_purpose)
+        .ok_or_else(|| invalid_input("purpose must be infer or memory"))?;
+    let query = shelf.read(&query)?;
+    optional(&query, Path::Root("query"), validate::content)?;
+    let (limit, max_tokens) = (requested(&limit, "limit")?, requested(&max_tokens, "maxTokens")?);
+    let injected = Injected::named_by(&strategy, shelf)?;
+    let budget = Budget::new(limit, max_tokens, execution)?;
+
+    let in_protected_group = any_member(context, |facts| facts.metadata.is_protected);
+    let is_required = |item: &Item| purpose == Purpose::Infer && in_protected_group(item);
+    let required: Vec<_> = context.iter().filter(is_required).collect();
+    let answer;
+    let mut ranking;
+    if let Some(injected) = injected {
+        answer = injected.rank(input, context, execution).await?;
+        ranking = check_ranking(&answer, context, &required, policy)?;
+    } else {
+        ranking = rank(context, purpose, &query)?;
+        if purpose == Purpose::Memory {
+            let is_withheld = any_member(context, |facts| facts.metadata.memory_score.is_none());
+            ranking.retain(|item| !is_withheld(item));
+        } else if !required.is_empty() {
+            ranking.retain(|item| !is_required(item));
+        }
+    }
+    required.iter().try_for_each(|item| item.check_inline(policy))?;
+
+    let candidates = Groups::of(required.into_iter().chain(ranking));
+    let chosen = fill(&candidates, purpose, &budget).await?;
+    chosen.iter().try_for_each(|item| item.check_inline(policy))?;
+    shelf.selection(named_purpose, hand_out(shelf, &chosen)?)
+}
+
+/// Takes the groups that must be there, and then each other group that still fits.
+async fn fill<'a>(
+    candidates: &Groups<'a>,
+    purpose: Purpose,
+    budget: &Budget<'_>,
+) -> Result<Vec<Item<'a>>> {
+    let is_mandatory = |group: &&[Item]| purpose == Purpose::Infer && is_protected(group);
+    let (mut chosen, mut spent) = (Vec::new(), Cost::default());
+    for group in candidates.iter().filter(is_mandatory) {
+        spent = spent + budget.total(group).await?;
+        if !budget.admits(spent) {
+            return Err(unsatisfiable());
+        }
+        chosen.extend(group);
+    }
+    for group in candidates.iter().filter(|group| !is_mandatory(group)) {
+        if spent.items == budget.items && !budget.has_estimator() {
+            break;
+        }
+        let with_group = spent + budget.total(group).await?;
+        if budget.admits(with_group) {
+            spent = with_group;
+            chosen.extend(group);
+        }
+    }
+    Ok(chosen)
+}
+
+/// A strategy that one of the host's services implements.
+struct Injected {
+    kind: &'static str,
+    service: &'static str,
+}
+
+impl Injected {
+    /// Validates `strategy`; `None` means the built-in ranking.
+    fn named_by(strategy: &Value, shelf: &Shelf) -> Result<Option<Self>> {
+        let path = Path::Root("strategy");
+        if optional(strategy, path, validate::object)?.is_none() {
+            return Ok(None);
+        }
+        let [kind, corpus, name, options] =
+            strategy.fields(["kind", "corpus", "name", "options"])?;
+        let injected = match kind.as_text().as_deref() {
+            Some("default") => return Ok(None),
+            Some("rag") => {
+                optional(&corpus, path.field("corpus"), validate::reference)?;
+                Self { kind: "rag", service: "ragStrategy" }
+            }
+            Some("provider") => {
+                validate::nonempty(&name, path.field("name"))?;
+                Self { kind: "provider", service: "selector" }
+            }
+            _ => return Err(invalid_input("strategy.kind is invalid")),
+        };
+        optional(&shelf.read(&options)?, path.field("options"), validate::json_object)?;
+        Ok(Some(injected))
+    }
+
+    async fn rank(self, input: &Value, context: &List, execution: &Execution) -> Result<List> {
+        let shelf = &execution.shelf;
+        let service = execution.service(self.service)?.ok_or_else(|| {
+            let problem = format!("{} Context selection is not configured", self.kind);
+            coded("STRATEGY_UNAVAILABLE", problem)
+        })?;
+        let request = input.spread(&object! { "context" => context.to_context(shelf)? })?;
+        let answer = execution.ask(&service, "select", request).await?;
+        if !answer.is_array() {
+            return Err(invalid_output("Selector must return an array"));
+        }
+        List::of_items(shelf, &answer, Path::Root("ranking"))
+            .map_err(|_| invalid_output("Selector returned an invalid Context item"))
+    }
+}
+
+/// Holds a service's ranking to the rules. Gives its first entry for each id that is not required.
+fn check_ranking<'a>(
+    answer: &'a List,
+    context: &List,
+    required: &[Item],
+    policy: &Policy,
+) -> Result<Vec<Item<'a>>> {
+    let (mut returned, mut ranking) = (Returned::default(), Vec::new());
+    for item in answer.iter() {
+        if !returned.contains_key(&*item.id) {
+            item.check_inline(policy)?;
+            returned.insert(&item.facts().id, item);
+            ranking.push(item);
+        }
+    }
+    let required: foldhash::HashSet<_> = required.iter().map(|item| &item.id).collect();
+    for group in Groups::of(context.iter()).iter() {
+        if required.contains(&group[0].id) {
+            check_unchanged(group, &returned)?;
+        } else {
+            check_whole(group, &returned, false)?;
+        }
+    }
+    ranking.retain(|item| !required.contains(&item.id));
+    Ok(ranking)
+}

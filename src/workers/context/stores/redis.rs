@@ -1,0 +1,64 @@
+//! The store on the host's Redis client: one string of JSON for each scope, swapped by a script.
+
+use super::{Stored, Write, conflict, ttl_ms};
+use crate::error::Result;
+use crate::value::{Text, Value};
+use crate::workers::context::errors::coded;
+use crate::workers::context::scope::Scope;
+use crate::workers::context::shelf::Shelf;
+use crate::workers::context::validate::{self, Path};
+
+const COMPARE_AND_SET: &str = include_str!("compare_and_set.lua");
+
+pub struct RedisStore {
+    client: Value,
+    key_prefix: Text,
+    ttl_ms: u64,
+}
+
+impl RedisStore {
+    pub fn new(client: Value, options: &Value) -> Result<Self> {
+        let [prefix, ttl] = options.fields(["keyPrefix", "ttlMs"])?;
+        let key_prefix = match prefix.present() {
+            Some(prefix) => validate::nonempty(prefix, Path::Root("keyPrefix"))?,
+            None => "ditto:context:".into(),
+        };
+        let ttl_ms = ttl_ms(&ttl, "ttlMs must be a positive 32-bit integer")?;
+        Ok(Self { client, key_prefix, ttl_ms })
+    }
+
+    /// The options, with their defaults filled in.
+    pub fn options(&self) -> Value {
+        object! { "keyPrefix" => &self.key_prefix, "ttlMs" => self.ttl_ms }
+    }
+
+    pub async fn get(&self, shelf: &Shelf, scope: &Scope) -> Result<Option<Value>> {
+        let text = self.client.call_method_async("get", &[self.key(scope)?]).await?;
+        if text == Value::Null {
+            return Ok(None);
+        }
+        let Stored { version, context } = (shelf.parse(&text))
+            .and_then(|state| Stored::read(shelf, &state))
+            .map_err(|_| coded("INVALID_STATE", "Redis returned invalid Context state"))?;
+        shelf.stored(&version, context.to_context(shelf)?).map(Some)
+    }
+
+    pub async fn compare_and_set(&self, shelf: &Shelf, write: Write) -> Result<Value> {
+        let (expected, text) =
+            (write.expected.unwrap_or_default(), shelf.stringify(&write.stored)?);
+        let operands = object! {
+            "keys" => array![self.key(&write.scope)?],
+            "arguments" => array![expected, text, self.ttl_ms.to_string()],
+        };
+        let reply = self.client.call_method_async("eval", &[COMPARE_AND_SET.into(), operands]);
+        match reply.await?.as_integer() {
+            Some(1) => Ok(write.stored),
+            Some(0) => Err(conflict()),
+            _ => Err(coded("INVALID_STATE", "Redis returned an invalid CAS result")),
+        }
+    }
+
+    fn key(&self, scope: &Scope) -> Result<Value> {
+        Ok(format!("{}{}", self.key_prefix, scope.key()?).into())
+    }
+}

@@ -1,0 +1,72 @@
+//! CONTEXT.UPDATE: removes items, then adds and replaces others.
+
+use std::rc::Rc;
+
+use foldhash::HashSet;
+
+use super::draft::Draft;
+use super::errors::coded;
+use super::execution::Execution;
+use super::facts::Facts;
+use super::list::{List, hand_out};
+use super::shelf::Shelf;
+use super::validate::{self, Path, optional};
+use crate::error::Result;
+use crate::value::{Text, Value};
+
+pub fn update(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
+    let Execution { shelf, policy, .. } = execution;
+    let [add, ingress, remove_ids] = input.fields(["add", "ingress", "removeIds"])?;
+    let add = optional(&add, Path::Root("add"), |add, path| List::of_items(shelf, add, path))?;
+    let ingress = optional(&ingress, Path::Root("ingress"), |it, path| admit(shelf, it, path))?;
+    let remove_ids = optional(&remove_ids, Path::Root("removeIds"), ids)?.unwrap_or_default();
+
+    let newcomers: Vec<_> = add.iter().chain(&ingress).flat_map(List::iter).collect();
+    let new_ids: HashSet<_> = newcomers.iter().map(|item| &item.id).collect();
+    let unwanted: HashSet<_> = remove_ids.iter().collect();
+    let mut removed = HashSet::default();
+    let mut draft = Draft::new(policy, context.len() + newcomers.len());
+    for item in context.iter() {
+        if let Some(&id) = unwanted.get(&item.id) {
+            removed.insert(id);
+        } else if new_ids.contains(&item.id) {
+            draft.put(&item, item)?;
+        } else {
+            item.check_inline(policy)?;
+            draft.push_unique(item);
+        }
+    }
+    if policy.rejects_missing_removal
+        && let Some(id) = remove_ids.iter().find(|id| !removed.remove(id))
+    {
+        return Err(coded("MISSING_ITEM", format!("Cannot remove missing Context item: {id}")));
+    }
+    newcomers.iter().try_for_each(|&item| draft.put(&item, item))?;
+    hand_out(shelf, &draft.finish()?)
+}
+
+fn ids(array: &Value, path: Path) -> Result<Vec<Text>> {
+    validate::array(array, path)?;
+    let id = |(index, id)| validate::nonempty(id, path.index(index));
+    array.snapshot()?.items()?.unwrap_or_default().iter().enumerate().map(id).collect()
+}
+
+/// Validates ingress entries and makes items of them.
+fn admit(shelf: &Shelf, entries: &Value, path: Path) -> Result<List> {
+    validate::array(entries, path)?;
+    let (mut facts, mut made) = (Vec::new(), Vec::new());
+    for (index, entry) in shelf.read(entries)?.items()?.unwrap_or_default().iter().enumerate() {
+        validate::ingress(entry, path.index(index))?;
+        let [id, node, content, reference, metadata] =
+            entry.fields(["id", "sourceNode", "content", "reference", "metadata"])?;
+        let item = object! {
+            "id" => id,
+            "content" => content,
+            "metadata" => metadata.spread(&object! { "sourceNode" => node })?,
+            "source" =>? reference,
+        };
+        facts.push(Rc::new(Facts::of(&item)?));
+        made.push(Some(item));
+    }
+    Ok(List::new(Value::Undefined, facts, made))
+}
