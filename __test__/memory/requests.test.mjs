@@ -104,7 +104,7 @@ test("get and delete ask for each name once, and for nothing else", async () => 
 });
 
 test("payloads go to the store and back as the same objects, unread", async () => {
-  const content = new Proxy({}, { get: assert.fail, ownKeys: assert.fail });
+  const content = new Proxy({}, { get: () => assert.fail(), ownKeys: () => assert.fail() });
   const record = { id: "a", content, metadata: { at: new Date(), size: 1n } };
   const answers = { write: [record], update: [record], search: [{ memory: record }] };
   const { calls, store } = recording(answers);

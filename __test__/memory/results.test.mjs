@@ -133,7 +133,7 @@ test("an abort wins over every other outcome, but waits for the store", async ()
     "cancelled",
     { code: "MEMORY_CANCELLED", message: "Memory operation cancelled" },
   ];
-  const early = await answering("get", assert.fail)(null, { signal: AbortSignal.abort() });
+  const early = await answering("get", () => assert.fail())(null, { signal: AbortSignal.abort() });
   assert.deepEqual([early.status, early.error], cancelled);
 
   for (const finish of [() => [a], () => Promise.reject(new MemoryError("CONFLICT", "Taken"))]) {
