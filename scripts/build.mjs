@@ -1,10 +1,18 @@
-// Builds the addon, the JavaScript and the typings into dist/.
+// Builds the addon, and the JavaScript and typings of each package, into their dist/ folders.
 //
 //   node scripts/build.mjs [--profile dev|profiling|release] [--only addon|js|types]
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
@@ -16,17 +24,35 @@ const { profile, only } = parseArgs({
     only: { type: "string", multiple: true, default: ["addon", "js", "types"] },
   },
 }).values;
-const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+
+/** In order of dependency. `users` are the folders from which a package is imported by name. */
+const packages = [
+  { root: ".", sources: "js", users: ["packages"] },
+  { root: "packages/retrieval", sources: "src", users: ["__test__", "examples"] },
+];
+
+const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 function installTools() {
-  if (Object.keys(manifest.devDependencies).every((name) => existsSync(`node_modules/${name}`)))
-    return;
+  const tools = Object.keys(manifestOf(".").devDependencies);
+  if (tools.every((name) => existsSync(`node_modules/${name}`))) return;
   // Without --ignore-scripts, `prepare` would start this script again.
   const shell = process.platform === "win32";
   execFileSync("npm", ["ci", "--ignore-scripts", "--include=dev"], {
     stdio: ["ignore", 2, 2],
     shell,
   });
+}
+
+/** The links stay out of the top node_modules, which is npm's to prune and may be shared. */
+function linkForUsers({ root, users }) {
+  for (const user of users) {
+    const link = join(user, "node_modules", manifestOf(root).name);
+    if (existsSync(link)) continue;
+    mkdirSync(dirname(link), { recursive: true });
+    // A junction is the one kind of link that Windows makes without privileges.
+    symlinkSync(relative(dirname(link), root), link, "junction");
+  }
 }
 
 function buildAddon() {
@@ -47,20 +73,21 @@ function buildAddon() {
 }
 
 /** Bundles each entry, since every file that Node.js has to load adds to the start-up time. */
-async function buildJavaScript() {
+async function buildJavaScript({ root, sources }) {
   const { build } = await import("esbuild");
-  const entryPoints = Object.values(manifest.exports)
+  const outdir = join(root, "dist");
+  const entryPoints = Object.values(manifestOf(root).exports)
     .filter((entry) => entry.types)
     .map((entry) => ({
-      in: entry.types.replace(/^\.\/(dist\/types\/)?(.*)\.d\.ts$/, "js/$2.ts"),
+      in: entry.types.replace(/^\.\/(dist\/types\/)?(.*)\.d\.ts$/, `${root}/${sources}/$2.ts`),
       out: entry.import.replace(/^\.\/dist\/(.*)\.js$/, "$1"),
     }));
-  for (const name of readdirSync("dist").filter((name) => name.endsWith(".js"))) {
-    rmSync(join("dist", name));
+  for (const name of readdirSync(outdir).filter((name) => name.endsWith(".js"))) {
+    rmSync(join(outdir, name));
   }
   await build({
     entryPoints,
-    outdir: "dist",
+    outdir,
     bundle: true,
     splitting: true,
     format: "esm",
@@ -71,13 +98,17 @@ async function buildJavaScript() {
   });
 }
 
-function buildTypes() {
-  rmSync("dist/types", { recursive: true, force: true });
-  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: ["ignore", 2, 2] });
+function buildTypes({ root }) {
+  rmSync(join(root, "dist/types"), { recursive: true, force: true });
+  const compiler = ["node_modules/typescript/bin/tsc", "--project", root];
+  execFileSync(process.execPath, compiler, { stdio: ["ignore", 2, 2] });
 }
 
 installTools();
-mkdirSync("dist", { recursive: true });
+for (const project of packages) {
+  mkdirSync(join(project.root, "dist"), { recursive: true });
+  linkForUsers(project);
+  if (only.includes("js")) await buildJavaScript(project);
+  if (only.includes("types")) buildTypes(project);
+}
 if (only.includes("addon")) buildAddon();
-if (only.includes("js")) await buildJavaScript();
-if (only.includes("types")) buildTypes();

@@ -1,7 +1,7 @@
 /** `@codesoul-co/ditto/contracts`: types only. */
 
-export type * from "../worker/memory/contracts.js";
 export type * from "../worker/context/contracts.js";
+export type * from "../worker/memory/contracts.js";
 export type * from "./shared.js";
 
 export interface NodeContract<I, O> {

@@ -6,3 +6,4 @@ pub mod infer;
 
 pub mod memory;
 pub mod node_result;
+pub mod retrieval;

@@ -4,10 +4,11 @@
 
 mod checkpoint;
 mod config;
-mod memory;
 mod context;
 mod context_parts;
+mod memory;
 mod payload;
+mod retrieval;
 mod runtime;
 mod sandbox;
 mod value;
@@ -26,6 +27,7 @@ pub fn find(name: &str) -> Option<Function> {
         "contextParts" => context_parts::find(name),
         "payload" => payload::find(name),
         "sandbox" => sandbox::find(name),
+        "retrieval" => retrieval::find(name),
         "value" => value::find(name),
         "worker" => worker::find(name),
         _ => None,

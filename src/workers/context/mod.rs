@@ -9,7 +9,7 @@ pub mod call;
 pub mod canonical;
 pub mod compress;
 pub mod draft;
-mod errors;
+pub mod errors;
 pub mod execution;
 pub mod facts;
 mod groups;

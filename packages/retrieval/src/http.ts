@@ -1,0 +1,68 @@
+/** Embedding through an OpenAI-compatible `/embeddings` endpoint. */
+
+import type { Sandbox } from "@codesoul-co/ditto/runtime/sandbox";
+import type { EmbeddingProvider } from "./embedding.js";
+import { nativeFunction, nativeTask } from "./native.js";
+
+export interface HttpEmbeddingOptions {
+  /** An HTTP or HTTPS URL without credentials, query or fragment. `/embeddings` is appended. */
+  baseUrl: string;
+  model: string;
+  apiKey?: string;
+  /** Must grant `network` for the origin of `baseUrl`. It is asked on every call. */
+  sandbox: Pick<Sandbox, "assert">;
+  /** For the whole exchange, the body included. Defaults to 30,000. */
+  timeoutMs?: number;
+  /** Defaults to `globalThis.fetch` as it is at each call. */
+  fetch?: typeof fetch;
+}
+
+interface Endpoint {
+  readonly url: string;
+  readonly origin: string;
+  readonly timeoutMs: number;
+}
+
+type Embed = EmbeddingProvider["embed"];
+
+const configFromEnv = nativeFunction<typeof embeddingConfigFromEnv>("retrieval.httpConfig");
+const checkedEndpoint =
+  nativeFunction<(options: HttpEmbeddingOptions, url: URL) => Endpoint>("retrieval.httpEndpoint");
+const embed =
+  nativeTask<
+    (
+      options: HttpEmbeddingOptions,
+      endpoint: Endpoint,
+      send: typeof fetch,
+      signal: AbortSignal,
+      ...call: Parameters<Embed>
+    ) => ReturnType<Embed>
+  >("retrieval.httpEmbed");
+
+/** Embeds strings with one request a call. It does not batch, retry or follow redirects. */
+export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): EmbeddingProvider {
+  const endpoint = checkedEndpoint(options, new URL(options.baseUrl));
+  return {
+    async embed(input, context = {}) {
+      const deadline = new AbortController();
+      const signal = AbortSignal.any([
+        deadline.signal,
+        ...(context.signal ? [context.signal] : []),
+      ]);
+      const expire = () => deadline.abort(new DOMException("The deadline passed", "TimeoutError"));
+      const timer = setTimeout(expire, endpoint.timeoutMs);
+      try {
+        return await embed(options, endpoint, options.fetch ?? fetch, signal, input, context);
+      } finally {
+        clearTimeout(timer);
+      }
+    },
+  };
+}
+
+/** Reads `DITTO_WORKER_RETRIEVAL_EMBEDDING_` plus `BASE_URL`, `MODEL` and, if set, `API_KEY`. */
+export function embeddingConfigFromEnv(
+  env: Readonly<Record<string, string | undefined>>,
+): Pick<HttpEmbeddingOptions, "baseUrl" | "model" | "apiKey"> {
+  return configFromEnv(env);
+}

@@ -1,0 +1,11 @@
+/** `@codesoul-co/ditto-retrieval`: the RETRIEVAL Worker, and the providers to compose it from. */
+
+export type * from "./contracts.js";
+export * from "./databases.js";
+export * from "./embedding.js";
+export * from "./http.js";
+export { RetrievalError } from "./native.js";
+export * from "./registry.js";
+export * from "./rerank.js";
+export * from "./search.js";
+export * from "./worker.js";
