@@ -1,6 +1,7 @@
 /** `@codesoul-co/ditto/contracts`: types only. */
 
 export type * from "../worker/context/contracts.js";
+export type * from "../worker/interaction/contracts.js";
 export type * from "../worker/memory/contracts.js";
 export type * from "./shared.js";
 

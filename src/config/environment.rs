@@ -1,10 +1,9 @@
 //! The `DITTO_*` variables. Messages name a variable or a provider, and never quote a secret.
 
-use url::Url;
-
 use super::is_provider_name;
 use super::settings::invalid_max_tokens_field;
 use crate::error::{Error, Result};
+use crate::http_url;
 use crate::value::{Object, Text, Value};
 
 /// The host's own `env` object, which need not be the process's.
@@ -154,12 +153,8 @@ fn retirement(variable: &str) -> Option<String> {
 }
 
 fn base_url(provider: &str, written: &Text) -> Result<String> {
-    let unparsable = |_| Error::coded("TypeError", "ERR_INVALID_URL", "Invalid URL");
-    let url = Url::parse(&written.to_utf8()).map_err(unparsable)?;
-    if !matches!(url.scheme(), "http" | "https")
-        || !url.username().is_empty()
-        || url.password().or(url.query()).or(url.fragment()).is_some()
-    {
+    let url = http_url::parse(written)?;
+    if !http_url::is_base(&url) {
         return Err(Error::new(format!("Invalid provider URL: {provider}")));
     }
     Ok(url.as_str().strip_suffix('/').unwrap_or(url.as_str()).to_owned())

@@ -25,9 +25,8 @@ pub fn local_settings(options: &Value) -> Result<Value> {
     let [timeout, output, commands, env] =
         options.fields(["timeoutMs", "maxOutputBytes", "commands", "env"])?;
     let limit = |given: &Value, default, max| {
-        let limit = given.present().map_or(Some(default), Value::as_integer);
         let invalid = || Error::new("Invalid local executor timeout or output limit");
-        limit.filter(|limit| (1..=max).contains(limit)).ok_or_else(invalid)
+        given.limit_or(default, max).ok_or_else(invalid)
     };
     Ok(object! {
         "timeoutMs" => limit(&timeout, DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS)?,

@@ -46,7 +46,8 @@ fn confined(root: &str, real: Text) -> Result<Text> {
     if Path::new(&*real).starts_with(root) { Ok(real) } else { Err(denied("workspace path")) }
 }
 
-fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
+/// `None` for `ENOENT`.
+pub fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
     let is_missing = |error: &Error| {
         error.describe().and_then(|error| error.code).is_some_and(|c| c == "ENOENT")
     };

@@ -98,6 +98,11 @@ impl Value {
         self.as_integer().filter(|&integer| integer > 0).map(i64::unsigned_abs)
     }
 
+    /// An option that is an integer from 1 to `max`, with `default` for `undefined` and `null`.
+    pub fn limit_or(&self, default: i64, max: i64) -> Option<i64> {
+        self.present().map_or(Some(default), Self::as_integer).filter(|it| (1..=max).contains(it))
+    }
+
     /// The string, fetched from the host if it is a long one.
     pub fn as_text(&self) -> Option<Text> {
         match self {

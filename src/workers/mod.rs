@@ -4,6 +4,7 @@ pub mod context;
 
 pub mod infer;
 
+pub mod interaction;
 pub mod memory;
 pub mod node_result;
 pub mod retrieval;

@@ -1,3 +1,16 @@
-/** `@codesoul-co/ditto/worker/interaction` */
+/** `@codesoul-co/ditto/worker/interaction`: tools, MCP servers, observations and output. */
 
-export {};
+export type {
+  ExternalResult,
+  McpCapability,
+  Observation,
+  OutputReceipt,
+  ToolCall,
+} from "../../contracts/index.js";
+export * from "./brave.js";
+export * from "./commands.js";
+export type * from "./contracts.js";
+export * from "./mcp.js";
+export * from "./tools.js";
+export * from "./web-search.js";
+export * from "./worker.js";

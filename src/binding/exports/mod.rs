@@ -6,6 +6,7 @@ mod checkpoint;
 mod config;
 mod context;
 mod context_parts;
+mod interaction;
 mod memory;
 mod payload;
 mod retrieval;
@@ -25,6 +26,7 @@ pub fn find(name: &str) -> Option<Function> {
         "runtime" => runtime::find(name),
         "context" => context::find(name),
         "contextParts" => context_parts::find(name),
+        "interaction" => interaction::find(name),
         "payload" => payload::find(name),
         "sandbox" => sandbox::find(name),
         "retrieval" => retrieval::find(name),

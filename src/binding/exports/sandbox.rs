@@ -35,7 +35,7 @@ fn sandbox(disk: Value, this: &Value) -> Result<Sandbox<HostFileSystem>> {
 }
 
 /// The object in `js/runtime/sandbox/file-system.ts`.
-struct HostFileSystem(Value);
+pub(super) struct HostFileSystem(pub Value);
 
 impl FileSystem for HostFileSystem {
     fn resolve(&self, base: &Text, path: &Value) -> Result<Text> {

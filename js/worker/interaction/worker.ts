@@ -1,0 +1,117 @@
+/** The INTERACTION Nodes as handlers, and as a Worker. */
+
+import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import type { Observation, OutputReceipt } from "../../contracts/index.js";
+import { defineWorker, type WorkerDefinition, type WorkerNodes } from "../define.js";
+import type { WorkerContext } from "../node/context.js";
+import { createNodeScaffold, type NodeHandler } from "../node/define.js";
+import type { InteractionObserveInput, InteractionOutputInput } from "./contracts.js";
+import { type McpClient, McpRegistry } from "./mcp.js";
+import { type RegisteredTool, ToolRegistry } from "./tools.js";
+
+/** Where the application's answers go: a socket, a file, a queue. */
+export interface OutputSink {
+  deliver(
+    input: InteractionOutputInput,
+    context: WorkerContext<unknown, unknown>,
+  ): Promise<OutputReceipt>;
+}
+
+export interface InteractionNodeOptions {
+  readonly tools?: ToolRegistry;
+  /** Adds `INTERACTION.ACT.MCP`. */
+  readonly mcp?: McpRegistry;
+  /** Adds `INTERACTION.OUTPUT`. */
+  readonly output?: OutputSink;
+}
+
+export interface InteractionOptions {
+  /** A registry is used live; an array is read once. */
+  readonly tools?: ToolRegistry | readonly RegisteredTool[];
+  /** Adds `INTERACTION.ACT.MCP`. A registry is used live; a record is read once. */
+  readonly mcp?: McpRegistry | Readonly<Record<string, McpClient>>;
+  /** Adds `INTERACTION.OUTPUT`. */
+  readonly output?: OutputSink;
+  /** Calls at once for each replica. Unlimited when absent. */
+  readonly concurrency?: number;
+}
+
+export const interactionToolNode = createNodeScaffold("INTERACTION.ACT.TOOL");
+export const interactionMcpNode = createNodeScaffold("INTERACTION.ACT.MCP");
+export const interactionObserveNode = createNodeScaffold("INTERACTION.OBSERVE");
+export const interactionOutputNode = createNodeScaffold("INTERACTION.OUTPUT");
+
+const observe = nativeFunction<typeof observeExternalResult>("interaction.observe");
+const deliver =
+  nativeTask<
+    (sink: OutputSink, ...delivery: Parameters<OutputSink["deliver"]>) => Promise<OutputReceipt>
+  >("interaction.deliver");
+
+/**
+ * Turns a result into the tool message that a model reads: `INTERACTION.OBSERVE`, synchronously.
+ * @throws if the result is malformed or its error is unsafe.
+ */
+export function observeExternalResult(input: InteractionObserveInput): Observation {
+  return observe(input);
+}
+
+export function createToolHandler<R = undefined, C = undefined>(
+  registry: ToolRegistry,
+): NodeHandler<"INTERACTION.ACT.TOOL", R, C> {
+  return (input, context) => registry.call(input?.call, context);
+}
+
+export function createMcpHandler<R = undefined, C = undefined>(
+  registry: McpRegistry,
+): NodeHandler<"INTERACTION.ACT.MCP", R, C> {
+  return (input, { services, signal }) =>
+    registry.execute(input, services.sandbox, signal ? { signal } : {});
+}
+
+export function createOutputHandler<R = undefined, C = undefined>(
+  sink: OutputSink,
+): NodeHandler<"INTERACTION.OUTPUT", R, C> {
+  return (input, context) => deliver(sink, input, context);
+}
+
+/** The handlers of the Worker, to be combined with others in `defineWorker`. */
+export function createInteractionNodes<R = undefined, C = undefined>({
+  tools,
+  mcp,
+  output,
+}: InteractionNodeOptions = {}): WorkerNodes<R, C> {
+  return {
+    "INTERACTION.ACT.TOOL": createToolHandler<R, C>(tools ?? new ToolRegistry()),
+    "INTERACTION.OBSERVE": async (input) => observe(input),
+    ...(mcp && { "INTERACTION.ACT.MCP": createMcpHandler<R, C>(mcp) }),
+    ...(output && { "INTERACTION.OUTPUT": createOutputHandler<R, C>(output) }),
+  };
+}
+
+/** A Worker of type `INTERACTION`. It grants no permission, and closes nothing that it is given. */
+export function createInteractionWorker(options: InteractionOptions = {}): WorkerDefinition {
+  const { tools, mcp, output, concurrency } = options;
+  return defineWorker({
+    type: "INTERACTION",
+    nodes: createInteractionNodes({
+      ...(tools && { tools: toolRegistry(tools) }),
+      ...(mcp && { mcp: mcpRegistry(mcp) }),
+      ...(output && { output }),
+    }),
+    ...(concurrency === undefined ? {} : { concurrency }),
+  });
+}
+
+function toolRegistry(tools: NonNullable<InteractionOptions["tools"]>): ToolRegistry {
+  if (tools instanceof ToolRegistry) return tools;
+  const registry = new ToolRegistry();
+  for (const tool of tools) registry.register(tool);
+  return registry;
+}
+
+function mcpRegistry(clients: NonNullable<InteractionOptions["mcp"]>): McpRegistry {
+  if (clients instanceof McpRegistry) return clients;
+  const registry = new McpRegistry();
+  for (const [server, client] of Object.entries(clients)) registry.register(server, client);
+  return registry;
+}

@@ -1,0 +1,56 @@
+//! `INTERACTION.ACT.TOOL`. A tool's schema, effects and approval flag describe it and bind nothing.
+
+use super::check::nonblank;
+use super::external_result;
+use super::ports::{Directory, Permissions, Tool};
+use crate::error::{Error, Result};
+use crate::value::Value;
+
+const MAX_NAME_LENGTH: usize = 64;
+
+pub fn check_new_name(tools: &impl Directory, name: &Value) -> Result<()> {
+    let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    let is_valid = name
+        .as_nonempty()
+        .is_some_and(|name| name.len() <= MAX_NAME_LENGTH && name.bytes().all(is_name_byte));
+    if is_valid && tools.find(name)?.is_none() {
+        return Ok(());
+    }
+    Err(Error::new(format!("Invalid or duplicate tool: {}", name.to_js_string()?)))
+}
+
+/// The `ToolDefinition` of each of `tools`, which leaves their functions out.
+pub fn definitions(tools: &Value) -> Result<Value> {
+    let keys = ["name", "inputSchema", "description", "effects", "requiresApproval"];
+    let rows = tools.rows(keys, [])?.unwrap_or_default().into_iter();
+    Ok(Value::from_iter(rows.map(|(_, [name, schema, description, effects, approval], [])| {
+        object! {
+            "name" => name,
+            "inputSchema" => schema,
+            "description" =>? description,
+            "effects" =>? effects,
+            "requiresApproval" =>? approval,
+        }
+    })))
+}
+
+/// Permission comes before the look-up, so a denial does not tell whether the tool exists.
+pub async fn call(
+    tools: &impl Directory<Entry: Tool>,
+    permissions: &impl Permissions,
+    call: &Value,
+    context: Value,
+) -> Result<Value> {
+    if call.is_nullish() {
+        return Err(Error::of("TypeError", "call must be an object"));
+    }
+    let [id, name, arguments] = call.fields(["id", "name", "arguments"])?;
+    nonblank(&id, "call.id")?;
+    permissions.assert("tools", &name)?;
+    let Some(tool) = tools.find(&name)? else {
+        return Err(Error::new(format!("Unknown tool: {}", name.to_js_string()?)));
+    };
+    tool.validate(&arguments).await?;
+    let outcome = tool.execute(arguments, context).await?;
+    external_result::checked(outcome.spread(&object! { "callId" => id, "source" => name })?)
+}
