@@ -220,6 +220,15 @@ impl Value {
         Ok(merged.into())
     }
 
+    /// Hands `value` to the host that holds `self`. It is then one object however often it
+    /// crosses, and is never converted again.
+    pub fn adopt(&self, value: Self) -> Result<Self> {
+        match self.handle() {
+            Some(handle) if value.handle().is_none() => handle.ask(Request::Itself, &[value]),
+            _ => Ok(value),
+        }
+    }
+
     /// `Object.is`. Objects that we own are the same only as clones of one another.
     pub fn is(&self, other: &Self) -> bool {
         match (self, other) {

@@ -5,7 +5,9 @@ mod read;
 mod write;
 
 pub use read::{SyntaxError, parse};
-pub use write::{sha256_hex, sorted_entries, stringify, write_number, write_string};
+pub use write::{
+    sha256_hex, sorted_entries, stringify, stringify_unread, write_number, write_string,
+};
 
 #[cfg(test)]
 mod tests {

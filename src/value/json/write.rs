@@ -14,14 +14,19 @@ use crate::value::{Object, Request, Text, Value};
 ///
 /// If any part is the host's, the host writes the whole, so `toJSON` and its errors apply.
 pub fn stringify(value: &Value) -> Result<Option<Text>> {
+    Ok(stringify_unread(value)?.as_text())
+}
+
+/// [`stringify`] for text that is only passed on: what the host wrote stays with the host.
+pub fn stringify_unread(value: &Value) -> Result<Value> {
     if let Some(handle) = value.first_handle() {
-        return Ok(handle.ask(Request::Stringify, std::slice::from_ref(value))?.as_text());
+        return handle.ask(Request::Stringify, std::slice::from_ref(value));
     }
-    Ok(has_text(value).then(|| {
+    Ok(Value::from(has_text(value).then(|| {
         let mut out = String::new();
         write_value(&mut out, value);
         Text::from_utf8(&out)
-    }))
+    })))
 }
 
 fn has_text(value: &Value) -> bool {
