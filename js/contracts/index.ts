@@ -1,6 +1,8 @@
 /** `@codesoul-co/ditto/contracts`: types only. */
 
 export type * from "../worker/context/contracts.js";
+// INFER's Nodes join the map, but its type names clash with the shared ones.
+export type {} from "../worker/infer/contracts.js";
 export type * from "../worker/interaction/contracts.js";
 export type * from "../worker/memory/contracts.js";
 export type * from "./shared.js";

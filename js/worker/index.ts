@@ -11,7 +11,7 @@ export {
   type WorkerNodes,
   type WorkerOptions,
 } from "./define.js";
-export * from "./infer/providers/index.js";
+export * from "./infer/shared-exports.js";
 export * from "./interaction/index.js";
 export * from "./memory/index.js";
 export { createNodeScaffold, type NodeScaffold } from "./node/define.js";

@@ -1,3 +1,7 @@
-/** `@codesoul-co/ditto/worker/infer` */
+/** `@codesoul-co/ditto/worker/infer`: model calls, reasoning strategies and their cache. */
 
-export {};
+export type { InferCallOptions, InferStreamEvent } from "./client.js";
+export type * from "./contracts.js";
+export * from "./shared-exports.js";
+export type * from "./strategy.js";
+export type * from "./types.js";

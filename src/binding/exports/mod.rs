@@ -6,6 +6,7 @@ mod checkpoint;
 mod config;
 mod context;
 mod context_parts;
+mod infer;
 mod interaction;
 mod memory;
 mod payload;
@@ -27,6 +28,7 @@ pub fn find(name: &str) -> Option<Function> {
         "context" => context::find(name),
         "contextParts" => context_parts::find(name),
         "interaction" => interaction::find(name),
+        "infer" => infer::find(name),
         "payload" => payload::find(name),
         "sandbox" => sandbox::find(name),
         "retrieval" => retrieval::find(name),

@@ -20,11 +20,19 @@ pub struct SampleInput {
 impl SampleInput {
     /// Fails with `INVALID_INPUT`.
     pub fn read(input: &Value) -> Result<Self> {
+        Self::read_with(input, Message::read_some)
+    }
+
+    /// For a history that has been checked before. [`SampleInput::messages`] is left empty.
+    pub fn read_except_messages(input: &Value) -> Result<Self> {
+        Self::read_with(input, |_| Ok(Vec::new()))
+    }
+
+    fn read_with(input: &Value, read_messages: fn(&Value) -> Result<Vec<Message>>) -> Result<Self> {
         let keys = ["model", "metadata", "generation", "context", "memory", "messages", "actions"];
         let [common @ .., messages, actions] = INPUT.fields(input, "input", keys)?;
         let common = Common::check(common)?;
-        let messages = Message::read_all(&messages)?;
-        INPUT.ensure(!messages.is_empty(), "messages must not be empty")?;
+        let messages = read_messages(&messages)?;
         let actions = optional(&actions, Action::read_all)?.unwrap_or_default();
         Ok(Self { common, messages, actions })
     }
@@ -97,10 +105,7 @@ impl Generation {
         let [temperature, top_p, top_k, max_tokens, seed, stop] =
             check.fields(value, "generation", keys)?;
         // Whitespace is a real stop sequence; only the empty string is none.
-        let sequence = |it: &Value| match it.as_text() {
-            Some(text) if !text.is_empty() => Ok(text),
-            _ => check.text(it, "stop"),
-        };
+        let sequence = |it: &Value| it.as_nonempty().map_or_else(|| check.text(it, "stop"), Ok);
         let sequences = |it: &_| check.list(it, "generation.stop")?.iter().map(sequence).collect();
         Ok(Self {
             value: value.clone(),
@@ -148,20 +153,54 @@ pub struct Message {
 }
 
 impl Message {
+    const KEYS: [&str; 3] = ["role", "content", "metadata"];
+
     pub fn read(check: Check, value: &Value) -> Result<Self> {
-        let [role, content, metadata] =
-            check.fields(value, "message", ["role", "content", "metadata"])?;
-        let roles = ["system", "user", "assistant", "tool"];
-        let role = check.choice(&role, &roles, "Invalid message role")?;
-        check.ensure(content.is_string() || content.is_array(), "Invalid message content")?;
-        optional(&metadata, |it| check.object(it, "message.metadata"))?;
-        Ok(Self { value: value.clone(), role, content, metadata })
+        Self::check(check, value.clone(), value.fields(Self::KEYS)?)
     }
 
     /// Reads a caller's `messages`, which may be empty.
     pub fn read_all(messages: &Value) -> Result<Vec<Self>> {
-        INPUT.list(messages, "messages")?.iter().map(|it| Self::read(INPUT, it)).collect()
+        let rows = messages.rows(Self::KEYS, [])?;
+        let rows = rows.ok_or_else(|| INPUT.error("messages must be an array"))?;
+        rows.into_iter().map(|(value, fields, _)| Self::check(INPUT, value, fields)).collect()
     }
+
+    /// Reads a caller's `messages`, of which there must be at least one.
+    pub fn read_some(messages: &Value) -> Result<Vec<Self>> {
+        let messages = Self::read_all(messages)?;
+        INPUT.ensure(!messages.is_empty(), "messages must not be empty")?;
+        Ok(messages)
+    }
+
+    fn check(check: Check, value: Value, [role, content, metadata]: [Value; 3]) -> Result<Self> {
+        check.object(&value, "message")?;
+        let roles = ["system", "user", "assistant", "tool"];
+        let role = check.choice(&role, &roles, "Invalid message role")?;
+        check.ensure(content.is_string() || content.is_array(), "Invalid message content")?;
+        optional(&metadata, |it| check.object(it, "message.metadata"))?;
+        Ok(Self { value, role, content, metadata })
+    }
+}
+
+/// A message of our own making.
+pub fn message(role: &str, content: impl Into<Value>) -> Value {
+    object! { "role" => role, "content" => content }
+}
+
+/// Checks the steps of an earlier trajectory.
+pub fn check_steps(steps: &Value) -> Result<()> {
+    let types =
+        ["plan", "model", "decision", "action_request", "observation", "reflection", "final"];
+    for step in INPUT.list(steps, "trajectory")?.iter() {
+        let [id, index, kind, message] =
+            INPUT.fields(step, "step", ["id", "index", "type", "message"])?;
+        INPUT.text(&id, "step.id")?;
+        INPUT.integer(&index, "step.index", 0..)?;
+        INPUT.choice(&kind, &types, "Invalid step type")?;
+        optional(&message, |it| Message::read(INPUT, it))?;
+    }
+    Ok(())
 }
 
 pub struct Action {

@@ -38,6 +38,22 @@ impl Reply {
         )?;
         Ok(Self { message, finish_reason, reported_usage, usage, requests })
     }
+
+    /// The reply as SAMPLE outputs it, with none of the provider's other fields.
+    pub fn output(&self) -> Value {
+        let requests = (!self.requests.is_empty()).then(|| Value::from_iter(&self.requests));
+        object! {
+            "message" => &self.message.value,
+            "finishReason" => self.finish_reason,
+            "usage" =>? &self.reported_usage,
+            "actionRequests" =>? requests,
+        }
+    }
+
+    /// Whether the model ran out of tokens.
+    pub fn is_cut_off(&self) -> bool {
+        self.finish_reason == "length"
+    }
 }
 
 fn read_requests(list: &Value) -> Result<Vec<ActionRequest>> {

@@ -41,6 +41,13 @@ impl Usage {
         self.0 = std::array::from_fn(|at| sum(self.0[at], counts[at]));
     }
 
+    /// `generation`, as a new object whose `maxTokens` is at most what is left of `budget`.
+    pub fn capped(&self, generation: &Value, budget: Option<i64>) -> Result<Value> {
+        let Some(budget) = budget else { return generation.spread(&Value::Undefined) };
+        let wanted = generation.get("maxTokens")?.as_integer().unwrap_or(i64::MAX);
+        generation.spread(&object! { "maxTokens" => wanted.min(budget - self.total()) })
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

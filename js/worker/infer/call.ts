@@ -1,0 +1,106 @@
+/** The host's half of one INFER call: what `src/workers/infer/call.rs` cannot do itself. */
+
+import { nativeTask } from "../../bridge/index.js";
+import { defineError } from "../../errors.js";
+import type { InferStreamEvent } from "./client.js";
+import { Deadline } from "./deadline.js";
+import type { ModelProvider } from "./providers/types.js";
+import type { Setup } from "./setup.js";
+import type { StepTrace, StrategyContext, TrajectoryStrategy } from "./strategy.js";
+import type { Message, NodeResult, SampleInput } from "./types.js";
+
+/** How a spent budget reaches a strategy, and is recognised when the strategy lets it through. */
+class BudgetStop extends Error {}
+defineError("BudgetStop", BudgetStop, (reason) => new BudgetStop(reason));
+
+const checkedHistories = new WeakMap<object, { messages: Message[]; length: number }>();
+
+/** Spares SAMPLE the check of a history that a flow has checked message by message. */
+export function markHistoryChecked(input: SampleInput): void {
+  checkedHistories.set(input, { messages: input.messages, length: input.messages.length });
+}
+
+/** The mark lapses if a host's wrapper replaces the history or adds to it. */
+function isHistoryChecked(input: SampleInput): boolean {
+  const marked = checkedHistories.get(input);
+  return !!marked && marked.messages === input.messages && marked.length === input.messages.length;
+}
+
+type Listener = (event: InferStreamEvent<unknown>) => void;
+
+interface NativeContext extends Omit<StrategyContext, "signal" | "sample"> {
+  sample(
+    messages: Message[],
+    trace: StepTrace | undefined,
+    unseen: Message[],
+  ): ReturnType<StrategyContext["sample"]>;
+}
+
+const execute =
+  nativeTask<
+    (
+      node: string,
+      input: unknown,
+      setup: Setup,
+      call: InferCall,
+      timeoutMs: number | undefined,
+      listener: Listener | undefined,
+      isHistoryChecked: boolean,
+    ) => Promise<NodeResult<unknown>>
+  >("infer.execute");
+
+export class InferCall extends Deadline {
+  async run(
+    node: string,
+    input: unknown,
+    setup: Setup,
+    timeoutMs?: number,
+    listener?: Listener,
+  ): Promise<NodeResult<unknown>> {
+    const isChecked = isHistoryChecked(input as SampleInput);
+    try {
+      return await execute(node, input, setup, this, timeoutMs, listener, isChecked);
+    } finally {
+      this.end();
+    }
+  }
+
+  openStream(provider: Required<ModelProvider>, input: SampleInput) {
+    this.check();
+    const events = provider.stream(input, { signal: this.signal })[Symbol.asyncIterator]();
+    const close = async () => events.return?.();
+    return {
+      next: () => this.race(() => events.next()),
+      // A provider that is stuck in `next` would never finish closing, so nobody waits for that.
+      close: () => void close().catch(() => {}),
+    };
+  }
+
+  /** The core's functions end with the call, so these answer for them after an abort. */
+  runStrategy(strategy: TrajectoryStrategy, native: NativeContext): Promise<Message> {
+    const sent = new WeakSet<Message>();
+    const context: StrategyContext = {
+      input: native.input,
+      messages: native.messages,
+      signal: this.signal,
+      sample: async (messages, trace) => {
+        this.check();
+        // Filtering would hide holes from the core, which is to refuse them.
+        const isDense = Array.isArray(messages) && !messages.includes(undefined as never);
+        const unseen = isDense ? messages.filter((message) => !sent.has(message)) : messages;
+        const output = await native.sample(messages, trace, unseen);
+        for (const message of unseen) sent.add(message);
+        return output;
+      },
+      deliberate: async (candidates, mode, options) => {
+        this.check();
+        return native.deliberate(candidates, mode, options);
+      },
+      step: (step) => {
+        this.check();
+        return native.step(step);
+      },
+    };
+    return this.defer(() => strategy(context));
+  }
+}

@@ -1,0 +1,97 @@
+/** The timer and derived signal of one piece of work. `src/workers/infer/deadline.rs` drives it. */
+
+type Method = (input: unknown, options: { signal: AbortSignal }) => unknown;
+
+/**
+ * The deadlines that follow one signal. They share a listener, since a signal finds listeners by
+ * scanning, and older versions of Node.js warn at the eleventh.
+ */
+class Followers extends Set<Deadline> {
+  handleEvent({ target }: Event): void {
+    for (const deadline of this) deadline.abort((target as AbortSignal).reason);
+  }
+}
+
+const followers = new WeakMap<AbortSignal, Followers>();
+const resolved = Promise.resolve();
+
+export class Deadline {
+  readonly #controller = new AbortController();
+  readonly #parent: AbortSignal | undefined;
+  /** Rejects each wait that is open. */
+  readonly #waits = new Set<(reason: unknown) => void>();
+  #timer: NodeJS.Timeout | undefined;
+  #aborted = false;
+
+  constructor(parent: AbortSignal | undefined) {
+    this.#parent = parent;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Starts the clock and follows the caller's signal. Throws if that is aborted already. */
+  start(timeoutMs: number, message: string): void {
+    const parent = this.#parent;
+    if (parent?.aborted) this.abort(parent.reason);
+    this.check();
+    if (parent) {
+      const known = followers.get(parent) ?? new Followers();
+      if (known.size === 0) parent.addEventListener("abort", known);
+      followers.set(parent, known.add(this));
+    }
+    this.#timer = setTimeout(
+      () => this.abort(new DOMException(message, "TimeoutError")),
+      timeoutMs,
+    );
+  }
+
+  /** Stops the clock and lets go of the caller's signal. */
+  end(): void {
+    clearTimeout(this.#timer);
+    const known = this.#parent && followers.get(this.#parent);
+    if (known?.delete(this) && known.size === 0) this.#parent?.removeEventListener("abort", known);
+  }
+
+  abort(reason: unknown): void {
+    this.#aborted = true;
+    this.#controller.abort(reason);
+    for (const reject of this.#waits) reject(this.signal.reason);
+    this.#waits.clear();
+  }
+
+  check(): void {
+    if (this.#aborted) throw this.signal.reason;
+  }
+
+  /** Starts `work` unless aborted, and rejects on abort without waiting for it. */
+  race<T>(work: () => T | PromiseLike<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.check();
+      this.#waits.add(reject);
+      Promise.resolve(work()).then(
+        (value) => this.#waits.delete(reject) && resolve(value),
+        (error) => this.#waits.delete(reject) && reject(error),
+      );
+    });
+  }
+
+  /** Like `race`, a microtask later: a caller that aborts at once keeps `work` from starting. */
+  defer<T>(work: () => T | PromiseLike<T>): Promise<T> {
+    return this.race(() =>
+      resolved.then(() => {
+        this.check();
+        return work();
+      }),
+    );
+  }
+
+  invoke<Name extends string>(
+    target: Record<Name, Method>,
+    method: Name,
+    input: unknown,
+  ): Promise<unknown> {
+    return this.defer(() => target[method](input, { signal: this.signal }));
+  }
+}

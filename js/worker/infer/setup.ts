@@ -1,0 +1,58 @@
+/** The options of INFER, and what one client or replica holds because of them. */
+
+import { nativeFunction } from "../../bridge/index.js";
+import type { RuntimeServices } from "../../runtime/services.js";
+import { type InferCacheProvider, InMemoryInferCache } from "./cache.js";
+import { ProviderRegistry } from "./providers/registry.js";
+import type { ModelProvider } from "./providers/types.js";
+import type { TrajectoryStrategy } from "./strategy.js";
+import type { InferSettings } from "./types.js";
+
+/** What the client and the Worker both take. */
+export interface SharedOptions {
+  /** Used instead of the Runtime's. A registry is used live, and a map is copied. */
+  readonly providers?: ProviderRegistry | Readonly<Record<string, ModelProvider>>;
+  /** For requests that name no provider. */
+  readonly defaultProvider?: string;
+  /** Defaults to a private `InMemoryInferCache`. */
+  readonly cache?: InferCacheProvider;
+  /** Further strategies for TRAJECTORY. They shadow built-in ones of the same name. */
+  readonly strategies?: Readonly<Record<string, TrajectoryStrategy>>;
+  /** Used instead of the Runtime's `config.infer`. */
+  readonly defaults?: InferSettings;
+  /** The deadline of each call. Defaults to the Runtime's, else 30,000. */
+  readonly timeoutMs?: number;
+}
+
+/** What `Setup` in `src/workers/infer/setup.rs` reads. */
+export interface Setup {
+  providers: ProviderRegistry;
+  cache(): InferCacheProvider;
+}
+
+export const checkedOptions =
+  nativeFunction<(options: SharedOptions) => SharedOptions>("infer.checkedOptions");
+const resolve =
+  nativeFunction<(options: SharedOptions, config: RuntimeServices["config"] | undefined) => object>(
+    "infer.resolve",
+  );
+
+/** Makes a client's or replica's `Setup` for some services, and keeps it while they stay the same. */
+export function setupFor(
+  checked: SharedOptions,
+  providers: SharedOptions["providers"],
+  backend: InferCacheProvider | undefined,
+): (services: RuntimeServices | undefined) => Setup {
+  const own =
+    providers &&
+    (providers instanceof ProviderRegistry ? providers : new ProviderRegistry(providers));
+  const cache = () => (backend ??= new InMemoryInferCache());
+  let last: { services: RuntimeServices | undefined; setup: Setup } | undefined;
+  return (services) => {
+    if (!last || last.services !== services) {
+      const providers = own ?? services?.providers ?? new ProviderRegistry();
+      last = { services, setup: { ...resolve(checked, services?.config), providers, cache } };
+    }
+    return last.setup;
+  };
+}

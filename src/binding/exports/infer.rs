@@ -1,0 +1,36 @@
+//! The INFER Worker and its cache.
+
+use std::rc::Rc;
+
+use crate::error::Result;
+use crate::value::{Function, Value};
+use crate::workers::infer::cache::memory::MemoryCache;
+use crate::workers::infer::setup::{self, Setup};
+use crate::workers::infer::{self, Call};
+
+pub fn find(name: &str) -> Option<Function> {
+    Some(match name {
+        "checkedOptions" => Function::new(|[options]| setup::checked_options(&options)),
+        "resolve" => Function::new(|[options, config]| setup::resolve(&options, &config)),
+        "execute" => {
+            Function::task(|[node, input, setup, host, timeout, listener, checked]| async move {
+                let call =
+                    Call::new(node, Setup::read(setup)?, host, listener, checked.is_truthy())?;
+                Ok(infer::execute(Rc::new(call), input, timeout).await)
+            })
+        }
+        "memoryCache" => Function::new(|[max_entries, clock]| {
+            let cache = Rc::new(MemoryCache::new(&max_entries, clock)?);
+            let method = |body: fn(&MemoryCache, &Value) -> Result<Value>| {
+                let cache = cache.clone();
+                Function::new(move |[input]| body(&cache, &input))
+            };
+            Ok(object! {
+                "lookup" => method(MemoryCache::lookup),
+                "write" => method(MemoryCache::write),
+                "invalidate" => method(MemoryCache::invalidate),
+            })
+        }),
+        _ => return None,
+    })
+}

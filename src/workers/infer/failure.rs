@@ -1,0 +1,71 @@
+//! Turning whatever was thrown into the code and message of a result.
+
+use crate::error::Error;
+use crate::value::{Text, Value};
+
+pub struct Failure {
+    pub code: Text,
+    pub message: Text,
+}
+
+impl Failure {
+    pub fn new(code: &str, message: impl Into<Text>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+
+    /// Only an `InferError` keeps its code: a provider's `ECONNRESET` is not one of ours.
+    pub fn of(error: &Error) -> Self {
+        let Some(error) = error.describe() else {
+            return Self::new("EXECUTION_FAILED", "Execution failed");
+        };
+        let code = match (&error.code, error.name.as_str()) {
+            (Some(code), _) if error.class == "InferError" => code,
+            (_, "TimeoutError") => "TIMEOUT",
+            (_, "AbortError") => "CANCELLED",
+            _ => "EXECUTION_FAILED",
+        };
+        Self::new(code, error.message)
+    }
+
+    /// An abort is a timeout or a cancellation, whatever its reason.
+    pub fn of_abort(reason: &Error) -> Self {
+        match reason.describe() {
+            Some(error) if error.name == "TimeoutError" => Self::new("TIMEOUT", error.message),
+            Some(error) => Self::new("CANCELLED", error.message),
+            None => Self::new("CANCELLED", "Execution cancelled"),
+        }
+    }
+
+    /// The `status` of a `NodeResult`.
+    pub fn status(&self) -> &'static str {
+        self.interruption().unwrap_or("failed")
+    }
+
+    /// The `stopReason` of a trajectory or a ReAct flow.
+    pub fn stop_reason(&self) -> &'static str {
+        self.interruption().unwrap_or("error")
+    }
+
+    fn interruption(&self) -> Option<&'static str> {
+        match self.code.as_str() {
+            "TIMEOUT" => Some("timeout"),
+            "CANCELLED" => Some("cancelled"),
+            _ => None,
+        }
+    }
+}
+
+impl From<&Failure> for Value {
+    fn from(failure: &Failure) -> Self {
+        object! { "code" => &failure.code, "message" => &failure.message }
+    }
+}
+
+/// The `status` of a run that may have stopped early.
+pub fn progress(stop_reason: &str, has_begun: bool) -> &'static str {
+    match stop_reason {
+        "completed" => "completed",
+        _ if has_begun => "partial",
+        _ => "failed",
+    }
+}

@@ -1,0 +1,63 @@
+//! Asking a model for a JSON object, and reading its answer.
+
+use super::check::{REPLY, infer_error};
+use super::input::{Message, message};
+use super::reply::Reply;
+use crate::error::Result;
+use crate::value::{Object, Text, Value, json};
+
+const FENCE: &str = "```";
+
+/// The instructions, and the material to which they apply.
+pub fn messages(instructions: String, payload: &Value) -> Result<Value> {
+    Ok(array![message("system", instructions), message("user", json::stringify_unread(payload)?)])
+}
+
+/// Fails if the model ran out of tokens in the middle of `activity`.
+pub fn require_complete(reply: &Reply, activity: &str) -> Result<()> {
+    if reply.is_cut_off() {
+        let problem = format!("{activity} requires a complete model response");
+        return Err(infer_error("INCOMPLETE_MODEL_OUTPUT", problem));
+    }
+    Ok(())
+}
+
+/// The object that the reply spells, bare or in a code fence. Nothing is repaired.
+pub fn parse(reply: &Reply) -> Result<Value> {
+    let parsed = reply.message.content.as_text().and_then(|text| json::parse(unfenced(&text)).ok());
+    parsed
+        .filter(Value::is_object)
+        .ok_or_else(|| REPLY.error("Model must return a valid JSON object"))
+}
+
+fn unfenced(content: &Text) -> &str {
+    let mut text = content.trimmed();
+    if let Some(rest) = text.strip_prefix(FENCE) {
+        text = match rest.split_at_checked("json".len()) {
+            Some((tag, body)) if tag.eq_ignore_ascii_case("json") => body,
+            _ => rest,
+        };
+    }
+    text.strip_suffix(FENCE).unwrap_or(text)
+}
+
+/// An object of the answer, less those `optional` fields that are `null`: models write that for
+/// "none".
+pub fn part(value: &Value, label: &str, optional: &[&str]) -> Result<Value> {
+    REPLY.object(value, label)?;
+    let is_kept =
+        |(key, field): &&(Text, Value)| !(field.is_nullish() && optional.contains(&key.as_str()));
+    let entries = value.entries()?.unwrap_or_default();
+    Ok(Object::from_distinct(entries.iter().filter(is_kept).cloned().collect()).into())
+}
+
+/// A message of the answer, of any role.
+pub fn message_part(value: &Value) -> Result<Value> {
+    Ok(Message::read(REPLY, &part(value, "message", &["metadata"])?)?.value)
+}
+
+/// Fails unless the value is a boolean or absent.
+pub fn check_flag(value: &Value, label: &str) -> Result<()> {
+    let is_flag = value.is_undefined() || value.as_bool().is_some();
+    if is_flag { Ok(()) } else { Err(REPLY.error(format!("{label} must be boolean"))) }
+}

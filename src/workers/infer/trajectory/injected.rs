@@ -1,0 +1,61 @@
+//! A strategy that the host wrote. Unlike a built-in one, all that it passes is checked.
+
+use std::rc::Rc;
+
+use super::state::{Trace, Trajectory};
+use crate::error::Result;
+use crate::value::{Function, Text, Value};
+use crate::workers::infer::check::INPUT;
+use crate::workers::infer::deliberate::Question;
+use crate::workers::infer::input::Message;
+
+pub async fn run(trajectory: &Rc<Trajectory>, strategy: Value, input: Value) -> Result<Value> {
+    let [for_sample, for_deliberate, for_step] = [(); 3].map(|()| trajectory.clone());
+    let context = object! {
+        "input" => input,
+        "messages" => trajectory.base.clone(),
+        "sample" => Function::task(move |it| sample(for_sample.clone(), it)),
+        "deliberate" => Function::task(move |it| deliberate(for_deliberate.clone(), it)),
+        "step" => Function::new(move |[step]| Ok(for_step.record(&step)?.1)),
+    };
+    let returned = trajectory.call.host.call_method_async("runStrategy", &[strategy, context]);
+    let result = Message::read(INPUT, &returned.await?)?;
+    INPUT.ensure(result.role == "assistant", "Strategy must return an assistant message")?;
+    Ok(result.value)
+}
+
+/// `unseen` is `messages` less those that earlier calls sent, so that a growing history is checked
+/// only once.
+async fn sample(
+    trajectory: Rc<Trajectory>,
+    [messages, trace, unseen]: [Value; 3],
+) -> Result<Value> {
+    if messages.get("length")?.is_truthy() {
+        Message::read_all(&unseen)?;
+    } else {
+        Message::read_some(&messages)?;
+    }
+    let (reply, step) = trajectory.sample(messages, read_trace(&trace)?).await?;
+    with_step(&reply.output(), step)
+}
+
+async fn deliberate(
+    trajectory: Rc<Trajectory>,
+    [candidates, mode, options]: [Value; 3],
+) -> Result<Value> {
+    let count = options.get("selectCount")?;
+    let question = Question::read(&trajectory.call.setup, candidates, &mode, &count)?;
+    let (verdict, step) = trajectory.judge(&question, read_trace(&options)?).await?;
+    with_step(&verdict.output(), step)
+}
+
+fn read_trace(trace: &Value) -> Result<Trace> {
+    let [parents, summary] = trace.fields(["parentIds", "summary"])?;
+    // Copied, since a strategy may go on adding to its array.
+    let parents = parents.items()?.map_or(parents.present().into(), Value::Array);
+    Ok(Trace { parents, summary })
+}
+
+fn with_step(output: &Value, step: Text) -> Result<Value> {
+    output.spread(&object! { "stepId" => step })
+}
