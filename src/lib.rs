@@ -14,6 +14,7 @@ mod binding;
 mod checkpoint;
 mod config;
 mod error;
+mod flows;
 mod http_url;
 mod id;
 mod runtime;

@@ -5,6 +5,7 @@ export * from "./artifacts.js";
 export * from "./checkpoint.js";
 export * from "./config.js";
 export * from "./events.js";
+export * from "./flows.js";
 export {
   ExecutionGraph,
   type GraphRunOptions,

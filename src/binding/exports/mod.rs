@@ -6,6 +6,7 @@ mod checkpoint;
 mod config;
 mod context;
 mod context_parts;
+mod flows;
 mod infer;
 mod interaction;
 mod memory;
@@ -28,6 +29,7 @@ pub fn find(name: &str) -> Option<Function> {
         "context" => context::find(name),
         "contextParts" => context_parts::find(name),
         "interaction" => interaction::find(name),
+        "flows" => flows::find(name),
         "infer" => infer::find(name),
         "payload" => payload::find(name),
         "sandbox" => sandbox::find(name),

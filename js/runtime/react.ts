@@ -1,0 +1,111 @@
+/** The ReAct flow. This runs its steps as Graphs; `src/flows/react` decides which. */
+
+import { nativeTask } from "../bridge/index.js";
+import type { NodeType, Observation } from "../contracts/index.js";
+import { markHistoryChecked } from "../worker/infer/call.js";
+import { Deadline } from "../worker/infer/deadline.js";
+import type {
+  ActionRequest,
+  Message,
+  SampleInput,
+  SampleOutput,
+  Usage,
+} from "../worker/infer/types.js";
+import type { RuntimeConfig } from "./config.js";
+import { type ExecutionGraph, graph } from "./graph.js";
+import type { DittoRuntime } from "./runtime.js";
+
+export interface ReactFlowInput extends SampleInput {
+  constraints?: {
+    /** Model calls. Defaults to `config.maxTurns`. */
+    maxSteps?: number;
+    /** Actions in the whole flow. Defaults to `config.react.maxActionCalls`, else 16. */
+    maxActionCalls?: number;
+    maxTotalTokens?: number;
+    /** It can only shorten the deadline. */
+    timeoutMs?: number;
+  };
+}
+
+export interface ReactFlowResult {
+  /** The last assistant message. */
+  result: Message;
+  samples: SampleOutput[];
+  observations: Observation[];
+  /** Those still open. One that was running at an abort is listed, and may have taken effect. */
+  actionRequests: ActionRequest[];
+  status: "completed" | "partial" | "failed";
+  stopReason:
+    | "completed"
+    | "max_steps"
+    | "max_action_calls"
+    | "max_tokens"
+    | "timeout"
+    | "cancelled"
+    | "dependency_failed"
+    | "error";
+  usage: Usage;
+  error?: { code: string; message: string };
+}
+
+interface ReactFlowOptions {
+  /** The id of each step's Graph. Defaults to `react`. */
+  readonly graphId?: string;
+  readonly signal?: AbortSignal;
+  /** The deadline of the whole flow. Defaults to `config.timeoutMs`. */
+  readonly timeoutMs?: number;
+}
+
+type ReactRuntime = Pick<DittoRuntime, "run" | "services">;
+
+const react =
+  nativeTask<
+    (
+      run: ReactRun,
+      input: ReactFlowInput,
+      config: RuntimeConfig,
+      timeoutMs: number | undefined,
+    ) => Promise<ReactFlowResult>
+  >("flows.react");
+
+/**
+ * Alternates a model call with the actions that it asks for, until it asks for none.
+ * It rejects only for bad input; any other ending is in `stopReason`.
+ */
+export async function runReactFlow(
+  runtime: ReactRuntime,
+  input: ReactFlowInput,
+  options: ReactFlowOptions = {},
+): Promise<ReactFlowResult> {
+  const run = new ReactRun(runtime, options);
+  try {
+    return await react(run, input, runtime.services.config, options.timeoutMs);
+  } finally {
+    run.end();
+  }
+}
+
+class ReactRun extends Deadline {
+  readonly #runtime: ReactRuntime;
+  readonly #graphId: string;
+  readonly #graphs = new Map<string, ExecutionGraph<never, object>>();
+
+  constructor(runtime: ReactRuntime, { graphId, signal }: ReactFlowOptions) {
+    super(signal);
+    this.#runtime = runtime;
+    this.#graphId = graphId ?? "react";
+  }
+
+  checkGraphId(): void {
+    graph(this.#graphId);
+  }
+
+  step(id: string, node: NodeType, input: unknown): Promise<object> {
+    const key = `${id} ${node}`;
+    const oneNode =
+      this.#graphs.get(key) ?? graph<never>(this.#graphId).node(id, node, [], (value) => value);
+    this.#graphs.set(key, oneNode);
+    if (id === "sample") markHistoryChecked(input as SampleInput);
+    return this.race(() => this.#runtime.run(oneNode, input as never, { signal: this.signal }));
+  }
+}
