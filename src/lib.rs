@@ -11,6 +11,8 @@ mod value;
 
 #[allow(unsafe_code)]
 mod binding;
+mod branch;
+mod budget;
 mod checkpoint;
 mod config;
 mod error;

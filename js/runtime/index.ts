@@ -2,6 +2,8 @@
 
 export { NoWorkerAvailableError } from "../errors.js";
 export * from "./artifacts.js";
+export * from "./branch.js";
+export * from "./budget.js";
 export * from "./checkpoint.js";
 export * from "./config.js";
 export * from "./events.js";

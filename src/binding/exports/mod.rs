@@ -2,6 +2,8 @@
 //!
 //! An export converts its arguments, calls the core and converts the result. It holds no rule.
 
+mod branch;
+mod budget;
 mod checkpoint;
 mod config;
 mod context;
@@ -29,6 +31,8 @@ pub fn find(name: &str) -> Option<Function> {
         "context" => context::find(name),
         "contextParts" => context_parts::find(name),
         "interaction" => interaction::find(name),
+        "branch" => branch::find(name),
+        "budget" => budget::find(name),
         "flows" => flows::find(name),
         "infer" => infer::find(name),
         "payload" => payload::find(name),
