@@ -3,6 +3,7 @@
 import { builtin } from "../builtins.js";
 import { errorFields } from "../errors.js";
 import { clone } from "../values.js";
+import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
 import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
 
@@ -19,6 +20,7 @@ const enum Request {
   Open,
   Snapshot,
   PartialSnapshot,
+  Prune,
   Copy,
   Spread,
   Is,
@@ -54,6 +56,9 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
       else snapshot.write(target);
       break;
     }
+    case Request.Prune:
+      new Pruning(operands[1] as number, operands[2] as number).write(target, slots);
+      break;
     case Request.ErrorFields:
       writeOpened(errorFields(target), Number.POSITIVE_INFINITY, slots);
       break;

@@ -33,6 +33,7 @@ pub enum Request {
     Open,
     Snapshot,
     PartialSnapshot,
+    Prune,
     Copy,
     Spread,
     Is,

@@ -24,11 +24,26 @@ impl Value {
         self.read_whole(false)
     }
 
+    /// Enough for finding fault with a value that is only passed on, at no cost for its size.
+    ///
+    /// Plain objects, arrays, strings, finite numbers, booleans and `null` are ordinary. The first
+    /// thing that is not is kept as in a snapshot, inside an object for each key or index on the
+    /// way to it, and all else is left out. A value without handles is returned whole.
+    pub fn pruned(&self) -> Result<Self> {
+        let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
+        handle
+            .ask(Request::Prune, &[self.clone(), MAX_DEPTH.into(), MAX_VALUES.into()])?
+            .unless_excess()
+    }
+
+    fn unless_excess(self) -> Result<Self> {
+        if self.host_kind() == Some(HostKind::Excess) { Err(Self::too_large()) } else { Ok(self) }
+    }
+
     fn read_whole(&self, with_text: bool) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
         let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), with_text.into()];
-        let whole = handle.ask(Request::Snapshot, &operands)?;
-        if whole.host_kind() == Some(HostKind::Excess) { Err(Self::too_large()) } else { Ok(whole) }
+        handle.ask(Request::Snapshot, &operands)?.unless_excess()
     }
 
     /// Like [`Value::snapshot`], for a rule with lower limits of its own: what was read ends in a
