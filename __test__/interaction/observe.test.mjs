@@ -67,6 +67,8 @@ test("a malformed result is refused with the field at fault", () => {
       "structuredContent.rows.0.at must contain only JSON objects and arrays",
     ],
     [{ content: cycle }, "content.list.0 must not contain a cycle"],
+    [{ content: [1, { a: cycle }] }, "content.1.a.list.0 must not contain a cycle"],
+    [{ content: new Map() }, "content must contain only JSON objects and arrays"],
     [{ references: {} }, "references must be an array"],
     [{ references: [null] }, "Invalid reference"],
     [{ references: [{ uri: "" }] }, "reference.uri must be a nonempty string"],
@@ -86,7 +88,10 @@ test("repeats, holes and objects of another realm are JSON; endless nesting is n
   ]) {
     assert.equal(observe({ structuredContent: data }).structuredContent, data);
   }
-  assert.throws(() => observe({ content: nested(100_000) }), /^RangeError: Value is too large/);
+  const doubling = Array.from({ length: 60 }).reduce((inner) => [inner, inner], 0);
+  for (const content of [nested(1001), nested(100_000), doubling]) {
+    assert.throws(() => observe({ content }), /^RangeError: Value is too large/);
+  }
 });
 
 test("an error needs a plain code, a message and at most a boolean retryable", () => {

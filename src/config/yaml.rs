@@ -173,3 +173,28 @@ fn malformed(code: &str, problem: &str, at: Marker) -> Error {
     let (line, column) = (at.line(), at.col() + 1);
     Error::coded("YAMLParseError", code, format!("{problem} at line {line}, column {column}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 4000, ..Config::default() })]
+
+        #[test]
+        fn any_text_is_a_value_or_a_yaml_error(text in r#"[\[\]{}:,?&*!|>%#'"\\a1é\u{FEFF} \t\r\n-]{0,24}"#) {
+            if let Err(error) = parse(&text.into()) {
+                let class = error.describe().unwrap().class;
+                prop_assert!(class == "YAMLParseError" || class == "ReferenceError");
+            }
+        }
+
+        #[test]
+        fn a_finite_number_is_read_back_exactly(value in -1e300..1e300f64) {
+            prop_assert_eq!(number(ryu_js::Buffer::new().format(value)), Some(value));
+        }
+    }
+}

@@ -29,8 +29,8 @@ pub fn copy(policy: &Value) -> Result<(Value, Vec<&'static str>)> {
     Ok((copy.into(), lists))
 }
 
-/// `*` is special only as a whole entry. The list is searched where it lies, not converted.
-pub fn allows(list: &Value, name: Value) -> Result<bool> {
-    let includes = |entry: Value| list.call_method("includes", &[entry]).map(|is| is.is_truthy());
-    Ok(list.is_array() && (includes(name)? || includes("*".into())?))
+/// The names that a list grants; `None` for every name. `*` is special only as a whole entry.
+pub fn grants(list: &Value) -> Result<Option<Value>> {
+    let names = list.items()?.unwrap_or_default();
+    Ok((!names.contains(&"*".into())).then_some(Value::Array(names)))
 }

@@ -49,10 +49,23 @@ const copyPolicy =
   nativeFunction<(policy: SandboxPolicy) => [copy: SandboxPolicy, lists: PermissionKind[]]>(
     "sandbox.copyPolicy",
   );
-const allows = nativeFunction<(list: unknown, name: string) => boolean>("sandbox.allows");
+const grants = nativeFunction<(list: readonly string[]) => string[] | undefined>("sandbox.grants");
 const readText = nativeTask<Method<[path: string], string>>("sandbox.readText");
 const writeText = nativeTask<Method<[path: string, content: unknown], void>>("sandbox.writeText");
 const run = nativeTask<Method<[command: SandboxCommand], CommandResult>>("sandbox.run");
+
+type Grant = Pick<ReadonlySet<string>, "has">;
+
+const EVERY_NAME: Grant = { has: () => true };
+/** Every tool call asks, so what the core made of a list that cannot change is kept. */
+const knownGrants = new WeakMap<readonly string[], Grant>();
+
+function grantOf(list: readonly string[]): Grant {
+  const names = grants(list);
+  const grant = names ? new Set(names) : EVERY_NAME;
+  if (Object.isFrozen(list)) knownGrants.set(list, grant);
+  return grant;
+}
 
 /** A cooperative permission guard. It restrains code that asks it, and isolates nothing. */
 export class Sandbox {
@@ -71,7 +84,8 @@ export class Sandbox {
   }
 
   allows(kind: PermissionKind, name: string): boolean {
-    return allows(this.policy[kind], name);
+    const list = this.policy[kind];
+    return Array.isArray(list) && (knownGrants.get(list) ?? grantOf(list)).has(name);
   }
 
   /** @throws PermissionDeniedError unless `allows(kind, name)`. */

@@ -11,7 +11,7 @@ pub fn find(name: &str) -> Option<Function> {
             let (copy, lists) = policy::copy(&given)?;
             Ok(array![copy, Value::from_iter(lists)])
         }),
-        "allows" => Function::new(|[list, name]| policy::allows(&list, name)),
+        "grants" => Function::new(|[list]| policy::grants(&list)),
         "readText" => Function::task(|[disk, this, path, signal]| async move {
             sandbox(disk, &this)?.read_text(&path, &Signal(signal)).await
         }),

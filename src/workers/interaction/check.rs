@@ -31,31 +31,30 @@ pub fn single_line(value: &Value, max_length: usize) -> Option<Text> {
     value.as_nonblank().filter(fits)
 }
 
-/// Checks that `value` is JSON data. No string in it is converted, and no path built unless needed.
+/// Checks that `value` is JSON data. Nothing of it is converted, except the way to a fault.
 pub fn json(value: &Value, field: &str) -> Result<()> {
     if value.is_string() {
         return Ok(());
     }
-    match first_offence(&value.shape()?) {
+    match first_offence(&value.pruned()?) {
         None => Ok(()),
         Some((path, rule)) => Err(must(&format!("{field}{path}"), rule)),
     }
 }
 
-/// The path below `shape` to the first value that is not JSON, and the rule that it breaks.
-fn first_offence(shape: &Value) -> Option<(String, &'static str)> {
+/// The path below `value` to the first value that is not JSON, and the rule that it breaks.
+fn first_offence(value: &Value) -> Option<(String, &'static str)> {
     fn within(key: impl std::fmt::Display, child: &Value) -> Option<(String, &'static str)> {
         first_offence(child).map(|(path, rule)| (format!(".{key}{path}"), rule))
     }
-    let rule = match shape {
+    let rule = match value {
         Value::Null | Value::Bool(_) | Value::String(_) => return None,
         Value::Number(number) if number.is_finite() => return None,
         Value::Array(items) => {
             return items.iter().zip(0..).find_map(|(item, at)| within(at, item));
         }
         Value::Object(object) => return object.iter().find_map(|(key, value)| within(key, value)),
-        _ => match shape.host_kind() {
-            Some(HostKind::Hole) => return None,
+        _ => match value.host_kind() {
             Some(HostKind::Instance) => "contain only JSON objects and arrays",
             Some(HostKind::Cycle) => "not contain a cycle",
             _ => "be JSON-serializable",

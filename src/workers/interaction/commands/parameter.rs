@@ -139,3 +139,24 @@ fn field_list(value: &Value, name: &str) -> Result<Text> {
     let list = Some(line(value, name)?).filter(|list| list.split(',').all(is_range));
     list.ok_or_else(|| must(name, "be comma-separated field numbers or ranges"))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Component, Path};
+
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 2000, ..Config::default() })]
+
+        #[test]
+        fn an_accepted_path_only_descends_and_is_no_option(text in r"[./a:\\-]{0,6}") {
+            if let Ok(word) = super::path(&text.into(), "path") {
+                let descends = |step| matches!(step, Component::CurDir | Component::Normal(_));
+                prop_assert!(Path::new(&*word).components().all(descends));
+                prop_assert!(!word.starts_with('-'));
+            }
+        }
+    }
+}
