@@ -30,7 +30,14 @@ const definitions = nativeFunction<(tools: RegisteredTool[]) => ToolDefinition[]
 );
 const callTool =
   nativeTask<
-    (tools: Tools, sandbox: Sandbox, call: ToolCall, context: object) => Promise<ExternalResult>
+    (
+      tool: RegisteredTool | undefined,
+      sandbox: Sandbox,
+      id: string,
+      name: string,
+      args: JsonObject,
+      context: object,
+    ) => Promise<ExternalResult>
   >("interaction.callTool");
 
 /** Named tools. A Worker uses its registry live, so a change applies to the next call. */
@@ -57,6 +64,8 @@ export class ToolRegistry {
 
   /** Asserts the permission, validates the arguments, runs the tool and checks its outcome. */
   async call(call: ToolCall, context: WorkerContext<unknown, unknown>): Promise<ExternalResult> {
-    return await callTool(this.#tools, context.services.sandbox, call, context);
+    // What goes as an argument spares the core a crossing to ask for it.
+    const { id, name, arguments: args } = call;
+    return await callTool(this.#tools.get(name), context.services.sandbox, id, name, args, context);
   }
 }

@@ -11,8 +11,8 @@ pub fn find(name: &str) -> Option<Function> {
     Some(match name {
         "checkToolName" => Function::new(|[tools, name]| tool::check_new_name(&tools, &name)),
         "toolDefinitions" => Function::new(|[tools]| tool::definitions(&tools)),
-        "callTool" => Function::task(|[tools, sandbox, call, context]| async move {
-            tool::call(&tools, &sandbox, &call, context).await
+        "callTool" => Function::task(|[found, sandbox, id, name, arguments, context]| async move {
+            tool::call(found.defined(), &sandbox, tool::Call { id, name, arguments }, context).await
         }),
         "checkMcpLimits" => Function::new(|[options]| mcp::Limits::read(&options).map(drop)),
         "checkMcpServer" => Function::new(|[clients, name]| mcp::check_new_server(&clients, &name)),

@@ -34,20 +34,23 @@ pub fn definitions(tools: &Value) -> Result<Value> {
     })))
 }
 
-/// Permission comes before the look-up, so a denial does not tell whether the tool exists.
+/// The fields of a `ToolCall`, not yet checked.
+pub struct Call {
+    pub id: Value,
+    pub name: Value,
+    pub arguments: Value,
+}
+
+/// `tool` is the one of that name, if any. Permission comes first, so a denial does not tell.
 pub async fn call(
-    tools: &impl Directory<Entry: Tool>,
+    tool: Option<&impl Tool>,
     permissions: &impl Permissions,
-    call: &Value,
+    Call { id, name, arguments }: Call,
     context: Value,
 ) -> Result<Value> {
-    if call.is_nullish() {
-        return Err(Error::of("TypeError", "call must be an object"));
-    }
-    let [id, name, arguments] = call.fields(["id", "name", "arguments"])?;
     nonblank(&id, "call.id")?;
     permissions.assert("tools", &name)?;
-    let Some(tool) = tools.find(&name)? else {
+    let Some(tool) = tool else {
         return Err(Error::new(format!("Unknown tool: {}", name.to_js_string()?)));
     };
     tool.validate(&arguments).await?;
