@@ -1,4 +1,4 @@
-//! URLs as Node's `URL` parses them, and the two tests that we put them to.
+//! URLs as Node's `URL` parses them, and what we ask of them.
 
 use url::Url;
 
@@ -21,4 +21,9 @@ pub fn is_anonymous(url: &Url) -> bool {
 /// Anonymous, and with nothing after the path.
 pub fn is_base(url: &Url) -> bool {
     is_anonymous(url) && url.query().is_none() && url.fragment().is_none()
+}
+
+/// The text to which a path is appended: the URL less one trailing slash.
+pub fn prefix(url: &Url) -> &str {
+    url.as_str().strip_suffix('/').unwrap_or(url.as_str())
 }

@@ -45,3 +45,6 @@ export {
 } from "./runtime.js";
 export * from "./services.js";
 export * from "./transport.js";
+export * from "./transports/http.js";
+export * from "./transports/ipc.js";
+export type * from "./transports/server.js";

@@ -1,6 +1,6 @@
 /** What a Worker's handlers reach as `context.services`. */
 
-import { ProviderRegistry } from "../worker/infer/providers/index.js";
+import { createHttpProvider, ProviderRegistry } from "../worker/infer/providers/index.js";
 import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "./config.js";
 import { Sandbox, type SandboxExecutor, type SandboxPolicy } from "./sandbox/sandbox.js";
 
@@ -25,8 +25,16 @@ export function createRuntimeServices(options: RuntimeServiceOptions): RuntimeSe
   const config = options.config ?? ambientConfig();
   const policy = options.sandbox ?? config.sandbox;
   const sandbox = new Sandbox(config.workspace, policy, options.sandboxExecutor);
-  const providers = options.providers ?? new ProviderRegistry();
+  const providers = options.providers ?? configuredProviders(config, sandbox);
   return Object.freeze({ config, sandbox, providers });
+}
+
+function configuredProviders(config: RuntimeConfig, sandbox: Sandbox): ProviderRegistry {
+  const registry = new ProviderRegistry();
+  for (const [name, entry] of Object.entries(config.providers)) {
+    registry.register(name, createHttpProvider({ ...entry, sandbox, timeoutMs: config.timeoutMs }));
+  }
+  return registry;
 }
 
 function ambientConfig(): RuntimeConfig {

@@ -157,5 +157,5 @@ fn base_url(provider: &str, written: &Text) -> Result<String> {
     if !http_url::is_base(&url) {
         return Err(Error::new(format!("Invalid provider URL: {provider}")));
     }
-    Ok(url.as_str().strip_suffix('/').unwrap_or(url.as_str()).to_owned())
+    Ok(http_url::prefix(&url).to_owned())
 }

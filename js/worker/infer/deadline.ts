@@ -47,6 +47,11 @@ export class Deadline {
     );
   }
 
+  /** Keeps the running clock from holding the process open. */
+  unref(): void {
+    this.#timer?.unref();
+  }
+
   /** Stops the clock and lets go of the caller's signal. */
   end(): void {
     clearTimeout(this.#timer);

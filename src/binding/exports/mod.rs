@@ -13,9 +13,11 @@ mod infer;
 mod interaction;
 mod memory;
 mod payload;
+mod providers;
 mod retrieval;
 mod runtime;
 mod sandbox;
+mod transport;
 mod value;
 mod worker;
 
@@ -36,8 +38,10 @@ pub fn find(name: &str) -> Option<Function> {
         "flows" => flows::find(name),
         "infer" => infer::find(name),
         "payload" => payload::find(name),
+        "providers" => providers::find(name),
         "sandbox" => sandbox::find(name),
         "retrieval" => retrieval::find(name),
+        "transport" => transport::find(name),
         "value" => value::find(name),
         "worker" => worker::find(name),
         _ => None,

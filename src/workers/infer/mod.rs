@@ -9,6 +9,7 @@ pub mod deadline;
 mod deliberate;
 pub mod failure;
 pub mod input;
+pub mod providers;
 mod reflect;
 pub mod reply;
 pub mod setup;

@@ -1,4 +1,5 @@
 /** `@codesoul-co/ditto/worker/infer/providers` */
 
+export { createHttpProvider, type HttpProviderOptions } from "./http.js";
 export { ProviderRegistry } from "./registry.js";
 export type { ModelProvider, ModelStreamEvent, ProviderResolver } from "./types.js";

@@ -1,0 +1,119 @@
+//! Turns the bytes of a streamed reply into deltas and, at the end, a SAMPLE output.
+//!
+//! A fault waits until the deltas before it have been handed out, so the consumer sees the same
+//! events wherever the network split the bytes.
+
+use super::completion::Completion;
+use super::sse::{FrameTooLarge, Framer};
+use crate::error::{Error, Result};
+use crate::value::{Text, Value, json};
+use crate::workers::infer::check::{REPLY, infer_error};
+
+/// A reply is gathered in memory, so an endless one must be cut off.
+const MAX_STREAM_BYTES: usize = 256 << 20;
+
+/// Gathers one protocol's frames into a reply.
+pub trait Assembler {
+    /// Takes the data of one frame, and adds the deltas that it holds.
+    fn accept(&mut self, data: &str, deltas: &mut Vec<Delta>) -> Result<()>;
+    /// Whether the protocol's end marker has come.
+    fn has_ended(&self) -> bool;
+    fn finish(&mut self) -> Result<Completion>;
+}
+
+pub struct Decoder {
+    framer: Framer,
+    assembler: Box<dyn Assembler>,
+    byte_count: usize,
+    fault: Option<Error>,
+}
+
+impl Decoder {
+    pub(super) fn new(assembler: Box<dyn Assembler>) -> Self {
+        Self { framer: Framer::default(), assembler, byte_count: 0, fault: None }
+    }
+
+    /// The deltas that `chunk` completes. `None` is the end of the body.
+    pub fn push(&mut self, chunk: Option<&[u8]>) -> Vec<Delta> {
+        let mut deltas = Vec::new();
+        if let Err(fault) = self.read(chunk, &mut deltas) {
+            self.fault = Some(fault);
+        }
+        deltas
+    }
+
+    /// Whether more bytes could still change the outcome.
+    pub fn wants_more(&self) -> bool {
+        self.fault.is_none() && !self.assembler.has_ended()
+    }
+
+    pub fn finish(&mut self) -> Result<Value> {
+        self.fault.take().map_or_else(|| self.assembler.finish()?.into_output(), Err)
+    }
+
+    fn read(&mut self, mut chunk: Option<&[u8]>, deltas: &mut Vec<Delta>) -> Result<()> {
+        self.byte_count += chunk.map_or(0, <[u8]>::len);
+        REPLY.ensure(self.byte_count <= MAX_STREAM_BYTES, "Provider stream exceeds 256 MiB")?;
+        while self.wants_more() {
+            let frame = match &mut chunk {
+                Some(bytes) => self.framer.next(bytes),
+                None => self.framer.finish(),
+            };
+            let too_large = |FrameTooLarge| REPLY.error("Provider SSE frame exceeds 1 MiB");
+            let Some(data) = frame.map_err(too_large)? else { break };
+            // A frame with a fault yields nothing.
+            let count = deltas.len();
+            let accepted = self.assembler.accept(&Text::from_utf8(&data), deltas);
+            accepted.inspect_err(|_| deltas.truncate(count))?;
+        }
+        Ok(())
+    }
+}
+
+/// The next piece of a reply.
+pub enum Delta {
+    Text(Text),
+    Reasoning(Text),
+    /// `id` and `name` are `undefined` where the protocol has none.
+    Action {
+        index: i64,
+        id: Value,
+        name: Value,
+        arguments: Text,
+    },
+}
+
+impl Delta {
+    /// Whether the model generated anything, as opposed to the server showing signs of life.
+    pub fn is_progress(&self) -> bool {
+        let (Self::Text(piece) | Self::Reasoning(piece) | Self::Action { arguments: piece, .. }) =
+            self;
+        !piece.is_empty()
+    }
+}
+
+impl From<Delta> for Value {
+    fn from(delta: Delta) -> Self {
+        match delta {
+            Delta::Text(text) => object! { "type" => "text_delta", "delta" => text },
+            Delta::Reasoning(text) => object! { "type" => "reasoning_delta", "delta" => text },
+            Delta::Action { index, id, name, arguments } => object! {
+                "type" => "action_delta",
+                "index" => index,
+                "id" =>? id,
+                "name" =>? name,
+                "delta" => arguments,
+            },
+        }
+    }
+}
+
+pub fn parse_frame(data: &str) -> Result<Value> {
+    let invalid = || REPLY.error("Provider stream frame is not a JSON object");
+    json::parse(data).ok().filter(Value::is_object).ok_or_else(invalid)
+}
+
+/// The body ended before the reply did.
+pub fn incomplete(message: &str) -> Error {
+    infer_error("INCOMPLETE_MODEL_OUTPUT", message)
+}
