@@ -41,11 +41,11 @@ const execute =
     (
       node: string,
       input: unknown,
-      setup: Setup,
       call: InferCall,
       timeoutMs: number | undefined,
       listener: Listener | undefined,
       isHistoryChecked: boolean,
+      ...setup: Setup
     ) => Promise<NodeResult<unknown>>
   >("infer.execute");
 
@@ -59,7 +59,7 @@ export class InferCall extends Deadline {
   ): Promise<NodeResult<unknown>> {
     const isChecked = isHistoryChecked(input as SampleInput);
     try {
-      return await execute(node, input, setup, this, timeoutMs, listener, isChecked);
+      return await execute(node, input, this, timeoutMs, listener, isChecked, ...setup);
     } finally {
       this.end();
     }

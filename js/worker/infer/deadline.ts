@@ -1,5 +1,6 @@
 /** The timer and derived signal of one piece of work. `src/workers/infer/deadline.rs` drives it. */
 
+type Work<T> = () => T | PromiseLike<T>;
 type Method = (input: unknown, options: { signal: AbortSignal }) => unknown;
 
 /**
@@ -71,25 +72,24 @@ export class Deadline {
   }
 
   /** Starts `work` unless aborted, and rejects on abort without waiting for it. */
-  race<T>(work: () => T | PromiseLike<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      this.check();
-      this.#waits.add(reject);
-      Promise.resolve(work()).then(
-        (value) => this.#waits.delete(reject) && resolve(value),
-        (error) => this.#waits.delete(reject) && reject(error),
-      );
-    });
+  race<T>(work: Work<T>): Promise<T> {
+    return new Promise((resolve, reject) => this.#run(work, resolve, reject));
   }
 
   /** Like `race`, a microtask later: a caller that aborts at once keeps `work` from starting. */
-  defer<T>(work: () => T | PromiseLike<T>): Promise<T> {
-    return this.race(() =>
-      resolved.then(() => {
-        this.check();
-        return work();
-      }),
-    );
+  defer<T>(work: Work<T>): Promise<T> {
+    return new Promise((resolve, reject) => resolved.then(() => this.#run(work, resolve, reject)));
+  }
+
+  #run<T>(work: Work<T>, resolve: (value: T) => void, reject: (reason: unknown) => void): void {
+    const fail = (error: unknown) => this.#waits.delete(reject) && reject(error);
+    this.#waits.add(reject);
+    try {
+      this.check();
+      Promise.resolve(work()).then((value) => this.#waits.delete(reject) && resolve(value), fail);
+    } catch (error) {
+      fail(error);
+    }
   }
 
   invoke<Name extends string>(

@@ -24,18 +24,20 @@ export interface SharedOptions {
   readonly timeoutMs?: number;
 }
 
-/** What `Setup` in `src/workers/infer/setup.rs` reads. */
-export interface Setup {
-  providers: ProviderRegistry;
-  cache(): InferCacheProvider;
-}
+/** Made and read by `src/workers/infer/setup.rs`. */
+export type Setup = readonly unknown[];
 
 export const checkedOptions =
   nativeFunction<(options: SharedOptions) => SharedOptions>("infer.checkedOptions");
 const resolve =
-  nativeFunction<(options: SharedOptions, config: RuntimeServices["config"] | undefined) => object>(
-    "infer.resolve",
-  );
+  nativeFunction<
+    (
+      options: SharedOptions,
+      config: RuntimeServices["config"] | undefined,
+      providers: ProviderRegistry,
+      cache: () => InferCacheProvider,
+    ) => Setup
+  >("infer.resolve");
 
 /** Makes a client's or replica's `Setup` for some services, and keeps it while they stay the same. */
 export function setupFor(
@@ -51,7 +53,7 @@ export function setupFor(
   return (services) => {
     if (!last || last.services !== services) {
       const providers = own ?? services?.providers ?? new ProviderRegistry();
-      last = { services, setup: { ...resolve(checked, services?.config), providers, cache } };
+      last = { services, setup: resolve(checked, services?.config, providers, cache) };
     }
     return last.setup;
   };

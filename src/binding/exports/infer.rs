@@ -11,14 +11,12 @@ use crate::workers::infer::{self, Call};
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
         "checkedOptions" => Function::new(|[options]| setup::checked_options(&options)),
-        "resolve" => Function::new(|[options, config]| setup::resolve(&options, &config)),
-        "execute" => {
-            Function::task(|[node, input, setup, host, timeout, listener, checked]| async move {
-                let call =
-                    Call::new(node, Setup::read(setup)?, host, listener, checked.is_truthy())?;
-                Ok(infer::execute(Rc::new(call), input, timeout).await)
-            })
-        }
+        "resolve" => Function::new(setup::resolve),
+        "execute" => Function::task(|arguments: [Value; 13]| async move {
+            let [node, input, host, timeout, listener, is_checked, setup @ ..] = arguments;
+            let call = Call::new(node, Setup::new(setup), host, listener, is_checked.is_truthy())?;
+            Ok(infer::execute(Rc::new(call), input, timeout).await)
+        }),
         "memoryCache" => Function::new(|[max_entries, clock]| {
             let cache = Rc::new(MemoryCache::new(&max_entries, clock)?);
             let method = |body: fn(&MemoryCache, &Value) -> Result<Value>| {

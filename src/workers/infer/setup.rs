@@ -21,40 +21,43 @@ pub fn checked_options(options: &Value) -> Result<Value> {
     })
 }
 
-/// Lays [`checked_options`] over a Runtime's `config`, which may be `undefined`.
-pub fn resolve(options: &Value, config: &Value) -> Result<Value> {
+/// Lays [`checked_options`] over a Runtime's `config`, which may be `undefined`. The host keeps
+/// the result and passes it to each call as arguments, which costs no crossing and leaves a client
+/// without native memory.
+pub fn resolve([options, config, providers, cache]: [Value; 4]) -> Result<Value> {
     let [timeout, defaults, provider, strategies] =
         options.fields(["timeoutMs", "defaults", "defaultProvider", "strategies"])?;
     let [config_timeout, config_defaults, model] =
         config.fields(["timeoutMs", "infer", "model"])?;
     let timeout = timeout.present().or(config_timeout.present()).cloned();
     let defaults = defaults.present().unwrap_or(&config_defaults);
-    Ok(object! {
-        "timeout" => timeout.unwrap_or(DEFAULT_TIMEOUT_MS.into()),
-        "provider" => provider.present().unwrap_or(&model.get("provider")?),
-        "generation" => defaults.get("generation")?,
-        "defaults" => defaults,
-        "strategies" => strategies,
-    })
+    Ok(array![
+        timeout.unwrap_or(DEFAULT_TIMEOUT_MS.into()),
+        provider.present().unwrap_or(&model.get("provider")?),
+        providers,
+        defaults.get("generation")?,
+        defaults,
+        strategies,
+        cache,
+    ])
 }
 
-/// What [`resolve`] gave, to which the host has added `providers` and `cache`.
-///
-/// The host keeps it between calls, so a client holds no native memory.
 pub struct Setup {
-    value: Value,
     pub timeout: Value,
     provider: Value,
     providers: Value,
     generation: Value,
+    defaults: Value,
+    strategies: Value,
+    /// A function, as most clients never need their cache to be made.
+    cache: Value,
 }
 
 impl Setup {
-    /// Reads at once what every model call needs, and the rest when it is asked for.
-    pub fn read(value: Value) -> Result<Self> {
-        let [timeout, provider, providers, generation] =
-            value.fields(["timeout", "provider", "providers", "generation"])?;
-        Ok(Self { value, timeout, provider, providers, generation })
+    /// Takes back what [`resolve`] gave.
+    pub fn new(resolved: [Value; 7]) -> Self {
+        let [timeout, provider, providers, generation, defaults, strategies, cache] = resolved;
+        Self { timeout, provider, providers, generation, defaults, strategies, cache }
     }
 
     /// The provider called `name`, else the default one.
@@ -69,16 +72,15 @@ impl Setup {
 
     /// The section of the defaults at `path`, or `undefined`.
     pub fn defaults(&self, path: &[&str]) -> Result<Value> {
-        let path: Vec<_> = ["defaults"].iter().chain(path).map(|&key| key.into()).collect();
-        self.value.own_path(&path)
+        self.defaults.own_path(&path.iter().map(|&key| key.into()).collect::<Vec<_>>())
     }
 
     /// The host's strategy called `name`, or `undefined`.
     pub fn strategy(&self, name: &str) -> Result<Value> {
-        self.value.own_path(&["strategies".into(), name.into()])
+        self.strategies.own_path(&[name.into()])
     }
 
     pub fn cache(&self) -> Result<Value> {
-        self.value.call_method("cache", &[])
+        self.cache.call(&[])
     }
 }
