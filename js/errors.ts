@@ -1,26 +1,5 @@
 /** Every error class of the package, and the one place where the core's errors become instances. */
 
-/** Where and why an Agent definition, or a value computed from it, is wrong. */
-export interface AgentDiagnostic {
-  readonly code: string;
-  /** An RFC 6901 pointer into the definition. */
-  readonly path: string;
-  readonly message: string;
-  readonly graphId?: string;
-  readonly nodeId?: string;
-}
-
-/** An invalid Agent definition, or an expression or `require` that failed during a run. */
-export class AgentValidationError extends Error {
-  override readonly name = "AgentValidationError";
-  readonly diagnostic: AgentDiagnostic;
-
-  constructor(path: string, message: string, code = "INVALID_VALUE") {
-    super(`Agent ${path || "definition"}: ${message}`);
-    this.diagnostic = { code, path, message };
-  }
-}
-
 /** No registered Worker exposes the Node, or all that do are paused or full. */
 export class NoWorkerAvailableError extends Error {
   override readonly name = "NoWorkerAvailableError";

@@ -4,7 +4,7 @@
 
 import { execFileSync } from "node:child_process";
 import {
-  copyFileSync,
+  cpSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -69,7 +69,7 @@ function buildAddon() {
   const addon = `dist/ditto.${process.platform}-${process.arch}.node`;
   // Overwriting a library that a process has loaded would crash that process.
   rmSync(addon, { force: true });
-  copyFileSync(library, addon);
+  cpSync(library, addon);
 }
 
 /** Bundles each entry, since every file that Node.js has to load adds to the start-up time. */
@@ -111,4 +111,5 @@ for (const project of packages) {
   if (only.includes("js")) await buildJavaScript(project);
   if (only.includes("types")) buildTypes(project);
 }
+if (only.includes("js")) cpSync("js/runtime/agent/schema.json", "dist/runtime/agent.schema.json");
 if (only.includes("addon")) buildAddon();

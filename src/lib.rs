@@ -9,6 +9,7 @@
 #[macro_use]
 mod value;
 
+mod agent;
 #[allow(unsafe_code)]
 mod binding;
 mod branch;

@@ -1,6 +1,7 @@
 /** `@codesoul-co/ditto/runtime` */
 
 export { NoWorkerAvailableError } from "../errors.js";
+export * from "./agent/index.js";
 export * from "./artifacts.js";
 export * from "./branch.js";
 export * from "./budget.js";

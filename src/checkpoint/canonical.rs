@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use sha2::{Digest, Sha256};
+
 use crate::error::{Error, Result};
 use crate::value::json::{sha256_hex, sorted_entries, write_number, write_string};
 use crate::value::{HostKind, Object, Text, Value};
@@ -40,6 +42,16 @@ impl Json {
         }
         text.push('}');
         Self { value, text: text.into() }
+    }
+
+    /// The digest of an array whose elements are made one at a time, and never all held at once.
+    pub fn digest_of_list(items: impl Iterator<Item = Value>) -> Result<Text> {
+        let mut hasher = Sha256::new_with_prefix("[");
+        for (position, item) in items.enumerate() {
+            hasher.update(if position > 0 { "," } else { "" });
+            hasher.update(&*Self::capture(&item)?.text);
+        }
+        Ok(format!("{:x}", hasher.chain_update("]").finalize()).into())
     }
 
     /// `stateDigest`.

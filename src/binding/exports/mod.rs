@@ -2,6 +2,7 @@
 //!
 //! An export converts its arguments, calls the core and converts the result. It holds no rule.
 
+mod agent;
 mod branch;
 mod budget;
 mod checkpoint;
@@ -28,6 +29,7 @@ pub fn find(name: &str) -> Option<Function> {
     match area {
         "memory" => memory::find(name),
         "config" => config::find(name),
+        "agent" => agent::find(name),
         "checkpoint" => checkpoint::find(name),
         "runtime" => runtime::find(name),
         "context" => context::find(name),

@@ -1,0 +1,103 @@
+/** The shape of `agent.json`. */
+
+import type { JsonValue } from "../../contracts/index.js";
+
+/** JSON in which an object with `$ref`, `$literal`, `$map` or `$op` is computed. */
+export type AgentExpression = JsonValue;
+
+export interface AgentDefinition {
+  readonly $schema?: string;
+  readonly version: 1;
+  readonly id: string;
+  /** Must include `main`. */
+  readonly graphs: Readonly<Record<string, AgentGraph>>;
+  readonly entry?: "main";
+  /** Without one, `main` runs once. */
+  readonly loop?: AgentLoop;
+  /** Plain data, which expressions read as `config`. */
+  readonly config?: JsonValue;
+  readonly deployment?: AgentDeployment;
+}
+
+export interface AgentGraph {
+  readonly nodes: readonly (AgentNode | AgentSubgraph)[];
+  /** Defaults to an object of every node's value. */
+  readonly output?: AgentExpression;
+  readonly loops?: readonly AgentGraphLoop[];
+  readonly conditions?: readonly AgentEdgeCondition[];
+}
+
+/** One call of a Worker. */
+export interface AgentNode {
+  readonly id: string;
+  readonly kind?: "node";
+  readonly type: string;
+  readonly dependsOn?: readonly string[];
+  readonly input: AgentExpression;
+  /** Fails the run unless the output has this value at this path. */
+  readonly require?: { readonly path: string; readonly equals: JsonValue };
+}
+
+/** A call of another Graph, whose nodes join this one's. */
+export interface AgentSubgraph {
+  readonly id: string;
+  readonly kind: "subgraph";
+  readonly graph: string;
+  readonly dependsOn?: readonly string[];
+  readonly input: AgentExpression;
+}
+
+/** A gate on a connection. `from` may be `@input`, and `to` may be `@output`. */
+export interface AgentEdgeCondition {
+  readonly from: string;
+  readonly to: string;
+  readonly when: JsonValue;
+}
+
+/** Repeats the nodes from `entry` to `end`. */
+export interface AgentGraphLoop {
+  readonly entry: string;
+  readonly end: string;
+  readonly maxIterations: number;
+  readonly until?: AgentExpression;
+}
+
+/** A state machine whose steps each run a Graph. */
+export interface AgentLoop {
+  readonly entry: string;
+  /** The most Graphs that a run may execute. */
+  readonly maxIterations: number;
+  readonly state: AgentExpression;
+  /** Checked before every Graph. */
+  readonly while?: AgentExpression;
+  readonly steps: Readonly<Record<string, AgentLoopStep>>;
+  /** Defaults to the final state. */
+  readonly output?: AgentExpression;
+}
+
+export interface AgentLoopStep {
+  readonly graph: string;
+  readonly input: AgentExpression;
+  /** New values for keys of the state, all computed from the old one. */
+  readonly assign?: Readonly<Record<string, AgentExpression>>;
+  /** The first that applies is taken. The last has no `when`. */
+  readonly transitions: readonly AgentTransition[];
+}
+
+/** Has exactly one of `next`, a step, and `end`, the reason for finishing. */
+export interface AgentTransition {
+  readonly when?: AgentExpression;
+  readonly next?: string;
+  readonly end?: string;
+}
+
+export interface AgentDeployment {
+  /** Which of the host's Workers to register. Defaults to all, each under its own key. */
+  readonly workers?: readonly {
+    readonly id: string;
+    readonly use: string;
+    readonly services?: string;
+  }[];
+  /** Entry Graph to leaf id to Worker id. */
+  readonly bindings?: Readonly<Record<string, Readonly<Record<string, string>>>>;
+}

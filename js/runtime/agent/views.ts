@@ -1,0 +1,99 @@
+/** A plan as ordinary Graphs, a source map and a plan Loop, for hosts that inspect or compose it. */
+
+import { nativeFunction, nativeObject } from "../../bridge/index.js";
+import type { NodeType } from "../../contracts/index.js";
+import { deepFreeze, defineLazily } from "../../values.js";
+import { ExecutionGraph, type GraphTask } from "../graph.js";
+import { type GraphPlan, graphStep } from "../loop.js";
+import type { Results } from "../program.js";
+import { type Decision, type Plan, type PlanKey, reuseFor } from "./plan.js";
+
+/** Where a leaf was declared, and through which calls it is reached. */
+export interface AgentNodeSource {
+  readonly graphId: string;
+  readonly nodeId: string;
+  /** A pointer to the declaration. */
+  readonly path: string;
+  readonly invocationPath: readonly string[];
+}
+
+export type AgentGraphs = Readonly<
+  Record<string, ExecutionGraph<unknown, Record<string, unknown>>>
+>;
+export type AgentSourceMap = Readonly<Record<string, Readonly<Record<string, AgentNodeSource>>>>;
+
+type TaskKey = [...PlanKey, graph: number, task: number];
+
+const leaves =
+  nativeFunction<
+    (...plan: [...PlanKey, graph: number]) => { source: AgentNodeSource; bindingId?: string }[]
+  >("agent.leaves");
+const dependencies = nativeFunction<(...task: TaskKey) => number[]>("agent.dependencies");
+const reuse =
+  nativeFunction<(...task: [...TaskKey, outputs: Results, input: unknown]) => Decision>(
+    "agent.reuse",
+  );
+const bind =
+  nativeFunction<(...task: [...TaskKey, outputs: Results, input: unknown]) => unknown>(
+    "agent.bind",
+  );
+const check = nativeFunction<(...task: [...TaskKey, output: unknown]) => void>("agent.check");
+const openPlan = nativeObject<
+  [...PlanKey, input: unknown],
+  { advance(results: unknown): { graph?: string; value: unknown } }
+>("agent.openPlan");
+
+/** In a larger Graph, lists of dependencies can add up to its size squared, so they are lazy. */
+const EAGER_TASKS = 256;
+
+const byGraph = <T>(plan: Plan, make: (graph: number) => T) =>
+  Object.freeze(Object.fromEntries(plan.graphNames.map((name, graph) => [name, make(graph)])));
+
+/** @internal */
+export function graphsOf(plan: Plan): AgentGraphs {
+  return byGraph(plan, (graph) => {
+    const { id, ids, nodes, hasRequire, isConditional } = plan.program(graph);
+    const tasks = leaves(...plan.key, graph).map(({ bindingId }, position) => {
+      const key: TaskKey = [...plan.key, graph, position];
+      const listed = () => Object.freeze(dependencies(...key).map((task) => ids[task] as string));
+      const task: GraphTask = {
+        id: ids[position] as string,
+        node: nodes[position] as NodeType,
+        dependencies: ids.length > EAGER_TASKS ? [] : listed(),
+        bind: (input, outputs) => bind(...key, outputs, input),
+        ...(hasRequire[position] && { validateOutput: (output) => check(...key, output) }),
+        ...(bindingId && { bindingId }),
+        ...(isConditional[position] && {
+          reuse: (input, outputs) => reuseFor(reuse(...key, outputs, input), outputs),
+        }),
+      };
+      if (ids.length > EAGER_TASKS) defineLazily(task, "dependencies", listed);
+      return Object.freeze(task);
+    });
+    return ExecutionGraph.trusting(id, tasks);
+  });
+}
+
+/** @internal */
+export function sourceMapOf(plan: Plan): AgentSourceMap {
+  return byGraph(plan, (graph) => {
+    const { ids } = plan.program(graph);
+    return deepFreeze(
+      Object.fromEntries(leaves(...plan.key, graph).map(({ source }, task) => [ids[task], source])),
+    );
+  });
+}
+
+/** @internal */
+export function* follow(plan: Plan, graphs: () => AgentGraphs, input: unknown): GraphPlan<unknown> {
+  const run = openPlan(...plan.key, input);
+  try {
+    let next = run.advance(undefined);
+    while (next.graph !== undefined) {
+      next = run.advance(yield* graphStep(graphs()[next.graph] as AgentGraphs[string], next.value));
+    }
+    return next.value;
+  } finally {
+    run.release();
+  }
+}

@@ -1,0 +1,211 @@
+//! Evaluating expressions.
+//!
+//! A `$ref` gives a copy, so that no Worker can change what another sees. Data that we own cannot
+//! change and is shared instead, and a host's value is copied only if it outlives the evaluation.
+
+use std::cell::Cell;
+
+use super::operator::{array, boolean};
+use super::{Condition, Edit, Expression, Map, Operation, Operator, Reference, Root};
+use crate::agent::diagnostic::{Code, Pointer};
+use crate::error::{Error, Result};
+use crate::value::{MAX_DEPTH, MAX_VALUES, Object, Text, Value};
+
+/// The values that references start from.
+pub trait Roots {
+    /// What lies at `path` below `root`, not copied: `undefined` if nothing does, and `None` if
+    /// the root is a node that was skipped.
+    fn read(&self, root: Root, path: &[Text]) -> Result<Option<Value>>;
+}
+
+/// What will become of a value, which decides how much of it must be copied.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// It is looked at now, and dropped.
+    Inspect,
+    /// It is kept within the run.
+    Keep,
+    /// It goes to a built-in Worker that does not mind its being frozen.
+    Lend,
+    /// It goes to the host, which may change it.
+    HandOut,
+}
+
+/// Evaluates expressions, within one budget for the size of all that they make.
+pub struct Evaluator<'a, R> {
+    roots: &'a R,
+    config: &'a Value,
+    made: Cell<usize>,
+}
+
+/// The `item` and `index` of the innermost `$map`.
+type Element<'a> = Option<(&'a Value, usize)>;
+
+impl<'a, R: Roots> Evaluator<'a, R> {
+    pub fn new(roots: &'a R, config: &'a Value) -> Self {
+        Self { roots, config, made: Cell::new(0) }
+    }
+
+    /// How many values have been made, counting a shared one each time that it appears.
+    pub fn made(&self) -> usize {
+        self.made.get()
+    }
+
+    pub fn holds(&self, condition: &Condition) -> Result<bool> {
+        boolean(&condition.at, &self.value(&condition.when, Purpose::Inspect, None)?)
+    }
+
+    pub fn evaluate(&self, expression: &Expression, purpose: Purpose) -> Result<Value> {
+        match self.part_of_state(expression)? {
+            Some(part) if purpose == Purpose::Keep => Ok(part),
+            _ => self.value(expression, purpose, None),
+        }
+    }
+
+    /// Evaluates the new value of the state's `key`. If that is the old one with a change, this
+    /// takes no longer than the change does, and leaves making it until the old one is dropped.
+    pub fn assignment(&self, key: &Text, expression: &Expression) -> Result<Edit> {
+        if let Expression::Operation(operation) = expression
+            && let Operator::Edit(prepare) = operation.operator
+            && let [first @ Expression::Reference(reference), rest @ ..] = &operation.arguments[..]
+            && reference.path == std::slice::from_ref(key)
+            && let Some(old) = self.part_of_state(first)?
+        {
+            let change = rest.first().map(|it| self.value(it, Purpose::Keep, None)).transpose()?;
+            return prepare(&operation.at, old, change.unwrap_or_default());
+        }
+        self.value(expression, Purpose::Keep, None).map(Edit::Replace)
+    }
+
+    /// The state is already private and within the limits, so a part of it needs no look.
+    fn part_of_state(&self, expression: &Expression) -> Result<Option<Value>> {
+        match expression {
+            Expression::Reference(reference) if reference.root == Root::State => {
+                Ok(self.roots.read(Root::State, &reference.path)?.filter(Value::is_defined))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn value(&self, expression: &Expression, purpose: Purpose, element: Element) -> Result<Value> {
+        self.made.set(self.made.get() + 1);
+        match expression {
+            Expression::Constant(value) => {
+                self.made.set(self.made.get() + measure(value, MAX_VALUES).unwrap_or(MAX_VALUES));
+                Ok(value.clone())
+            }
+            Expression::Array(items) => {
+                items.iter().map(|it| self.value(it, purpose, element)).collect()
+            }
+            Expression::Object(fields) => {
+                let field =
+                    |(key, it): &(Text, _)| Ok((key.clone(), self.value(it, purpose, element)?));
+                Ok(Object::from_distinct(fields.iter().map(field).collect::<Result<_>>()?).into())
+            }
+            Expression::Reference(reference) => self.reference(reference, purpose, element),
+            Expression::Map(map) => self.map(map, purpose, element),
+            Expression::Operation(operation) => self.operation(operation, purpose, element),
+        }
+    }
+
+    fn reference(
+        &self,
+        reference: &Reference,
+        purpose: Purpose,
+        element: Element,
+    ) -> Result<Value> {
+        let Reference { root, path, default, text, at } = reference;
+        let found = match (root, element) {
+            (Root::Config, _) => Some(self.config.own_path(path)?),
+            (Root::Item, Some((item, _))) => Some(item.own_path(path)?),
+            (Root::Index, Some((_, index))) => Some(Value::from(index).own_path(path)?),
+            _ => self.roots.read(*root, path)?,
+        };
+        match (found, default) {
+            (Some(value), _) if value.is_defined() => {
+                self.secured(value, purpose, matches!(root, Root::State | Root::Config), at)
+            }
+            (_, Some(default)) => self.value(default, purpose, element),
+            (None, None) => Ok(Value::Null),
+            (Some(_), None) => Err(at.invalid(format!("missing reference {text}"))),
+        }
+    }
+
+    /// Makes a value that was read fit for `purpose`.
+    fn secured(
+        &self,
+        value: Value,
+        purpose: Purpose,
+        is_private: bool,
+        at: &Pointer,
+    ) -> Result<Value> {
+        if purpose == Purpose::Inspect {
+            return Ok(value);
+        }
+        let size = measure(&value, MAX_VALUES.saturating_sub(self.made.get()));
+        self.made.set(self.made.get() + size.ok_or_else(|| too_large(at))?);
+        match purpose {
+            Purpose::Keep if is_private => Ok(value),
+            Purpose::HandOut => value.copied(),
+            _ => value.copied_unless_frozen(),
+        }
+    }
+
+    fn map(&self, map: &Map, purpose: Purpose, outer: Element) -> Result<Value> {
+        let items = array(&map.at, &self.value(&map.items, Purpose::Inspect, outer)?)?;
+        let each = |(index, item)| match self.made.get() {
+            0..MAX_VALUES => self.value(&map.value, purpose, Some((item, index))),
+            _ => Err(too_large(&map.at)),
+        };
+        items.iter().enumerate().map(each).collect()
+    }
+
+    fn operation(
+        &self,
+        operation: &Operation,
+        purpose: Purpose,
+        element: Element,
+    ) -> Result<Value> {
+        let Operation { operator, arguments, at } = operation;
+        let of_arguments = match operator {
+            // Copies are compared, in which a class instance has become a plain object.
+            Operator::Equality(_) => Purpose::Keep,
+            // Counting the arguments is what keeps repeated joining within the budget.
+            Operator::Edit(_) if purpose == Purpose::Inspect => Purpose::Keep,
+            Operator::Edit(_) => purpose,
+            _ => Purpose::Inspect,
+        };
+        let left = self.value(&arguments[0], of_arguments, element)?;
+        if let Operator::ShortCircuit(decisive) = operator
+            && boolean(at, &left)? == *decisive
+        {
+            return Ok(left);
+        }
+        let right = arguments.get(1).map(|it| self.value(it, of_arguments, element)).transpose()?;
+        let result = operator.apply(at, left, right.unwrap_or_default())?;
+        match operator {
+            Operator::First | Operator::At => self.secured(result, purpose, false, at),
+            _ => Ok(result),
+        }
+    }
+}
+
+/// How many values lie within `value`; `None` if more than `limit`, or if they nest too deeply.
+///
+/// Sharing lets a Loop double its state, or deepen it, at no cost. This is what stops it.
+pub fn measure(value: &Value, limit: usize) -> Option<usize> {
+    fn spend(value: &Value, depth: usize, left: usize) -> Option<usize> {
+        let child = |left: usize, child| spend(child, depth.checked_sub(1)?, left.checked_sub(1)?);
+        match value {
+            Value::Array(items) => items.iter().try_fold(left, child),
+            Value::Object(object) => object.values().try_fold(left, child),
+            _ => Some(left),
+        }
+    }
+    spend(value, MAX_DEPTH, limit).map(|left| limit - left)
+}
+
+pub fn too_large(at: &Pointer) -> Error {
+    let limits = format!("{MAX_DEPTH} levels or {MAX_VALUES} values");
+    at.error(Code::LimitExceeded, format!("the value would exceed {limits}"))
+}

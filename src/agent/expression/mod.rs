@@ -1,0 +1,83 @@
+//! The expression language. Expressions are pure: they read their roots, and make a new value.
+
+mod evaluate;
+mod operator;
+mod parse;
+
+pub use evaluate::{Evaluator, Purpose, Roots, measure, too_large};
+pub use operator::{Edit, Operator, boolean};
+pub use parse::Visible;
+
+use super::diagnostic::Pointer;
+use crate::value::{Text, Value};
+
+pub enum Expression {
+    Constant(Value),
+    Array(Vec<Expression>),
+    Object(Vec<(Text, Expression)>),
+    Reference(Box<Reference>),
+    Map(Box<Map>),
+    Operation(Box<Operation>),
+}
+
+pub struct Reference {
+    pub root: Root,
+    /// What follows the root.
+    pub path: Vec<Text>,
+    pub default: Option<Expression>,
+    /// The whole path, as written.
+    pub text: Text,
+    pub at: Pointer,
+}
+
+pub struct Map {
+    pub items: Expression,
+    pub value: Expression,
+    pub at: Pointer,
+}
+
+pub struct Operation {
+    pub operator: Operator,
+    pub arguments: Vec<Expression>,
+    pub at: Pointer,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Root {
+    Config,
+    Input,
+    /// In a node's input, a position in its `dependsOn`. In a Graph's output, one in the Graph.
+    Node(usize),
+    State,
+    Result,
+    Termination,
+    Item,
+    Index,
+}
+
+impl Expression {
+    /// The root of every reference, whether or not it would be evaluated.
+    pub fn roots(&self) -> Vec<Root> {
+        let (mut roots, mut pending) = (Vec::new(), vec![self]);
+        while let Some(expression) = pending.pop() {
+            match expression {
+                Self::Constant(_) => {}
+                Self::Array(items) => pending.extend(items),
+                Self::Object(fields) => pending.extend(fields.iter().map(|(_, field)| field)),
+                Self::Map(map) => pending.extend([&map.items, &map.value]),
+                Self::Operation(operation) => pending.extend(&operation.arguments),
+                Self::Reference(reference) => {
+                    roots.push(reference.root);
+                    pending.extend(&reference.default);
+                }
+            }
+        }
+        roots
+    }
+}
+
+/// An expression that must give a boolean, and the place to blame when it does not.
+pub struct Condition {
+    pub when: Expression,
+    pub at: Pointer,
+}

@@ -1,0 +1,15 @@
+//! `agent.json`: compiling a definition, and running it.
+//!
+//! `compile` checks a definition once and turns it into a [`Plan`], in which every name is a
+//! number and every Graph is one flat list of leaves. `run` accepts only a plan.
+
+pub mod cache;
+pub mod compile;
+pub mod diagnostic;
+pub mod expression;
+pub mod plan;
+pub mod preflight;
+pub mod run;
+mod source;
+
+pub use plan::Plan;

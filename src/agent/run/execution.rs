@@ -1,0 +1,246 @@
+//! One run of an Agent, or of one of its Graphs: the order of its steps, hooks and saves.
+
+use std::rc::Rc;
+
+use super::saves::{Saves, digest_of};
+use super::{Evaluation, Phase, Progress};
+use crate::agent::diagnostic::Pointer;
+use crate::agent::expression::{Purpose, boolean};
+use crate::agent::plan::Plan;
+use crate::agent::source::{Part, plain_copy, plain_copy_of_data};
+use crate::checkpoint::Json;
+use crate::checkpoint::graph::{CheckpointedGraph, Saver, Tasks};
+use crate::error::{Error, Result, ensure};
+use crate::id::uuid;
+use crate::runtime::loops::{GraphAnnouncer, run_id};
+use crate::runtime::observer::Observer;
+use crate::runtime::schedule;
+use crate::value::{Signal, Text, Value};
+
+/// Runs a Graph's leaves on the Runtime's Workers, asking `evaluation` about each.
+pub trait Scheduler {
+    /// Runs the whole Graph, and gives the outputs by task id.
+    async fn run(&self, graph: usize, concurrency: u64, ids: [Value; 2]) -> Result<Value>;
+    /// For running it in waves instead. The outputs gather in the value given with the tasks.
+    fn tasks(&self, graph: usize) -> Result<(impl Tasks, Value)>;
+    /// Sets the evaluation for the Graph about to run, or clears it.
+    fn evaluate_with(&self, evaluation: Option<Rc<Evaluation>>);
+    /// Calls the run's `onBoundary` with a deeply frozen `boundary`.
+    async fn on_boundary(&self, boundary: Value) -> Result<Value>;
+}
+
+pub struct Execution<S> {
+    pub plan: Rc<Plan>,
+    pub scheduler: S,
+    pub options: Value,
+    /// Graph to leaf to Worker for `run`, and leaf to Worker for `run_graph`.
+    pub bindings: Value,
+    /// The Runtime's `graphConcurrency`.
+    pub configured_concurrency: Value,
+    pub observer: Observer,
+}
+
+/// One Graph that is about to run.
+struct GraphRun<'a> {
+    graph: usize,
+    input: Value,
+    concurrency: &'a Value,
+    signal: &'a Signal,
+    /// The `runId` and the `executionId`.
+    ids: [Value; 2],
+}
+
+impl<S: Scheduler> Execution<S> {
+    /// `compiled.runGraph`.
+    pub async fn run_graph(&self, graph: usize, input: Value) -> Result<Value> {
+        let [concurrency, signal, checkpoint, run_id, execution_id] =
+            self.options.fields(["concurrency", "signal", "checkpoint", "runId", "executionId"])?;
+        let (concurrency, signal) = (&concurrency, &Signal(signal));
+        let run = GraphRun { graph, input, concurrency, signal, ids: [run_id, execution_id] };
+        let saving = match checkpoint.is_truthy() {
+            true => {
+                let [version, resume] = checkpoint.fields(["version", "resume"])?;
+                Some((
+                    digest_of(array![self.plan.digest()?, &self.bindings, version])?,
+                    resume,
+                    &checkpoint,
+                ))
+            }
+            false => None,
+        };
+        let (evaluation, results) = self.execute(run, saving).await?;
+        evaluation.projection(&results, Purpose::HandOut)
+    }
+
+    /// `compiled.run`.
+    pub async fn run(&self, input: Value) -> Result<Value> {
+        let [concurrency, signal, saves, execution_id, on_graph, on_boundary] =
+            self.options.fields([
+                "concurrency",
+                "signal",
+                "stateCheckpoint",
+                "executionId",
+                "onGraph",
+                "onBoundary",
+            ])?;
+        let signal = Signal(signal);
+        signal.check()?;
+        let open_saves = |it| Saves::new(it, &self.plan, &self.bindings, &input, &self.observer);
+        let saves = saves.is_truthy().then(|| open_saves(saves)).transpose()?;
+        let saves = saves.as_ref();
+        let execution_id = saves.map(|it| &it.id).or(execution_id.present());
+        let execution_id = execution_id.cloned().unwrap_or_else(|| uuid().into());
+
+        let mut progress = Progress::blank(self.plan.clone(), input.clone());
+        let mut interrupted = saves.map(|it| it.restore(&mut progress)).transpose()?.flatten();
+        if interrupted.is_none() {
+            progress = Progress::begin(self.plan.clone(), input)?;
+        }
+        loop {
+            signal.check()?;
+            let mut is_paused = false;
+            match progress.phase {
+                Phase::Ready => progress.check_due()?,
+                Phase::Running => {
+                    let (graph, input) = progress.graph_to_run(Purpose::Keep)?;
+                    let ids = [run_id(&execution_id, progress.iteration)?, execution_id.clone()];
+                    let run =
+                        GraphRun { graph, input, concurrency: &concurrency, signal: &signal, ids };
+                    let resume = interrupted.take().unwrap_or_default();
+                    self.iterate(&mut progress, run, saves, resume, on_graph.is_truthy()).await?;
+                }
+                Phase::Boundary => {
+                    if on_boundary.is_truthy() {
+                        let decision =
+                            self.scheduler.on_boundary(boundary(&progress, &execution_id)?).await?;
+                        signal.check()?;
+                        is_paused = follow(decision, &mut progress, saves.is_some())?;
+                    }
+                    progress.transition()?;
+                }
+                Phase::Completed(_) => return progress.output(),
+            }
+            // A running Graph makes its own saves.
+            if let Some(saves) = saves.filter(|_| progress.phase != Phase::Running) {
+                saves.stage(&progress)?.save_with(None).await?;
+                if is_paused {
+                    return Err(Error::detailed("AgentPausedError", "", saves.last_saved.take()));
+                }
+            }
+        }
+    }
+
+    async fn iterate(
+        &self,
+        progress: &mut Progress,
+        run: GraphRun<'_>,
+        saves: Option<&Saves<'_>>,
+        resume: Value,
+        is_watched: bool,
+    ) -> Result<()> {
+        let announcer = is_watched.then(|| GraphAnnouncer {
+            options: &self.options,
+            loop_id: (&self.plan.id).into(),
+            iteration: progress.iteration,
+            graph_id: self.plan.graph_name(run.graph).into(),
+            nodes: self.plan.programs[run.graph].task_ids.iter().collect(),
+        });
+        let announce = |status| announcer.as_ref().map_or(Ok(()), |it| it.announce(status));
+        let signal = run.signal;
+        announce("started")?;
+        let outcome = async {
+            let Some(saves) = saves else { return self.execute::<Value>(run, None).await };
+            self.execute(run, Some((saves.graph_version()?, resume, &saves.stage(progress)?))).await
+        }
+        .await;
+        if outcome.is_err() {
+            announce("failed")?;
+        }
+        signal.check()?;
+        let (evaluation, results) = outcome?;
+        announce("completed")?;
+        progress.record(evaluation, &results)
+    }
+
+    /// `saving` is the version of the Graph's checkpoints, the one to resume, and where they go.
+    async fn execute<V: Saver>(
+        &self,
+        run: GraphRun<'_>,
+        saving: Option<(Text, Value, &V)>,
+    ) -> Result<(Rc<Evaluation>, Value)> {
+        let GraphRun { graph, input, signal, ids, .. } = run;
+        let concurrency = schedule::concurrency(run.concurrency, &self.configured_concurrency)?;
+        signal.check()?;
+        let evaluation = Rc::new(Evaluation::new(self.plan.clone(), graph, input.clone()));
+        self.scheduler.evaluate_with(Some(evaluation.clone()));
+        let results = match saving {
+            None => self.scheduler.run(graph, concurrency, ids).await?,
+            Some((version, resume, saver)) => {
+                let (program, [run_id, execution_id]) = (&self.plan.programs[graph], ids);
+                let checkpointed = CheckpointedGraph {
+                    id: self.plan.graph_name(graph).clone(),
+                    task_ids: &program.task_ids,
+                    topology: &program.topology,
+                    graph_hash: graph_hash(&self.plan, graph)?,
+                    is_pinned_by_version: true,
+                    version: version.into(),
+                    resume,
+                    concurrency,
+                    run_id,
+                    execution_id,
+                    signal: signal.clone(),
+                    observer: self.observer.clone(),
+                };
+                let (tasks, results) = self.scheduler.tasks(graph)?;
+                checkpointed.run(&input, &tasks, saver).await?;
+                results
+            }
+        };
+        self.scheduler.evaluate_with(None);
+        Ok((evaluation, results))
+    }
+}
+
+fn boundary(progress: &Progress, execution_id: &Value) -> Result<Value> {
+    Ok(object! {
+        "id" => format!("{}:{}", execution_id.to_js_string()?, progress.iteration),
+        "iteration" => progress.iteration,
+        "step" => progress.step_name(),
+        "state" => plain_copy_of_data(&progress.state)?,
+        "result" => plain_copy_of_data(&progress.result)?,
+    })
+}
+
+/// Checks what `onBoundary` answered and applies its update. Tells whether it asks for a pause.
+fn follow(decision: Value, progress: &mut Progress, can_pause: bool) -> Result<bool> {
+    if decision.is_undefined() {
+        return Ok(false);
+    }
+    let decision = Part { value: decision, at: Pointer::to(&["boundary"]) };
+    let [pause, update] = decision.only(&["update", "pause"])?.value.fields(["pause", "update"])?;
+    let is_paused = pause.is_defined() && boolean(&decision.at.child("pause"), &pause)?;
+    ensure(can_pause || !is_paused, "Pausing requires an Agent stateCheckpoint")?;
+    if update.is_defined() {
+        let update = Part { value: plain_copy(&update)?, at: decision.at.child("update") };
+        progress.patch(&*update.object()?);
+    }
+    Ok(is_paused)
+}
+
+/// The digest of each task's id, Node type and dependencies.
+fn graph_hash(plan: &Plan, graph: usize) -> Result<Text> {
+    let program = &plan.programs[graph];
+    if let Some(hash) = program.hash.get() {
+        return Ok(hash.clone());
+    }
+    let describe = |task: usize| {
+        let waits: Value = program
+            .dependencies(task as u32)
+            .iter()
+            .map(|&it| &program.task_ids[it as usize])
+            .collect();
+        array![&program.task_ids[task], plan.invocation(graph, task as u32).0, waits]
+    };
+    let hash = Json::digest_of_list((0..program.leaves.len()).map(describe))?;
+    Ok(program.hash.get_or_init(|| hash).clone())
+}
