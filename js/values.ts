@@ -35,7 +35,7 @@ export function deepFreeze<T>(value: T): T {
 
 /**
  * Values that we made and that can never change: plain data, frozen at every level. Each maps to
- * a number of its maker's choosing, by which the maker recognises it when it comes back.
+ * a number by which the CONTEXT Worker recognises it when it comes back; other makers use 0.
  */
 export const immutables = new WeakMap<object, number>();
 

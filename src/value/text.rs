@@ -33,14 +33,13 @@ impl Text {
     }
 
     fn from_ascii_units(units: &[u16]) -> Self {
-        let narrowed = units.iter().map(|&unit| unit as u8);
-        let from_bytes = |bytes: &[u8]| Self::from(str::from_utf8(bytes).unwrap_or_default());
-        let mut short = [0; 64];
-        if units.len() > short.len() {
-            return from_bytes(&narrowed.collect::<Vec<_>>());
+        let mut text = EcoString::with_capacity(units.len());
+        let mut narrowed = [0; 128];
+        for chunk in units.chunks(narrowed.len()) {
+            narrowed.iter_mut().zip(chunk).for_each(|(byte, &unit)| *byte = unit as u8);
+            text.push_str(str::from_utf8(&narrowed[..chunk.len()]).unwrap_or_default());
         }
-        short.iter_mut().zip(narrowed).for_each(|(byte, unit)| *byte = unit);
-        from_bytes(&short[..units.len()])
+        Self(text)
     }
 
     /// Takes in text from outside JavaScript.
@@ -59,6 +58,7 @@ impl Text {
         Cow::Owned(String::from_utf16_lossy(&utf16(self).collect::<Vec<_>>()))
     }
 
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -142,6 +142,7 @@ impl Hash for Text {
 impl Deref for Text {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         &self.0
     }
@@ -173,6 +174,7 @@ impl From<&Text> for Text {
 }
 
 impl PartialEq<str> for Text {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.as_str() == other
     }

@@ -127,11 +127,11 @@ function replica(options: ContextWorkerOptions): Replica {
 }
 
 function handler(node: ContextNode) {
-  const handle = async (input: unknown, runtime: WorkerContext<Replica>) => {
+  const handle = (input: unknown, runtime: WorkerContext<Replica>) => {
     const { resources, services, signal } = runtime;
     // A host that calls an executor itself may pass less than a Runtime would.
     const execution = resources(services?.config?.context?.policy);
-    return await execute(execution, node, input, signal ? { runtime, signal } : { runtime });
+    return execute(execution, node, input, signal ? { runtime, signal } : { runtime });
   };
   readOnlyHandlers.add(handle);
   return handle;

@@ -6,7 +6,8 @@ mod write;
 
 pub use read::{SyntaxError, parse};
 pub use write::{
-    sha256_hex, sorted_entries, stringify, stringify_unread, write_number, write_string,
+    sha256_hex, sorted_entries, string_bytes, stringify, stringify_unread, write_number,
+    write_string,
 };
 
 #[cfg(test)]

@@ -87,6 +87,21 @@ pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
 }
 
+/// How many bytes [`write_string`] would write.
+pub fn string_bytes(text: &str) -> usize {
+    // Free of branches, so that the compiler makes vector code of it.
+    let is_short = |byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r' | b'\t');
+    let is_rare = |byte| (byte < 0x20) & !is_short(byte) | (byte == STAND_IN_LEAD);
+    if !text.bytes().fold(false, |any, byte| any | is_rare(byte)) {
+        let escapes = |chunk: &[u8]| chunk.iter().map(|&it| u8::from(is_short(it))).sum::<u8>();
+        let escapes: usize = text.as_bytes().chunks(128).map(|it| usize::from(escapes(it))).sum();
+        return text.len() + escapes + 2;
+    }
+    let mut out = String::new();
+    write_string(&mut out, text);
+    out.len()
+}
+
 fn write_escaped(out: &mut String, run: &str) {
     for decoded in char::decode_utf16(utf16(run)) {
         // Writing to a `String` cannot fail.

@@ -3,6 +3,7 @@
 use super::budget::{Budget, Cost, requested};
 use super::errors::{invalid_output, unsatisfiable};
 use super::execution::Execution;
+use super::facts::Metadata;
 use super::groups::{Groups, Returned, check_unchanged, check_whole, is_protected};
 use super::list::{Item, List, hand_out};
 use super::rank::sortable;
@@ -75,13 +76,13 @@ pub async fn prune<'a>(context: &'a List, budget: &Budget<'_>) -> Result<Vec<Ite
     Ok(items)
 }
 
-fn worth(group: &[Item], total: usize) -> Option<i64> {
+fn worth(group: &[Item], total: usize) -> i64 {
     let member_worth = |(position, item): (usize, &Item)| {
-        let [priority, relevance] = item.metadata.boosts;
-        let penalty = if item.metadata.is_retrievable { 10.0 } else { 0.0 };
+        let Metadata { priority, relevance, is_retrievable, .. } = item.metadata;
+        let penalty = if is_retrievable { 10.0 } else { 0.0 };
         sortable(priority + relevance - penalty + (group[0].index + position) as f64 / total as f64)
     };
-    group.iter().enumerate().map(member_worth).max()
+    group.iter().enumerate().map(member_worth).fold(i64::MIN, i64::max)
 }
 
 fn check_compressed(answer: &List, context: &List) -> Result<()> {

@@ -1,11 +1,9 @@
 //! All that the rules need to know of one item. Facts hold no host value, so they outlive a call.
 
-use std::cell::OnceCell;
-
 use super::canonical::{is_part, text_content};
 use super::errors::{coded, invalid_input};
 use super::policy::Policy;
-use super::terms::Terms;
+use super::terms::Document;
 use super::twins::Registration;
 use crate::error::Result;
 use crate::value::{Text, Value, json};
@@ -21,8 +19,7 @@ pub struct Facts {
     pub registration: Registration,
     /// Whether the item points at its content, which exempts it from the inline limit.
     has_reference: bool,
-    text: Text,
-    terms: OnceCell<Terms>,
+    pub(super) document: Document,
 }
 
 impl Facts {
@@ -46,19 +43,14 @@ impl Facts {
             is_plain,
             registration: Registration::default(),
             has_reference,
-            text: text_content(&content)?,
-            terms: OnceCell::new(),
+            document: Document::new(text_content(&content)?),
         })
     }
 
-    pub(super) fn terms(&self) -> &Terms {
-        self.terms.get_or_init(|| Terms::of(&self.text))
-    }
-
-    /// About how many bytes these facts take once their terms have been found.
+    /// About how many bytes these facts take.
     pub fn weight(&self) -> usize {
         let call_id = self.metadata.call_id.as_ref().map_or(0, |id| id.len());
-        2 * size_of::<Self>() + self.id.len() + call_id + 4 * self.text.len()
+        size_of::<Self>() + self.id.len() + call_id + self.document.weight()
     }
 
     pub fn check_inline(&self, policy: &Policy) -> Result<()> {
@@ -72,43 +64,50 @@ impl Facts {
 
 /// The UTF-8 length of `JSON.stringify(content)`.
 pub fn inline_bytes(content: &Value) -> Result<usize> {
+    if let Some(text) = content.as_text() {
+        return Ok(json::string_bytes(&text));
+    }
     let unwritable = || invalid_input("content must be JSON-serializable");
     Ok(json::stringify(content)?.ok_or_else(unwritable)?.to_utf8().len())
 }
 
 /// The fields of an item's `metadata` that have a meaning here.
+#[derive(Default)]
 pub struct Metadata {
-    /// What `priority` and `relevance` add to a score, in that order.
-    pub boosts: [f64; 2],
+    /// What `priority` adds to a score.
+    pub priority: f64,
+    /// What `relevance` adds to a score.
+    pub relevance: f64,
     pub call_id: Option<Text>,
     pub is_protected: bool,
     pub is_retrievable: bool,
-    /// The base score in a selection for memory; `None` for an item that must stay out of one.
-    pub memory_score: Option<u16>,
+    /// Whether the item must stay out of a selection for memory.
+    pub is_private: bool,
+    /// The base score in a selection for memory.
+    pub memory_points: u16,
 }
 
 impl Metadata {
     pub fn of(metadata: &Value) -> Result<Self> {
-        let [priority, relevance, call_id, role, retrievable] =
-            metadata.fields(["priority", "relevance", "callId", "role", "retrievable"])?;
-        let protections = metadata.fields(["protected", "safety", "currentGoal", "pending"])?;
-        let [private, eligible, candidate, reusable, stable] = metadata.fields([
-            "private",
-            "memoryEligible",
-            "memoryCandidate",
-            "reusable",
-            "stable",
-        ])?;
-        let points = |field: &Value, points: u16| if flag(field) { points } else { 0 };
-        Ok(Self {
-            boosts: [number(&priority) * 100.0, number(&relevance) * 10.0],
-            call_id: call_id.as_text().filter(|id| !id.is_empty()),
-            is_protected: protections.iter().any(flag)
-                || role.as_text().is_some_and(|role| role == "system"),
-            is_retrievable: flag(&retrievable),
-            memory_score: (!flag(&private) && eligible.as_bool() != Some(false))
-                .then(|| points(&candidate, 500) + points(&reusable, 100) + points(&stable, 50)),
-        })
+        let mut read = Self::default();
+        for (key, field) in metadata.entries()?.iter().flat_map(|fields| fields.iter()) {
+            match key.as_str() {
+                "priority" => read.priority = number(field) * 100.0,
+                "relevance" => read.relevance = number(field) * 10.0,
+                "callId" => read.call_id = field.as_nonempty(),
+                "role" => read.is_protected |= field.as_text().is_some_and(|it| it == "system"),
+                "memoryEligible" => read.is_private |= field.as_bool() == Some(false),
+                _ if !flag(field) => {}
+                "protected" | "safety" | "currentGoal" | "pending" => read.is_protected = true,
+                "private" => read.is_private = true,
+                "retrievable" => read.is_retrievable = true,
+                "memoryCandidate" => read.memory_points += 500,
+                "reusable" => read.memory_points += 100,
+                "stable" => read.memory_points += 50,
+                _ => {}
+            }
+        }
+        Ok(read)
     }
 }
 

@@ -37,6 +37,7 @@ impl<'a> Groups<'a> {
 }
 
 /// One protected member protects its group.
+#[inline]
 pub fn is_protected(group: &[Item]) -> bool {
     group.iter().any(|item| item.metadata.is_protected)
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use foldhash::{HashSet, HashSetExt};
 
+use super::elements::{Element, read_elements};
 use super::facts::Facts;
 use super::shelf::Shelf;
 use super::twins::{self, Twin};
@@ -21,42 +22,6 @@ pub struct List {
     made: Vec<Option<Value>>,
     /// The Context with exactly these items, if it is one that we handed out.
     context: Option<Value>,
-}
-
-/// One element of a list that the host passed.
-pub enum Element {
-    /// An item that we handed out, and so a valid one.
-    Known(Rc<Facts>),
-    /// The snapshot of anything else.
-    New(Value),
-}
-
-/// Copies an array, and reads of the copy only what is not known.
-pub fn read_elements(shelf: &Shelf, array: &Value) -> Result<(Value, Vec<Element>)> {
-    let copies = shelf.frozen_copy(array)?;
-    let outline = shelf.outline(&copies)?.snapshot()?.items()?.unwrap_or_default();
-    let element = |outlined: &Value| match outlined.as_integer() {
-        Some(number) => twins::item(number).map(Element::Known),
-        None => Some(Element::New(outlined.clone())),
-    };
-    if let Some(elements) = outline.iter().map(element).collect() {
-        return Ok((copies, elements));
-    }
-    // Some facts have left the cache, and one more crossing is cheaper than one for each.
-    let whole = copies.snapshot()?.items()?.unwrap_or_default();
-    let either = |(outlined, read): (_, &Value)| {
-        element(outlined).unwrap_or_else(|| Element::New(read.clone()))
-    };
-    Ok((copies, outline.iter().zip(whole.iter()).map(either).collect()))
-}
-
-impl Element {
-    fn into_facts(self, check: impl FnOnce(&Value) -> Result<()>) -> Result<Rc<Facts>> {
-        match self {
-            Self::Known(facts) => Ok(facts),
-            Self::New(item) => check(&item).and_then(|()| Facts::of(&item)).map(Rc::new),
-        }
-    }
 }
 
 impl List {
@@ -106,11 +71,10 @@ impl List {
     fn read(
         shelf: &Shelf,
         array: &Value,
-        mut facts: impl FnMut(usize, Element) -> Result<Rc<Facts>>,
+        facts: impl FnMut(usize, Element) -> Result<Rc<Facts>>,
     ) -> Result<Self> {
-        let (copies, elements) = read_elements(shelf, array)?;
-        let facts = elements.into_iter().enumerate().map(|(index, it)| facts(index, it));
-        Ok(Self::new(copies, facts.collect::<Result<_>>()?, Vec::new()))
+        let (copies, facts) = read_elements(shelf, array, facts)?;
+        Ok(Self::new(copies, facts, Vec::new()))
     }
 
     pub fn len(&self) -> usize {
@@ -142,6 +106,7 @@ pub struct Item<'a> {
 }
 
 impl<'a> Item<'a> {
+    #[inline]
     pub fn facts(self) -> &'a Rc<Facts> {
         &self.list.facts[self.index]
     }
@@ -154,11 +119,13 @@ impl<'a> Item<'a> {
         }
     }
 
+    #[inline]
     fn made(self) -> Option<&'a Value> {
         self.list.made.get(self.index)?.as_ref()
     }
 
     /// Whether `next` is the copy right after this one in the same array.
+    #[inline]
     fn runs_into(&self, next: &Self) -> bool {
         std::ptr::eq(self.list, next.list)
             && self.index + 1 == next.index
@@ -169,6 +136,7 @@ impl<'a> Item<'a> {
 impl Deref for Item<'_> {
     type Target = Facts;
 
+    #[inline]
     fn deref(&self) -> &Facts {
         self.facts()
     }
@@ -182,5 +150,5 @@ pub fn hand_out(shelf: &Shelf, items: &[Item]) -> Result<Value> {
     };
     let numbers = (items.iter().all(|item| item.is_plain))
         .then(|| twins::keep(items.iter().map(|item| item.facts().clone()).collect()));
-    shelf.assemble(items.chunk_by(Item::runs_into).map(piece).collect(), numbers)
+    shelf.assemble(items.len(), items.chunk_by(Item::runs_into).map(piece).collect(), numbers)
 }

@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use super::canonical::stable_id;
 use super::draft::Draft;
+use super::elements::{Element, read_elements};
 use super::errors::{coded, invalid_output, require};
 use super::execution::Execution;
 use super::facts::{Facts, inline_bytes};
-use super::list::{Element, List, hand_out, read_elements};
+use super::list::{List, hand_out};
 use super::validate::{self, Path, SourceKind};
 use crate::error::Result;
 use crate::value::Value;
@@ -16,12 +17,12 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
     let [sources, resolve] = input.fields(["sources", "resolveReferences"])?;
     let path = Path::Root("sources");
     validate::array(&sources, path)?;
-    let (copies, elements) = read_elements(&execution.shelf, &sources)?;
-    for (index, element) in elements.iter().enumerate() {
-        if let Element::New(source) = element {
+    let (copies, elements) = read_elements(&execution.shelf, &sources, |index, element| {
+        if let Element::New(source) = &element {
             validate::source(source, path.index(index))?;
         }
-    }
+        Ok(element)
+    })?;
     let is_flag = resolve.is_undefined() || resolve.as_bool().is_some();
     require(is_flag, "resolveReferences must be boolean")?;
     let resolver = resolve.is_truthy().then(|| Resolver::new(&sources, execution)).transpose()?;

@@ -9,6 +9,7 @@ pub mod call;
 pub mod canonical;
 pub mod compress;
 pub mod draft;
+mod elements;
 pub mod errors;
 pub mod execution;
 pub mod facts;

@@ -1,10 +1,9 @@
 //! The built-in ranking of SELECT.
 
-use std::cmp::Reverse;
-
 use super::canonical::text_content;
+use super::facts::Facts;
 use super::list::{Item, List};
-use super::terms::Terms;
+use super::terms::Query;
 use crate::error::Result;
 use crate::value::Value;
 
@@ -26,28 +25,26 @@ impl Purpose {
 
 /// The items that are eligible for `purpose`, best first. `query` is a snapshot or `undefined`.
 pub fn rank<'a>(list: &'a List, purpose: Purpose, query: &Value) -> Result<Vec<Item<'a>>> {
-    let query = Terms::of(&query.defined().map(text_content).transpose()?.unwrap_or_default());
-    let score = |item: Item| {
-        let base = match purpose {
-            Purpose::Infer => f64::from(item.metadata.is_protected) * 1_000_000.0,
-            Purpose::Memory => item.metadata.memory_score?.into(),
-        };
-        let overlap = match query.len() {
-            0 => 0.0,
-            terms => query.count_shared(item.terms()) as f64 / terms as f64,
-        };
-        let [priority, relevance] = item.metadata.boosts;
-        let recency = item.index as f64 / list.len() as f64;
-        Some(base + priority + relevance + overlap * 1000.0 + recency)
-    };
+    let query = query.defined().map(text_content).transpose()?.and_then(|text| Query::new(&text));
     let mut scored = Vec::with_capacity(list.len());
-    scored.extend(list.iter().filter_map(|it| Some((Reverse(sortable(score(it)?)), it.index))));
-    // Scores rise with the index in long runs, which the stable sort exploits.
-    scored.sort();
+    for item in list.iter() {
+        let Facts { metadata, document, .. } = &*item;
+        let base = match purpose {
+            Purpose::Infer => f64::from(metadata.is_protected) * 1_000_000.0,
+            Purpose::Memory if metadata.is_private => continue,
+            Purpose::Memory => metadata.memory_points.into(),
+        };
+        let overlap = query.as_ref().map_or(0.0, |query| query.overlap(document));
+        let recency = item.index as f64 / list.len() as f64;
+        let score = base + metadata.priority + metadata.relevance + overlap * 1000.0 + recency;
+        scored.push((sortable(score), item.index));
+    }
+    scored.sort_by(|(left, _), (right, _)| right.cmp(left));
     Ok(scored.into_iter().map(|(_, index)| list.item(index)).collect())
 }
 
 /// An integer that sorts as `score` does. NaN, which opposite infinite boosts give, is the lowest.
+#[inline]
 pub fn sortable(score: f64) -> i64 {
     if score.is_nan() {
         return i64::MIN;

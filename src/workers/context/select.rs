@@ -35,7 +35,7 @@ pub async fn select(input: &Value, context: &List, execution: &Execution) -> Res
     } else {
         ranking = rank(context, purpose, &query)?;
         if purpose == Purpose::Memory {
-            let is_withheld = any_member(context, |facts| facts.metadata.memory_score.is_none());
+            let is_withheld = any_member(context, |facts| facts.metadata.is_private);
             ranking.retain(|item| !is_withheld(item));
         } else if !required.is_empty() {
             ranking.retain(|item| !is_required(item));

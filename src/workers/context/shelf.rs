@@ -29,12 +29,25 @@ impl Shelf {
         Ok(self.ask("number", value)?.as_integer())
     }
 
-    pub(super) fn outline(&self, list: &Value) -> Result<Value> {
-        self.ask("outline", list)
+    pub(super) fn outline(
+        &self,
+        list: &Value,
+        start: usize,
+        count: usize,
+        with_numbers: bool,
+    ) -> Result<Value> {
+        let operands = [list.clone(), start.into(), count.into(), with_numbers.into()];
+        self.0.call_method("outline", &operands)
     }
 
-    pub(super) fn assemble(&self, pieces: Vec<Value>, numbers: Option<Numbers>) -> Result<Value> {
-        self.0.call_method("assemble", &[pieces.into(), numbers.map(flattened).into()])
+    pub(super) fn assemble(
+        &self,
+        length: usize,
+        pieces: Vec<Value>,
+        numbers: Option<Numbers>,
+    ) -> Result<Value> {
+        self.0
+            .call_method("assemble", &[length.into(), pieces.into(), numbers.map(flattened).into()])
     }
 
     pub(super) fn register(&self, context: &Value, numbers: Numbers) -> Result<()> {

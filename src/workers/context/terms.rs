@@ -1,40 +1,130 @@
-//! The distinct terms of a text: its lower-cased runs of letters, numbers, `_` and `-`.
+//! Matching a query against a text by whole terms: lower-cased runs of letters, numbers, `_`, `-`.
 
+use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
-use rustc_hash::FxHashSet;
+use memchr::memmem::Finder;
+
+use crate::value::Text;
+
+/// Searching a text for about this many terms costs as much as indexing it.
+const MAX_SEARCHED_TERMS: usize = 48;
 
 /// Seeded at random, so that no text can be prepared whose terms share a fingerprint.
 static FINGERPRINTS: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
-/// Terms are kept as 64-bit fingerprints, which spares a string for each.
-pub struct Terms(FxHashSet<u64>);
+pub struct Query {
+    index: Index,
+    /// A searcher for each distinct term, unless there are too many.
+    finders: Option<Vec<Finder<'static>>>,
+}
 
-impl Terms {
-    pub fn of(text: &str) -> Self {
-        let hasher = &*FINGERPRINTS;
+impl Query {
+    /// `None` if the text has no terms.
+    pub fn new(text: &str) -> Option<Self> {
         let lowered = text.to_lowercase();
-        let terms = lowered.split(|character| !is_in_term(character));
-        let mut fingerprints = Vec::with_capacity(text.len() / 4);
-        fingerprints.extend(terms.filter(|term| !term.is_empty()).map(|it| hasher.hash_one(it)));
-        let mut distinct = FxHashSet::from_iter(fingerprints);
-        distinct.shrink_to_fit();
-        Self(distinct)
+        let index = Index::of(&lowered);
+        let finders = (index.fingerprints.len() <= MAX_SEARCHED_TERMS).then(|| {
+            let distinct: HashSet<_> = terms(&lowered).collect();
+            distinct.into_iter().map(|term| Finder::new(term).into_owned()).collect()
+        });
+        (!index.fingerprints.is_empty()).then_some(Self { index, finders })
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn count_shared(&self, other: &Self) -> usize {
-        self.0.intersection(&other.0).count()
+    /// The share of the query's terms that `document` has.
+    pub fn overlap(&self, document: &Document) -> f64 {
+        let found = match &self.finders {
+            Some(finders) if !document.was_queried.replace(true) => {
+                let lowered = document.text.to_lowercase();
+                finders.iter().filter(|finder| has_term(&lowered, finder)).count()
+            }
+            _ => self.index.count_shared(document.index()),
+        };
+        found as f64 / self.index.fingerprints.len() as f64
     }
 }
 
+/// A text that is searched by its first query, and indexed by its second. One that was read from
+/// a store for a single call never sees a second.
+pub struct Document {
+    text: Text,
+    was_queried: Cell<bool>,
+    index: OnceCell<Index>,
+}
+
+impl Document {
+    pub fn new(text: Text) -> Self {
+        Self { text, was_queried: Cell::new(false), index: OnceCell::new() }
+    }
+
+    /// About how many bytes it takes once it has been indexed.
+    pub fn weight(&self) -> usize {
+        3 * self.text.len()
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| Index::of(&self.text.to_lowercase()))
+    }
+}
+
+/// Distinct terms as 64-bit fingerprints, which spares a string for each.
+struct Index {
+    /// In ascending order.
+    fingerprints: Box<[u64]>,
+    /// Two bits for each fingerprint. Most absent terms are ruled out by this alone.
+    filter: [u64; 8],
+}
+
+impl Index {
+    fn of(lowered: &str) -> Self {
+        let mut fingerprints: Vec<_> = terms(lowered).map(|it| FINGERPRINTS.hash_one(it)).collect();
+        fingerprints.sort_unstable();
+        fingerprints.dedup();
+        let mut filter = [0; 8];
+        for (word, bits) in fingerprints.iter().copied().map(filter_bits) {
+            filter[word] |= bits;
+        }
+        Self { fingerprints: fingerprints.into(), filter }
+    }
+
+    fn count_shared(&self, other: &Self) -> usize {
+        let is_smaller = self.fingerprints.len() <= other.fingerprints.len();
+        let (fewer, more) = if is_smaller { (self, other) } else { (other, self) };
+        let mut shared = 0;
+        for fingerprint in &fewer.fingerprints {
+            let (word, bits) = filter_bits(*fingerprint);
+            if more.filter[word] & bits == bits
+                && more.fingerprints.binary_search(fingerprint).is_ok()
+            {
+                shared += 1;
+            }
+        }
+        shared
+    }
+}
+
+fn filter_bits(fingerprint: u64) -> (usize, u64) {
+    (fingerprint as usize / 64 % 8, 1 << (fingerprint % 64) | 1 << (fingerprint / 512 % 64))
+}
+
+fn terms(lowered: &str) -> impl Iterator<Item = &str> {
+    lowered.split(|character| !is_in_term(character)).filter(|term| !term.is_empty())
+}
+
+/// Matches that overlap are skipped, but none of those could be a whole term.
+fn has_term(lowered: &str, finder: &Finder) -> bool {
+    finder.find_iter(lowered.as_bytes()).any(|start| {
+        let (before, after) = (&lowered[..start], &lowered[start + finder.needle().len()..]);
+        !before.ends_with(is_in_term) && !after.starts_with(is_in_term)
+    })
+}
+
+#[inline]
 fn is_in_term(character: char) -> bool {
     if character.is_ascii() {
         return character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
@@ -46,19 +136,26 @@ fn is_in_term(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Terms;
+    use super::*;
 
     #[test]
-    fn terms_match_whole_and_without_case() {
+    fn terms_match_whole_and_without_case_both_searched_and_indexed() {
         let cases = [
-            ("Alpha, beta! ALPHA", "alpha gamma", 1),
-            ("snake_case re-run", "snake case re run", 0),
-            ("上下文 管理", "上下 管理", 1),
-            ("ΟΔΟΣ", "οδος", 1),
-            ("cafe\u{301}s \u{915}\u{93F}", "cafe s \u{915}", 3),
+            ("Alpha, beta! ALPHA", "alpha gamma Alpha", 0.5),
+            ("snake_case re-run", "snake case re run", 0.0),
+            ("aaa aa", "aa", 1.0),
+            ("上下文 管理", "上下 管理", 0.5),
+            ("ΟΔΟΣ", "οδος", 1.0),
+            ("cafe\u{301}s \u{915}\u{93F}", "cafe s \u{915}", 1.0),
         ];
-        for (text, query, shared) in cases {
-            assert_eq!(Terms::of(text).count_shared(&Terms::of(query)), shared, "{text}");
+        for (text, query, overlap) in cases {
+            let (document, query) = (Document::new(text.into()), Query::new(query).unwrap());
+            assert_eq!(
+                [query.overlap(&document), query.overlap(&document)],
+                [overlap; 2],
+                "{text}"
+            );
         }
+        assert!(Query::new("?! ").is_none());
     }
 }

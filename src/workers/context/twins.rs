@@ -1,7 +1,7 @@
 //! The facts of the Contexts that were handed out, kept for when those come back.
 //!
-//! JavaScript maps each such Context to a positive number, and each of its items to a negative
-//! one. Nothing tells us when it collects them, so this is a cache: it is bounded, the least
+//! JavaScript maps each such Context to a positive number, and its items to negative
+//! ones. Nothing tells us when it collects them, so this is a cache: it is bounded, the least
 //! recently used twin goes first, and a miss only means reading the object again. Numbers are
 //! never reused.
 
@@ -27,6 +27,7 @@ pub type Twin = Rc<[Rc<Facts>]>;
 /// An item's standing in the cache.
 #[derive(Default)]
 pub struct Registration {
+    /// 0 until it is given one.
     number: Cell<i64>,
     /// How many cached twins have the item. Its number is known for as long as any does.
     twins: Cell<u32>,
@@ -35,7 +36,7 @@ pub struct Registration {
 /// What JavaScript is to remember of a Context that was just cached.
 pub struct Numbers {
     pub context: i64,
-    /// The position and number of each item that the cache did not know yet.
+    /// The position and number of each item that was just given one.
     pub items: Vec<[i64; 2]>,
 }
 
@@ -62,14 +63,19 @@ struct Twins {
 
 impl Twins {
     fn keep(&mut self, twin: Twin) -> Numbers {
+        // Numbering an item costs a third as much as reading it, and is wasted on a Context that
+        // is used once. One that keeps coming back has all its numbers within sixteen calls.
+        let quota = twin.len().div_ceil(16).max(16);
         let mut items = Vec::new();
         for (position, facts) in (0..).zip(twin.iter()) {
             let Registration { number, twins } = &facts.registration;
             if twins.replace(twins.get() + 1) == 0 {
+                self.weight += facts.weight();
+            }
+            if number.get() == 0 && items.len() < quota {
                 number.set(-self.next_number());
                 items.push([position, number.get()]);
                 self.items.insert(number.get(), facts.clone());
-                self.weight += facts.weight();
             }
         }
         let context = self.next_number();
@@ -88,7 +94,7 @@ impl Twins {
         for facts in twin.iter() {
             let Registration { number, twins } = &facts.registration;
             if twins.replace(twins.get() - 1) == 1 {
-                self.items.remove(&number.get());
+                self.items.remove(&number.take());
                 self.weight -= facts.weight();
             }
         }

@@ -64,8 +64,7 @@ pub fn array(value: &Value, path: Path) -> Result<()> {
 }
 
 pub fn nonempty(value: &Value, path: Path) -> Result<Text> {
-    let text = value.as_text().filter(|text| !text.is_empty());
-    text.ok_or_else(|| path.error("must be a nonempty string"))
+    value.as_nonempty().ok_or_else(|| path.error("must be a nonempty string"))
 }
 
 pub fn integer_up_to(value: &Value, path: Path, max: i64) -> Result<usize> {
