@@ -10,7 +10,7 @@ import { frozenCopy } from "./frozen-copy.js";
 import type { StoredContext } from "./services.js";
 
 /** A run of items that are frozen already, or one item that the core made. */
-type Piece = [list: readonly ContextItem[], start: number, count: number] | ContextItem;
+type Piece = [from: Context | ContextItem[], start: number, count: number] | ContextItem;
 
 /** The number of a Context, then the position and the number of each item that needs one. */
 type Numbers = [context: number, ...items: number[]];
@@ -49,7 +49,8 @@ export const shelf = {
         items[filled++] = deepFreeze(piece);
         continue;
       }
-      const [list, start, count] = piece;
+      const [from, start, count] = piece;
+      const list = Array.isArray(from) ? from : from.items;
       if (count * 16 < list.length) {
         for (let at = start; at < start + count; at++) items[filled++] = list[at] as ContextItem;
       } else {
@@ -70,9 +71,8 @@ export const shelf = {
 
   stored: (version: string, context: Context): StoredContext => Object.freeze({ version, context }),
 
-  /** Text for and from Redis is only passed along, so it never enters the core. */
+  /** Items from Redis have to end up here anyway, so their text never enters the core. */
   parse: JSON.parse,
-  stringify: JSON.stringify,
 };
 
 export type Shelf = typeof shelf;

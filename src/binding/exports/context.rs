@@ -43,9 +43,8 @@ pub fn find(name: &str) -> Option<Function> {
             RedisStore::new(client, &options)?.get(&Shelf(shelf), &Scope::read(&scope)?).await
         }),
         "redisSet" => Function::task(|[shelf, client, options, scope, version, next]| async move {
-            let shelf = Shelf(shelf);
-            let write = Write::new(&shelf, &scope, &version, &next)?;
-            RedisStore::new(client, &options)?.compare_and_set(&shelf, write).await
+            let write = Write::new(&Shelf(shelf), &scope, &version, &next)?;
+            RedisStore::new(client, &options)?.compare_and_set(write).await
         }),
         "maxPending" => Function::new(|[options]| queue::max_pending(&options)),
         "admit" => Function::new(|[pending, max]| {

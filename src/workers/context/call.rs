@@ -34,12 +34,21 @@ impl Node {
         }
     }
 
-    /// Runs the Node on the Context in its input.
+    /// Runs the Node on the Context in its input, whether or not there is a scope.
     pub async fn run(self, input: &Value, execution: &Execution) -> Result<Value> {
         validate::object(input, Path::Root("input"))?;
+        self.run_inline(input, &input.get("context")?, execution).await
+    }
+
+    async fn run_inline(
+        self,
+        input: &Value,
+        context: &Value,
+        execution: &Execution,
+    ) -> Result<Value> {
         let context = match self {
             Self::Load => List::default(),
-            _ => List::of_context(&execution.shelf, &input.get("context")?, Path::Root("context"))?,
+            _ => List::of_context(&execution.shelf, context, Path::Root("context"))?,
         };
         self.run_on(input, &context, execution).await
     }
@@ -64,24 +73,24 @@ pub async fn call(
     execution.signal.check()?;
     let node = Node::named(node)?;
     validate::object(&input, Path::Root("input"))?;
-    let [scope, expected] = input.fields(["scope", "expectedVersion"])?;
+    let [scope, expected, context] = input.fields(["scope", "expectedVersion", "context"])?;
     let only_reads = node == Node::Load && !has_sources(&input)?;
     if scope.is_undefined() {
         require(expected.is_undefined(), "expectedVersion requires scope")?;
-        let output = node.run(&input, &execution).await?;
+        let output = node.run_inline(&input, &context, &execution).await?;
         // The work may not have waited at all, yet an abort right after the call must count.
         execution.signal.0.settled().await?;
         return execution.signal.check().map(|()| output);
     }
 
     Scope::read(&scope)?;
-    require(input.get("context")?.is_undefined(), "Pass either context or scope, not both")?;
+    require(context.is_undefined(), "Pass either context or scope, not both")?;
     let expected = expected_version(&expected)?;
-    let store = execution.service("stateStore")?.ok_or_else(|| {
+    let [store, queue] = execution.services(["stateStore", "operationQueue"])?;
+    let store = store.ok_or_else(|| {
         coded("STATE_STORE_UNAVAILABLE", "Configure a Context state store or Redis client")
     })?;
     let scope = execution.shelf.frozen_copy(&scope)?;
-    let queue = execution.service("operationQueue")?;
     let operation = Scoped { node, only_reads, input, scope, expected, store, options, execution };
     match queue {
         Some(queue) => operation.enqueue(&queue).await,

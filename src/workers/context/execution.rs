@@ -24,7 +24,11 @@ impl Execution {
 
     /// The injected service of this name, if there is one.
     pub fn service(&self, name: &str) -> Result<Option<Value>> {
-        Ok(Some(self.services.get(name)?).filter(Value::is_truthy))
+        self.services([name]).map(|[service]| service)
+    }
+
+    pub fn services<const N: usize>(&self, names: [&str; N]) -> Result<[Option<Value>; N]> {
+        Ok(self.services.fields(names)?.map(|service| Some(service).filter(Value::is_truthy)))
     }
 
     /// `await service[method](argument, options)`.

@@ -16,17 +16,16 @@ use crate::value::Value;
 /// Frozen items that JavaScript holds, with the facts of each.
 #[derive(Default)]
 pub struct List {
+    /// The frozen array, or a Context that we handed out.
     copies: Value,
     facts: Twin,
     /// Where an item was made here, from a Message say, it stands in for the copy at its index.
     made: Vec<Option<Value>>,
-    /// The Context with exactly these items, if it is one that we handed out.
-    context: Option<Value>,
 }
 
 impl List {
     pub fn new(copies: Value, facts: Vec<Rc<Facts>>, made: Vec<Option<Value>>) -> Self {
-        Self { copies, facts: facts.into(), made, context: None }
+        Self { copies, facts: facts.into(), made }
     }
 
     /// Validates an array of items, whose ids may repeat.
@@ -47,12 +46,11 @@ impl List {
     pub fn of_context(shelf: &Shelf, context: &Value, path: Path) -> Result<Self> {
         validate::object(context, path)?;
         let number = shelf.number(context)?.filter(|&number| number > 0);
-        let (items, items_path) = (context.get("items")?, path.field("items"));
-        let ours = number.map(|_| context.clone());
         if let Some(facts) = number.and_then(twins::context) {
-            return Ok(Self { copies: items, facts, made: Vec::new(), context: ours });
+            return Ok(Self { copies: context.clone(), facts, made: Vec::new() });
         }
 
+        let (items, items_path) = (context.get("items")?, path.field("items"));
         validate::array(&items, items_path)?;
         let mut ids = HashSet::new();
         let list = Self::read(shelf, &items, |index, element| {
@@ -62,10 +60,12 @@ impl List {
             }
             Ok(facts)
         })?;
-        if ours.is_some() {
-            shelf.register(context, twins::keep(list.facts.clone()))?;
+        if number.is_none() {
+            return Ok(list);
         }
-        Ok(Self { context: ours, ..list })
+        // The Context is ours, but its twin had left the cache.
+        shelf.register(context, twins::keep(list.facts.clone()))?;
+        Ok(Self { copies: context.clone(), ..list })
     }
 
     fn read(
@@ -91,10 +91,10 @@ impl List {
 
     /// These items as a frozen Context. Their ids must differ.
     pub fn to_context(&self, shelf: &Shelf) -> Result<Value> {
-        match &self.context {
-            Some(context) => Ok(context.clone()),
-            None => hand_out(shelf, &self.iter().collect::<Vec<_>>()),
+        if self.copies.is_object() {
+            return Ok(self.copies.clone());
         }
+        hand_out(shelf, &self.iter().collect::<Vec<_>>())
     }
 }
 
@@ -113,9 +113,11 @@ impl<'a> Item<'a> {
 
     /// The item itself, for a service to look at.
     pub fn value(self) -> Result<Value> {
+        let (copies, index) = (&self.list.copies, self.index.to_string().into());
         match self.made() {
             Some(made) => Ok(made.clone()),
-            None => self.list.copies.get(&self.index.to_string()),
+            None if copies.is_object() => copies.own_path(&["items".into(), index]),
+            None => copies.get(&index),
         }
     }
 

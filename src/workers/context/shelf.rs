@@ -66,10 +66,6 @@ impl Shelf {
         self.ask("parse", text)
     }
 
-    pub fn stringify(&self, value: &Value) -> Result<Value> {
-        self.ask("stringify", value)
-    }
-
     fn ask(&self, method: &str, value: &Value) -> Result<Value> {
         self.0.call_method(method, slice::from_ref(value))
     }

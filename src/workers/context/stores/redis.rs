@@ -2,7 +2,7 @@
 
 use super::{Stored, Write, conflict, ttl_ms};
 use crate::error::Result;
-use crate::value::{Text, Value};
+use crate::value::{Text, Value, json};
 use crate::workers::context::errors::coded;
 use crate::workers::context::scope::Scope;
 use crate::workers::context::shelf::Shelf;
@@ -43,9 +43,9 @@ impl RedisStore {
         shelf.stored(&version, context.to_context(shelf)?).map(Some)
     }
 
-    pub async fn compare_and_set(&self, shelf: &Shelf, write: Write) -> Result<Value> {
+    pub async fn compare_and_set(&self, write: Write) -> Result<Value> {
         let (expected, text) =
-            (write.expected.unwrap_or_default(), shelf.stringify(&write.stored)?);
+            (write.expected.unwrap_or_default(), json::stringify_unread(&write.stored)?);
         let operands = object! {
             "keys" => array![self.key(&write.scope)?],
             "arguments" => array![expected, text, self.ttl_ms.to_string()],
