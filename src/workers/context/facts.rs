@@ -53,6 +53,7 @@ impl Facts {
         size_of::<Self>() + self.id.len() + call_id + self.document.weight()
     }
 
+    #[inline]
     pub fn check_inline(&self, policy: &Policy) -> Result<()> {
         if self.bytes <= policy.max_inline_bytes || self.has_reference {
             return Ok(());

@@ -95,16 +95,21 @@ impl Index {
     fn count_shared(&self, other: &Self) -> usize {
         let is_smaller = self.fingerprints.len() <= other.fingerprints.len();
         let (fewer, more) = if is_smaller { (self, other) } else { (other, self) };
-        let mut shared = 0;
-        for fingerprint in &fewer.fingerprints {
-            let (word, bits) = filter_bits(*fingerprint);
-            if more.filter[word] & bits == bits
-                && more.fingerprints.binary_search(fingerprint).is_ok()
-            {
-                shared += 1;
-            }
+        fewer.fingerprints.iter().filter(|&&fingerprint| more.has(fingerprint)).count()
+    }
+
+    #[inline]
+    fn has(&self, fingerprint: u64) -> bool {
+        let (word, bits) = filter_bits(fingerprint);
+        if self.filter[word] & bits != bits {
+            return false;
         }
-        shared
+        // Fingerprints are spread evenly, so a look near the expected place spares most of the
+        // cache misses of a binary search.
+        let all = &self.fingerprints;
+        let expected = (((fingerprint >> 32) * all.len() as u64) >> 32) as usize;
+        let near = &all[expected.saturating_sub(8)..all.len().min(expected + 8)];
+        near.contains(&fingerprint) || all.binary_search(&fingerprint).is_ok()
     }
 }
 
