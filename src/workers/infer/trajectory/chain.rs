@@ -4,10 +4,12 @@ use super::state::{Trace, Trajectory};
 use crate::error::Result;
 use crate::value::Value;
 
+// Small models answer a question, where they tend to repeat a command.
 const START: &str =
-    "Begin the task: briefly note the facts and the first step. Do not give the final answer yet.";
-const CONTINUE: &str = "Briefly solve the next part of the task. Do not give the final answer yet.";
-const FINISH: &str = "Check the work so far, then reply with only the final answer to the task, in the format that it asks for.";
+    "Before the final answer: what does the task depend on? Work out the first step, briefly.";
+const CONTINUE: &str =
+    "Before the final answer: what is the next part of the task? Work it out, briefly.";
+const FINISH: &str = "Check your work. What is the final answer to the original task? Give only that, in the format that the task asks for.";
 
 pub async fn run(trajectory: &Trajectory, rounds: usize) -> Result<Value> {
     let mut history = trajectory.base.clone();
@@ -16,8 +18,8 @@ pub async fn run(trajectory: &Trajectory, rounds: usize) -> Result<Value> {
         let stage = format!("Stage {round} of {rounds}");
         let instruction = match round {
             _ if round == rounds => FINISH.into(),
-            1 => format!("{stage}. {START}"),
-            _ => format!("{stage}. {CONTINUE}"),
+            1 => format!("({stage}) {START}"),
+            _ => format!("({stage}) {CONTINUE}"),
         };
         history = trajectory.instruct(&history, &instruction)?;
         let trace = Trace::new(previous.as_slice(), stage);
