@@ -27,7 +27,7 @@ const { profile, only } = parseArgs({
 
 /** In order of dependency. `users` are the folders from which a package is imported by name. */
 const packages = [
-  { root: ".", sources: "js", users: ["packages"] },
+  { root: ".", sources: "js", users: ["packages", "bench"] },
   { root: "packages/retrieval", sources: "src", users: ["__test__", "examples"] },
 ];
 
