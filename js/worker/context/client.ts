@@ -58,9 +58,7 @@ const resolvePolicy =
 const checkOneStore =
   nativeFunction<(redis: unknown, services: unknown) => void>("context.checkOneStore");
 const callNode =
-  nativeTask<
-    (shelf: Shelf, node: string, input: unknown, call: unknown, execution: object) => Promise<never>
-  >("context.call");
+  nativeTask<(shelf: Shelf, node: string, ...values: unknown[]) => Promise<never>>("context.call");
 
 /** The policy of a Worker that was given none. */
 export const DEFAULT_CONTEXT_POLICY: ContextPolicy = Object.freeze(resolvePolicy());
@@ -89,8 +87,9 @@ function execute(
   call: ContextCallOptions | undefined,
 ): Promise<never> {
   try {
-    const execution = { policy, services, signal: call?.signal, runtime: call?.runtime };
-    return callNode(shelf, node, input, call, execution);
+    const signal = call?.signal;
+    const execution = { policy, services, signal, runtime: call?.runtime };
+    return callNode(shelf, node, input, call, execution, policy, services, signal);
   } catch (error) {
     return Promise.reject(error);
   }

@@ -2,6 +2,7 @@
 
 import { nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
 import type { Context } from "../../contracts/index.js";
+import { throwIfAborted } from "../../runtime/signals.js";
 import type { ContextScope } from "./contracts.js";
 import type { ContextOperationQueue, ContextStateStore, StoredContext } from "./services.js";
 import { type Shelf, shelf } from "./shelf.js";
@@ -20,11 +21,11 @@ export interface InMemoryContextOptions {
 type Write = [scope: ContextScope, expectedVersion: string | undefined, next: Context];
 
 interface MemoryStore {
-  get(scope: ContextScope, signal: unknown): StoredContext | undefined;
-  compareAndSet(...values: [...Write, signal: unknown]): StoredContext;
+  get(scope: ContextScope, signal: unknown, now: number): StoredContext | undefined;
+  compareAndSet(...values: [...Write, signal: unknown, now: number]): StoredContext;
 }
 
-const memoryStore = nativeObject<[Shelf, InMemoryContextOptions, () => number], MemoryStore>(
+const memoryStore = nativeObject<[Shelf, InMemoryContextOptions], MemoryStore>(
   "context.memoryStore",
 );
 
@@ -32,11 +33,12 @@ const memoryStore = nativeObject<[Shelf, InMemoryContextOptions, () => number], 
 export function createInMemoryContextStore(
   options: InMemoryContextOptions = {},
 ): ContextStateStore {
-  const store = memoryStore(shelf, options, options.now ?? Date.now);
+  const store = memoryStore(shelf, options);
+  const now = options.now ?? Date.now;
   return Object.freeze<ContextStateStore>({
-    get: async (scope, call) => store.get(scope, call?.signal),
+    get: async (scope, call) => store.get(scope, call?.signal, now()),
     compareAndSet: async (scope, expectedVersion, next, call) =>
-      store.compareAndSet(scope, expectedVersion, next, call?.signal),
+      store.compareAndSet(scope, expectedVersion, next, call?.signal, now()),
   });
 }
 
@@ -105,7 +107,7 @@ export function createContextOperationQueue(
     tails.set(key, tail);
     try {
       await previous;
-      signal?.throwIfAborted();
+      throwIfAborted(signal);
       return await operation();
     } finally {
       pending--;
@@ -116,7 +118,7 @@ export function createContextOperationQueue(
 
   return Object.freeze<ContextOperationQueue>({
     enqueue(scope, operation, call) {
-      call?.signal?.throwIfAborted();
+      throwIfAborted(call?.signal);
       return run(contextScopeKey(scope), operation, call?.signal);
     },
   });

@@ -17,8 +17,10 @@ use crate::workers::context::stores::{Write, queue};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
-        "call" => Function::task(|[shelf, node, input, options, execution]| async move {
-            call(&node, input, options, Execution::new(Shelf(shelf), execution)?).await
+        "call" => Function::task(|arguments: [Value; 8]| async move {
+            let [shelf, node, input, options, execution, fields @ ..] = arguments;
+            let execution = Execution::with_fields(Shelf(shelf), execution, fields)?;
+            call(&node, input, options, execution).await
         }),
         "run" => Function::task(|[shelf, node, input, execution]| async move {
             let execution = Execution::new(Shelf(shelf), execution)?;
@@ -33,9 +35,7 @@ pub fn find(name: &str) -> Option<Function> {
             rag::select(&pipeline, &input, &options).await
         }),
         "scopeKey" => Function::new(|[scope]| Scope::read(&scope)?.key()),
-        "memoryStore" => {
-            Function::new(|[shelf, options, clock]| memory_store(Shelf(shelf), &options, clock))
-        }
+        "memoryStore" => Function::new(|[shelf, options]| memory_store(Shelf(shelf), &options)),
         "redisOptions" => {
             Function::new(|[client, options]| Ok(RedisStore::new(client, &options)?.options()))
         }
@@ -54,22 +54,21 @@ pub fn find(name: &str) -> Option<Function> {
     })
 }
 
-/// The clock is the host's code, so it is read before the store is borrowed.
-fn memory_store(shelf: Shelf, options: &Value, clock: Value) -> Result<Value> {
+fn memory_store(shelf: Shelf, options: &Value) -> Result<Value> {
     let store = Rc::new(RefCell::new(MemoryStore::new(options)?));
-    let now = move || -> Result<f64> { Ok(clock.call(&[])?.as_number().unwrap_or(f64::NAN)) };
+    let time = |now: Value| now.as_number().unwrap_or(f64::NAN);
     let get = Function::new({
-        let (store, now) = (store.clone(), now.clone());
-        move |[scope, signal]| {
+        let store = store.clone();
+        move |[scope, signal, now]| {
             Signal(signal).check()?;
-            let (scope, now) = (Scope::read(&scope)?, now()?);
-            Ok(store.borrow_mut().get(&scope, now))
+            let scope = Scope::read(&scope)?;
+            Ok(store.borrow_mut().get(&scope, time(now)))
         }
     });
-    let set = Function::new(move |[scope, version, next, signal]| {
+    let set = Function::new(move |[scope, version, next, signal, now]| {
         Signal(signal).check()?;
-        let (write, now) = (Write::new(&shelf, &scope, &version, &next)?, now()?);
-        store.borrow_mut().compare_and_set(write, now)
+        let write = Write::new(&shelf, &scope, &version, &next)?;
+        store.borrow_mut().compare_and_set(write, time(now))
     });
     Ok(object! { "get" => get, "compareAndSet" => set })
 }

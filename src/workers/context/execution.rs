@@ -17,7 +17,13 @@ pub struct Execution {
 
 impl Execution {
     pub fn new(shelf: Shelf, options: Value) -> Result<Self> {
-        let [policy, services, signal] = options.fields(["policy", "services", "signal"])?;
+        let fields = options.fields(["policy", "services", "signal"])?;
+        Self::with_fields(shelf, options, fields)
+    }
+
+    /// For a caller that has those fields of `options` at hand, which saves a crossing.
+    pub fn with_fields(shelf: Shelf, options: Value, fields: [Value; 3]) -> Result<Self> {
+        let [policy, services, signal] = fields;
         let policy = Policy::read(&policy)?;
         Ok(Self { shelf, policy, signal: Signal(signal), services, options })
     }
