@@ -1,6 +1,6 @@
 /** One POST through the host's `fetch`, which may be a stand-in that knows nothing of signals. */
 
-import { Deadline } from "./worker/infer/deadline.js";
+import { Deadline } from "./deadline.js";
 
 /** Every wait here ends on abort. `end` closes the connection if the body was not read through. */
 export class Exchange extends Deadline {

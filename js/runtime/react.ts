@@ -2,8 +2,8 @@
 
 import { nativeTask } from "../bridge/index.js";
 import type { NodeType, Observation } from "../contracts/index.js";
+import { Deadline } from "../deadline.js";
 import { markHistoryChecked } from "../worker/infer/call.js";
-import { Deadline } from "../worker/infer/deadline.js";
 import type {
   ActionRequest,
   Message,

@@ -2,7 +2,7 @@
 
 import type { EventEmitter } from "node:events";
 import { nativeFunction, nativeTask } from "../../bridge/index.js";
-import { Deadline } from "../../worker/infer/deadline.js";
+import { Deadline } from "../../deadline.js";
 import type { DittoRuntime } from "../runtime.js";
 import { throwIfAborted } from "../signals.js";
 import type { InvocationEnvelope, InvocationResult, InvokeTransport } from "../transport.js";

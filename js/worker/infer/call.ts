@@ -1,9 +1,9 @@
 /** The host's half of one INFER call: what `src/workers/infer/call.rs` cannot do itself. */
 
 import { nativeTask } from "../../bridge/index.js";
+import { Deadline } from "../../deadline.js";
 import { defineError } from "../../errors.js";
 import type { InferStreamEvent } from "./client.js";
-import { Deadline } from "./deadline.js";
 import type { ModelProvider } from "./providers/types.js";
 import type { Setup } from "./setup.js";
 import type { StepTrace, StrategyContext, TrajectoryStrategy } from "./strategy.js";

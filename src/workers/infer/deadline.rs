@@ -1,4 +1,4 @@
-//! The port to `js/worker/infer/deadline.ts`, which holds a call's timer and its derived signal.
+//! The port to `js/deadline.ts`, which holds a call's timer and its derived signal.
 
 use crate::error::{Error, Result};
 use crate::value::{Pending, Value};

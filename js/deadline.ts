@@ -1,4 +1,4 @@
-/** The timer and derived signal of one piece of work. `src/workers/infer/deadline.rs` drives it. */
+/** The timer and derived signal of one piece of work: an INFER call, a request, a remote call. */
 
 type Work<T> = () => T | PromiseLike<T>;
 type Method = (input: unknown, options: { signal: AbortSignal }) => unknown;
