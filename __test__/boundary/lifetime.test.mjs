@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Worker } from "node:worker_threads";
+import { runModule } from "../support/process.mjs";
+import { echo, runtimeWith } from "../support/runtime.mjs";
+
+const PRELUDE = `
+  import * as ditto from "${import.meta.resolve("@codesoul-co/ditto")}";
+  import { addon } from "${import.meta.resolve("@codesoul-co/ditto/internal")}";
+  import { agent, harness, node, ref } from "${import.meta.resolve("../support/agent.mjs")}";
+  import { runtimeWith } from "${import.meta.resolve("../support/runtime.mjs")}";
+  const never = () => new Promise(() => {});
+  const single = ditto.graph().node("a", "T.ECHO", [], (input) => input);
+  const definition = agent({ nodes: [node("a", [], ref("input.n"))] });
+`;
+
+test("unclosed Runtimes, abandoned plans and calls that never settle are collected", async () => {
+  const output = await runModule(
+    `${PRELUDE}
+    const kept = harness(definition, { nodes: { "T.ECHO": never } });
+    const baseline = addon.liveCount();
+    const abandon = [
+      (value) => runtimeWith({ "T.ECHO": async () => value }).invoke("T.ECHO"),
+      (value) => kept.compiled.plan.plan(value).next(),
+      (value) => kept.run(value),
+      (value) => kept.runtime.run(single, value),
+      (value) => kept.runtime.loop({ id: "p", async *plan() { await never(); return value; } }, value),
+      (value) => kept.run(value, { stateCheckpoint: { id: "i", version: "v", save: never } }),
+      (value) => ditto.createMemory({ store: { write: never } }).write({ memories: [{ content: value }] }),
+    ];
+    const values = abandon.flatMap((start) => Array.from({ length: 50 }, () => {
+      const value = { n: 1 };
+      start(value);
+      return new WeakRef(value);
+    }));
+    const peak = addon.liveCount() - baseline;
+    for (let round = 0; round < 10; round++) await new Promise((resolve) => setTimeout(resolve, 5)).then(() => gc());
+    console.log(peak >= 350, values.filter((it) => it.deref()).length, addon.liveCount() - baseline, kept.runtime.workers().length);`,
+    ["--expose-gc"],
+  );
+  assert.equal(output, "true 0 0 1");
+});
+
+test("the process exits when idle without close, but not while a call is pending", async () => {
+  const output = await runModule(`${PRELUDE}
+    const { run, runtime } = harness(definition, { nodes: { "T.ECHO": (n) => new Promise((done) => setTimeout(done, 50, n)) } });
+    runtime.subscribe("event", () => {});
+    run({ n: 7 }).then(({ a }) => console.log(a));`);
+  assert.equal(output, "7");
+});
+
+test("threads can be terminated mid-run, again and again", async () => {
+  const source = `${PRELUDE}
+    import { parentPort } from "node:worker_threads";
+    const { run } = harness(definition);
+    const input = { get n() { return ditto.stateDigest(definition); } };
+    parentPort.postMessage("running");
+    for (;;) await run(input, { stateCheckpoint: { id: "i", version: "v", save() {} } }).catch(() => {});`;
+  const runtime = runtimeWith(echo);
+  for (let round = 0; round < 25; round++) {
+    const thread = new Worker(new URL(`data:text/javascript,${encodeURIComponent(source)}`));
+    await new Promise((resolve, reject) => thread.on("message", resolve).on("error", reject));
+    await new Promise((resolve) => setTimeout(resolve, round % 5));
+    assert.equal(await thread.terminate(), 1);
+    assert.equal(await runtime.invoke("T.ECHO", round), round);
+  }
+});
