@@ -1,11 +1,10 @@
 // The HTTP embedding provider, against a loopback server that plays the vendor.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { createHttpEmbeddingProvider, embeddingConfigFromEnv } from "@codesoul-co/ditto-retrieval";
+import { listen } from "../support/http.mjs";
 import { failure, invalidInput, itself } from "./support.mjs";
 
 const input = { contents: ["one", 'two "😀"'], purpose: "document" };
@@ -16,13 +15,10 @@ const replying = (data) => (response) => response.end(JSON.stringify({ data }));
 /** Gives a provider on a server that has `respond` answer, and the requests that it gets. */
 async function serve(t, respond, options) {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  const origin = await listen(t, async (request, response) => {
     requests.push({ url: request.url, headers: request.headers, body: await text(request) });
     respond(response);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
-  const origin = `http://127.0.0.1:${server.address().port}`;
   const { embed } = createHttpEmbeddingProvider({
     baseUrl: `${origin}/v1/`,
     model: "small",
