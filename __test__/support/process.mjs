@@ -15,11 +15,11 @@ export function temporaryDirectory(t) {
 }
 
 /** Runs module source in a new process, where the package can be imported by name; gives stdout. */
-export async function runModule(source, nodeOptions = []) {
+export async function runModule(source, nodeOptions = [], cwd = projectRoot) {
   const { stdout } = await promisify(execFile)(
     process.execPath,
     [...nodeOptions, "--input-type=module", "--eval", source],
-    { cwd: projectRoot, timeout: 120_000 },
+    { cwd, timeout: 120_000 },
   );
   return stdout.trim();
 }
