@@ -71,20 +71,24 @@ defineError(
   },
 );
 
+const digest = nativeFunction<typeof stateDigest>("checkpoint.digest");
+const seal = nativeFunction<typeof checkpointState>("checkpoint.seal");
+const open = nativeFunction<typeof restoreState>("checkpoint.open");
+
 /** The SHA-256 of a value's canonical JSON, in hex. Throws for what JSON cannot hold. */
-export const stateDigest = nativeFunction<(value: unknown) => string>("checkpoint.digest");
+export function stateDigest(value: unknown): string {
+  return digest(value);
+}
 
 /** Seals a JSON copy of `state`. */
-export const checkpointState =
-  nativeFunction<<T>(scope: string, version: string, state: T) => StateCheckpoint<T>>(
-    "checkpoint.seal",
-  );
+export function checkpointState<T>(scope: string, version: string, state: T): StateCheckpoint<T> {
+  return seal(scope, version, state);
+}
 
 /** Verifies a checkpoint's scope, version and digest, and returns a copy of its state. */
-export const restoreState =
-  nativeFunction<<T>(checkpoint: StateCheckpoint<T>, scope: string, version: string) => T>(
-    "checkpoint.open",
-  );
+export function restoreState<T>(checkpoint: StateCheckpoint<T>, scope: string, version: string): T {
+  return open(checkpoint, scope, version);
+}
 
 type Resolutions = Readonly<
   Record<string, { readonly output: unknown } | { readonly retry: true }>

@@ -52,29 +52,52 @@ export interface McpFlowInput {
   readonly request: InteractionMcpInput;
 }
 
-type Flow<Input, Result> = (runtime: RuntimeClient, input: Input) => Promise<Result>;
 type McpInput<Operation> = McpFlowInput & { readonly request: { operation: Operation } };
 type McpOutput<Operation> = Extract<InteractionMcpOutput, { operation: Operation }>;
 type Discovered = RuntimeFlowResult<McpOutput<"discover">>;
 type Invoked = InteractionFlowResult<McpOutput<"invoke">>;
 
+const rag = nativeTask<typeof runRagFlow>("flows.rag");
+const skill = nativeTask<typeof runSkillFlow>("flows.skill");
+const toolCall = nativeTask<typeof runToolCallFlow>("flows.toolCall");
+const mcp = nativeTask<typeof runMcpFlow>("flows.mcp");
+
 /** Selects from a Context with the CONTEXT Worker's `ragStrategy`. It calls no model. */
-export const runRagFlow: Flow<RagFlowInput, RuntimeFlowResult<ContextSelection>> = nativeTask(
-  "flows.rag",
-);
+export function runRagFlow(
+  runtime: RuntimeClient,
+  input: RagFlowInput,
+): Promise<RuntimeFlowResult<ContextSelection>> {
+  return rag(runtime, input);
+}
 
 /** Loads `sources` and, if `context` is given, adds them to it. It reads no file. */
-export const runSkillFlow: Flow<SkillFlowInput, RuntimeFlowResult<Context>> = nativeTask(
-  "flows.skill",
-);
+export function runSkillFlow(
+  runtime: RuntimeClient,
+  input: SkillFlowInput,
+): Promise<RuntimeFlowResult<Context>> {
+  return skill(runtime, input);
+}
 
 /** Calls a tool, observes its result whatever the status, and adds that to the Context. */
-export const runToolCallFlow: Flow<
-  ToolCallFlowInput,
-  InteractionFlowResult<InteractionToolOutput>
-> = nativeTask("flows.toolCall");
+export function runToolCallFlow(
+  runtime: RuntimeClient,
+  input: ToolCallFlowInput,
+): Promise<InteractionFlowResult<InteractionToolOutput>> {
+  return toolCall(runtime, input);
+}
 
-/** Lists MCP tools, leaving the Context as it is, or calls one as `runToolCallFlow` does. */
-export const runMcpFlow: Flow<McpInput<"discover">, Discovered> &
-  Flow<McpInput<"invoke">, Invoked> &
-  Flow<McpFlowInput, Discovered | Invoked> = nativeTask("flows.mcp");
+/** Lists MCP tools, and leaves the Context as it is. */
+export function runMcpFlow(
+  runtime: RuntimeClient,
+  input: McpInput<"discover">,
+): Promise<Discovered>;
+/** Calls an MCP tool, observes its result whatever the status, and adds that to the Context. */
+export function runMcpFlow(runtime: RuntimeClient, input: McpInput<"invoke">): Promise<Invoked>;
+/** Lists MCP tools or calls one, as `request.operation` says. */
+export function runMcpFlow(
+  runtime: RuntimeClient,
+  input: McpFlowInput,
+): Promise<Discovered | Invoked>;
+export function runMcpFlow(runtime: RuntimeClient, input: McpFlowInput) {
+  return mcp(runtime, input);
+}

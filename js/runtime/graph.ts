@@ -148,6 +148,9 @@ export class ExecutionGraph<I, O extends object = Record<never, never>> {
   }
 }
 
+// The bundler renames a class that refers to itself, and logs would show that name.
+Object.defineProperty(ExecutionGraph, "name", { value: "ExecutionGraph" });
+
 /** An empty Graph whose runs take an `I`. */
 export function graph<I>(id = "agent"): ExecutionGraph<I> {
   return ExecutionGraph.create(id);

@@ -7,8 +7,12 @@ import type { ContextScope } from "./contracts.js";
 import type { ContextOperationQueue, ContextStateStore, StoredContext } from "./services.js";
 import { type Shelf, shelf } from "./shelf.js";
 
+const scopeKey = nativeFunction<typeof contextScopeKey>("context.scopeKey");
+
 /** `scope:` and 64 hex digits. Throws if the scope is invalid. */
-export const contextScopeKey = nativeFunction<(scope: ContextScope) => string>("context.scopeKey");
+export function contextScopeKey(scope: ContextScope): string {
+  return scopeKey(scope);
+}
 
 export interface InMemoryContextOptions {
   /** How long an entry lives after its last write. Defaults to an hour. */

@@ -19,11 +19,12 @@ const checkShape =
   nativeFunction<(shelf: Shelf, shape: string, value: unknown, name: string, max?: number) => void>(
     "contextParts.checkShape",
   );
+const checkPolicy = nativeFunction<typeof validatePolicy>("contextParts.checkPolicy");
 
 /** Checks a policy that has all its fields; only `maxTokens` may be absent. */
-export const validatePolicy = nativeFunction<(policy: ContextPolicy) => void>(
-  "contextParts.checkPolicy",
-);
+export function validatePolicy(policy: ContextPolicy): void {
+  checkPolicy(policy);
+}
 
 /** Throws a `ContextError` unless `condition` holds. */
 export function check(
