@@ -32,6 +32,7 @@ const packages = [
 ];
 
 const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const entriesOf = (root) => Object.values(manifestOf(root).exports).filter(({ types }) => types);
 
 function installTools() {
   const tools = Object.keys(manifestOf(".").devDependencies);
@@ -76,12 +77,10 @@ function buildAddon() {
 async function buildJavaScript({ root, sources }) {
   const { build } = await import("esbuild");
   const outdir = join(root, "dist");
-  const entryPoints = Object.values(manifestOf(root).exports)
-    .filter((entry) => entry.types)
-    .map((entry) => ({
-      in: entry.types.replace(/^\.\/(dist\/types\/)?(.*)\.d\.ts$/, `${root}/${sources}/$2.ts`),
-      out: entry.import.replace(/^\.\/dist\/(.*)\.js$/, "$1"),
-    }));
+  const entryPoints = entriesOf(root).map((entry) => ({
+    in: entry.types.replace(/^\.\/(dist\/types\/)?(.*)\.d\.ts$/, `${root}/${sources}/$2.ts`),
+    out: entry.import.replace(/^\.\/dist\/(.*)\.js$/, "$1"),
+  }));
   for (const name of readdirSync(outdir).filter((name) => name.endsWith(".js"))) {
     rmSync(join(outdir, name));
   }
@@ -102,6 +101,22 @@ function buildTypes({ root }) {
   rmSync(join(root, "dist/types"), { recursive: true, force: true });
   const compiler = ["node_modules/typescript/bin/tsc", "--project", root];
   execFileSync(process.execPath, compiler, { stdio: ["ignore", 2, 2] });
+  removeInternalTypes(root);
+}
+
+/** The compiler declares every module. Only those that an entry reaches are for users. */
+function removeInternalTypes(root) {
+  const reached = new Set(entriesOf(root).map(({ types }) => join(root, types)));
+  for (const file of reached) {
+    for (const [, path] of readFileSync(file, "utf8").matchAll(/"(\.\.?\/[^"]*)\.js"/g)) {
+      reached.add(join(dirname(file), `${path}.d.ts`));
+    }
+  }
+  const folder = join(root, "dist/types");
+  for (const name of readdirSync(folder, { recursive: true })) {
+    const file = join(folder, name);
+    if (name.endsWith(".d.ts") && !reached.has(file)) rmSync(file);
+  }
 }
 
 installTools();

@@ -1,0 +1,134 @@
+// The packages as users get them, in projects outside the checkout. Build first. This is apart from
+// `npm test` since the install from git needs the registry, and compiles the crate once more.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { projectRoot, temporaryDirectory } from "../support/process.mjs";
+import { entryNames, typesOf } from "./exports.mjs";
+
+const fixtures = join(projectRoot, "__test__/fixtures");
+const tool = (name) => join(projectRoot, "node_modules/.bin", name);
+const platform = `${process.platform}-${process.arch}`;
+
+/** An empty ESM project. `run` gives a program's output, and throws it if the program fails. */
+function emptyProject(t, variables) {
+  const cwd = temporaryDirectory(t);
+  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
+  const env = { ...process.env, ...variables };
+  function run(program, ...values) {
+    const { error, status, stdout, stderr } = spawnSync(program, values, {
+      cwd,
+      env,
+      encoding: "utf8",
+    });
+    assert.ifError(error);
+    assert.equal(status, 0, stdout + stderr);
+    return stdout.trim();
+  }
+  return { cwd, run, installed: join(cwd, "node_modules/@codesoul-co/ditto") };
+}
+
+function quickStart({ cwd, run, installed }) {
+  cpSync(join(fixtures, "quickstart"), cwd, { recursive: true });
+  cpSync(join(installed, "agent_example.json"), join(cwd, "agent.json"));
+  return run(process.execPath, "app.mjs");
+}
+
+/** A folder for the PATH, with what npm needs and nothing else. */
+function nodeOnly(t) {
+  const folder = temporaryDirectory(t);
+  for (const name of ["node", "npm", "sh"]) {
+    const found = process.env.PATH.split(delimiter)
+      .map((each) => join(each, name))
+      .find(existsSync);
+    symlinkSync(found, join(folder, name));
+  }
+  return folder;
+}
+
+test("from tarballs, without Rust", async (t) => {
+  const project = emptyProject(t, { PATH: nodeOnly(t) });
+  const { cwd, run, installed } = project;
+  run("npm", "pack", "--ignore-scripts", projectRoot, join(projectRoot, "packages/retrieval"));
+  const tarballs = readdirSync(cwd)
+    .filter((name) => name.endsWith(".tgz"))
+    .map((name) => `./${name}`);
+  assert.equal(tarballs.length, 2);
+  run("npm", "install", "--offline", ...tarballs);
+  cpSync(join(fixtures, "consumer"), cwd, { recursive: true });
+
+  await t.test("the quick start runs", () => {
+    assert.equal(quickStart(project), "Hello Ditto");
+  });
+
+  await t.test("retrieval searches with the main package's addon", () => {
+    assert.equal(run(process.execPath, "search.mjs"), "hit RETRIEVAL_INVALID_BACKEND_OUTPUT");
+  });
+
+  await t.test("the schema is where editors and `require.resolve` look for it", () => {
+    const found = run(
+      process.execPath,
+      "-p",
+      'require.resolve("@codesoul-co/ditto/agent.schema.json")',
+    );
+    assert.equal(found, join(installed, "dist/runtime/agent.schema.json"));
+  });
+
+  await t.test("a strict consumer compiles, and finds every type in its entry", () => {
+    symlinkSync(join(projectRoot, "node_modules/@types"), join(cwd, "node_modules/@types"));
+    for (const [index, entry] of entryNames.entries()) {
+      writeFileSync(
+        join(cwd, `entry${index}.ts`),
+        `export type { ${typesOf(entry)} } from "${entry}";`,
+      );
+    }
+    run(tool("tsc"));
+  });
+
+  await t.test("the typings have no `any`", () => {
+    const scope = join(installed, "..");
+    const typings = readdirSync(scope, { recursive: true }).filter((name) =>
+      name.endsWith(".d.ts"),
+    );
+    assert.notEqual(typings.length, 0);
+    for (const name of typings) {
+      const code = readFileSync(join(scope, name), "utf8").replace(/\/\*.*?\*\/|".*?"/gs, "");
+      assert.doesNotMatch(code, /\bany\b/, name);
+    }
+  });
+
+  for (const tarball of tarballs) {
+    await t.test(`publint and attw accept ${tarball}`, () => {
+      run(tool("publint"), tarball, "--strict");
+      run(tool("attw"), tarball, "--profile=esm-only", "--no-definitely-typed");
+    });
+  }
+
+  await t.test("a missing binary is reported with the platform and the remedy", () => {
+    rmSync(join(installed, `dist/ditto.${platform}.node`));
+    assert.throws(
+      () => quickStart(project),
+      new RegExp(`no usable binary for ${platform}. Install`),
+    );
+  });
+});
+
+test("from a git URL, which builds the last commit", (t) => {
+  // The dependencies are compiled there already.
+  const target = resolve(projectRoot, process.env.CARGO_TARGET_DIR ?? "target");
+  const project = emptyProject(t, { CARGO_TARGET_DIR: target });
+  project.run("npm", "install", `git+${pathToFileURL(resolve(projectRoot))}`);
+  assert.equal(quickStart(project), "Hello Ditto");
+});
