@@ -1,19 +1,10 @@
 /** The timer and derived signal of one piece of work: an INFER call, a request, a remote call. */
 
+import { follow, unfollow } from "./followers.js";
+
 type Work<T> = () => T | PromiseLike<T>;
 type Method = (input: unknown, options: { signal: AbortSignal }) => unknown;
 
-/**
- * The deadlines that follow one signal. They share a listener, since a signal finds listeners by
- * scanning, and older versions of Node.js warn at the eleventh.
- */
-class Followers extends Set<Deadline> {
-  handleEvent({ target }: Event): void {
-    for (const deadline of this) deadline.abort((target as AbortSignal).reason);
-  }
-}
-
-const followers = new WeakMap<AbortSignal, Followers>();
 const resolved = Promise.resolve();
 
 export class Deadline {
@@ -37,11 +28,7 @@ export class Deadline {
     const parent = this.#parent;
     if (parent?.aborted) this.abort(parent.reason);
     this.check();
-    if (parent) {
-      const known = followers.get(parent) ?? new Followers();
-      if (known.size === 0) parent.addEventListener("abort", known);
-      followers.set(parent, known.add(this));
-    }
+    if (parent) follow(parent, this);
     this.#timer = setTimeout(
       () => this.abort(new DOMException(message, "TimeoutError")),
       timeoutMs,
@@ -56,8 +43,7 @@ export class Deadline {
   /** Stops the clock and lets go of the caller's signal. */
   end(): void {
     clearTimeout(this.#timer);
-    const known = this.#parent && followers.get(this.#parent);
-    if (known?.delete(this) && known.size === 0) this.#parent?.removeEventListener("abort", known);
+    if (this.#parent) unfollow(this.#parent, this);
   }
 
   abort(reason: unknown): void {

@@ -10,6 +10,7 @@
 mod value;
 
 mod agent;
+mod backends;
 mod backoff;
 #[allow(unsafe_code)]
 mod binding;

@@ -12,6 +12,9 @@ export interface Addon {
   release(scope: number): void;
   liveCount(): number;
 
+  wakeOpen(listener: (ticket: number) => void): void;
+  wakeHold(hold: boolean): void;
+
   routerOpen(): number;
   routerClose(router: number): void;
   routerAdd(router: number, tier: number, limit: number, nodes: number[]): number;

@@ -6,6 +6,7 @@ import { clone } from "../values.js";
 import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
 import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
+import { ended } from "./wake.js";
 
 /** In the order of `Request` in `src/value/host.rs`. */
 const enum Request {
@@ -28,6 +29,7 @@ const enum Request {
   Stringify,
   ToString,
   ErrorFields,
+  Ended,
 }
 
 type Properties = Record<string, unknown>;
@@ -76,6 +78,8 @@ export function perform(request: Request, operands: unknown[]): unknown {
       return invoke(target, undefined, operands.slice(1), "Callback");
     case Request.CallMethod:
       return invoke((target as Properties)[second as string], target, operands.slice(2), second);
+    case Request.Ended:
+      return ended(target as number, second as AbortSignal | undefined);
     case Request.OwnPath:
       return followOwnPath(operands);
     case Request.Has:

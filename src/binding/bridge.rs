@@ -1,4 +1,4 @@
-//! The state of one JavaScript environment, and all of the addon's `unsafe` code.
+//! The state of one JavaScript environment, and the `unsafe` code that its own thread runs.
 //!
 //! Each `worker_thread` loads the addon for itself and gets its own bridge.
 
@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::machines::Machines;
 use super::scope::Scope;
 use super::tape::Writer;
+use super::wake::Wake;
 use crate::error::{Error, Result};
 use crate::value::Function;
 
@@ -34,6 +35,7 @@ pub struct Bridge {
     /// The scopes that JavaScript may come back to.
     pub scopes: RefCell<FxHashMap<i64, Rc<Scope>>>,
     pub machines: RefCell<Machines>,
+    pub wake: Wake,
     /// The scope and tape offset of the innermost crossing.
     pub current: Cell<(i64, usize)>,
 }
@@ -57,6 +59,7 @@ fn connect(env: Env, gate: Unknown, tape: Unknown) -> napi::Result<()> {
         exports: RefCell::default(),
         scopes: RefCell::default(),
         machines: RefCell::default(),
+        wake: Wake::default(),
         current: Cell::default(),
     });
     let data = Rc::into_raw(bridge).cast_mut().cast();

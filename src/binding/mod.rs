@@ -12,3 +12,4 @@ mod exports;
 mod machines;
 mod scope;
 mod tape;
+mod wake;

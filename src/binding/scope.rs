@@ -14,7 +14,7 @@ use super::bridge::Bridge;
 use super::driver::{RETURNED, THREW, internal};
 use super::tape::{Reader, Slots};
 use crate::error::{Error, Result};
-use crate::value::{Function, Handle, Host, HostKind, Pending, Request, Value};
+use crate::value::{Function, Handle, Host, HostKind, Pending, Request, Signal, Value};
 
 pub struct Scope {
     bridge: Rc<Bridge>,
@@ -126,6 +126,12 @@ impl Host for Scope {
         self.waits.borrow_mut().insert(id, Wait::Open(None));
         let waiting = Waiting { scope: self, id };
         poll_fn(move |context| waiting.poll(context.waker())).boxed_local()
+    }
+
+    fn expect_work(self: Rc<Self>, signal: &Signal) -> (Box<dyn Send>, Pending) {
+        let ticket = self.bridge.wake.ticket();
+        let ended = self.ask_and_wait(Request::Ended, &[ticket.number.into(), signal.0.clone()]);
+        (Box::new(ticket), ended)
     }
 
     fn forget(&self, slot: u32) {

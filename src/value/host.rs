@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use super::{Pending, Value};
+use super::{Pending, Signal, Value};
 use crate::error::Result;
 
 /// Holds the values of one call, or of one long-lived object.
@@ -14,6 +14,10 @@ pub trait Host {
 
     /// Like [`Host::ask`], and has the host `await` the answer.
     fn ask_and_wait(self: Rc<Self>, request: Request, arguments: &[Value]) -> Pending;
+
+    /// A ticket for work on another thread, and a wait that ends when the ticket is dropped or
+    /// fails when `signal` is aborted.
+    fn expect_work(self: Rc<Self>, signal: &Signal) -> (Box<dyn Send>, Pending);
 
     /// The value in `slot` is no longer needed.
     fn forget(&self, slot: u32);
@@ -41,6 +45,7 @@ pub enum Request {
     Stringify,
     ToString,
     ErrorFields,
+    Ended,
 }
 
 /// What is known of a host value without asking. `js/bridge/tape.ts` has the same numbers.

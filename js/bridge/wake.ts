@@ -1,0 +1,30 @@
+/** A promise for each piece of native I/O. `src/binding/wake.rs` is the other half. */
+
+import { follow, unfollow } from "../followers.js";
+import { addon } from "./addon.js";
+
+const waiting = new Map<number, () => void>();
+let isOpen = false;
+
+/** Resolves when the work that holds `ticket` has ended, or rejects when `signal` is aborted. */
+export function ended(ticket: number, signal: AbortSignal | undefined): Promise<void> {
+  if (!isOpen) addon.wakeOpen(deliver);
+  isOpen = true;
+  if (waiting.size === 0) addon.wakeHold(true);
+  return new Promise((resolve, abort) => {
+    waiting.set(ticket, resolve);
+    if (!signal) return;
+    const follower = { abort };
+    follow(signal, follower);
+    waiting.set(ticket, () => {
+      unfollow(signal, follower);
+      resolve();
+    });
+  });
+}
+
+function deliver(ticket: number): void {
+  waiting.get(ticket)?.();
+  waiting.delete(ticket);
+  if (waiting.size === 0) addon.wakeHold(false);
+}

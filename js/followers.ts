@@ -1,0 +1,27 @@
+/**
+ * Lets any number of waits follow one `AbortSignal`. They share a listener, since a signal finds
+ * listeners by scanning, and older versions of Node.js warn at the eleventh.
+ */
+
+export interface Follower {
+  abort(reason: unknown): void;
+}
+
+class Followers extends Set<Follower> {
+  handleEvent({ target }: Event): void {
+    for (const follower of this) follower.abort((target as AbortSignal).reason);
+  }
+}
+
+const followers = new WeakMap<AbortSignal, Followers>();
+
+export function follow(signal: AbortSignal, follower: Follower): void {
+  const known = followers.get(signal) ?? new Followers();
+  if (known.size === 0) signal.addEventListener("abort", known);
+  followers.set(signal, known.add(follower));
+}
+
+export function unfollow(signal: AbortSignal, follower: Follower): void {
+  const known = followers.get(signal);
+  if (known?.delete(follower) && known.size === 0) signal.removeEventListener("abort", known);
+}
