@@ -7,6 +7,7 @@ export type * from "../worker/interaction/contracts.js";
 export type * from "../worker/memory/contracts.js";
 export type * from "./shared.js";
 
+/** What a Node takes and gives. */
 export interface NodeContract<I, O> {
   readonly input: I;
   readonly output: O;
@@ -26,6 +27,9 @@ export interface NodeContract<I, O> {
 // biome-ignore lint/suspicious/noEmptyInterface: Workers and applications merge into it.
 export interface NodeContractMap {}
 
+/** The name of any Node in `NodeContractMap`. */
 export type NodeType = keyof NodeContractMap & string;
+/** What the Node `N` takes. */
 export type InputOf<N extends NodeType> = NodeContractMap[N]["input"];
+/** What the Node `N` gives. */
 export type OutputOf<N extends NodeType> = NodeContractMap[N]["output"];

@@ -50,6 +50,7 @@ export interface ContextIngress {
   metadata?: JsonObject;
 }
 
+/** A request to run a tool. Its `id` comes back as the result's `callId`. */
 export interface ToolCall {
   id: string;
   name: string;
@@ -58,6 +59,7 @@ export interface ToolCall {
 
 export type ToolEffect = "read" | "write" | "execute" | "network";
 
+/** What a model and a host may know of a tool. */
 export interface ToolDefinition {
   name: string;
   description?: string;

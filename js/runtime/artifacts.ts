@@ -10,6 +10,7 @@ export interface ArtifactStore {
   delete(reference: Reference): Promise<boolean>;
 }
 
+/** A value as it crosses a transport: itself, or a reference into an `ArtifactStore`. */
 export type Payload =
   | { readonly kind: "inline"; readonly value: unknown }
   | { readonly kind: "reference"; readonly reference: Reference };

@@ -26,6 +26,7 @@ export interface GraphCheckpointState {
   readonly skipped?: readonly string[];
 }
 
+/** All that a Graph's run needs to resume, but for its input. */
 export type GraphCheckpoint = StateCheckpoint<GraphCheckpointState>;
 
 export interface GraphCheckpointOptions {

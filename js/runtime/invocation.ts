@@ -2,6 +2,7 @@
 
 import type { WorkerType } from "../worker/node/define.js";
 
+/** Identifies one replica, wherever it runs. */
 export interface WorkerAddress {
   readonly workerId: string;
   readonly workerType: WorkerType;

@@ -18,6 +18,7 @@ export interface LoopDefinition<S, I, O extends object> {
   readonly done: (state: S, output: O) => boolean;
 }
 
+/** What `graphStep` yields: a request that the Loop run one Graph. */
 export interface GraphInvocation {
   readonly kind: "graph";
   readonly graph: ExecutionGraph<unknown, object>;
@@ -25,6 +26,7 @@ export interface GraphInvocation {
   readonly options: GraphRunOptions;
 }
 
+/** A generator that runs Graphs with `yield* graphStep(...)`, and returns an `R`. */
 export type GraphPlan<R> = Generator<GraphInvocation, R, unknown>;
 export type AsyncGraphPlan<R> = AsyncGenerator<GraphInvocation, R, unknown>;
 

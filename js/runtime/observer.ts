@@ -12,6 +12,7 @@ export interface ExecutionOperation {
   readonly execution?: ExecutionScope;
 }
 
+/** One try at an operation, on one Worker. */
 export interface ExecutionAttempt extends ExecutionOperation {
   readonly attemptId: string;
   readonly workerId: string;
@@ -56,6 +57,7 @@ type ExecutionRecord =
       readonly retry: readonly string[];
     });
 
+/** What `onExecutionEvent` is told. Narrow it by `type`. */
 export type ExecutionEvent = ExecutionRecord & { readonly timestamp: number };
 
 /** Called synchronously and never awaited. Its failures are ignored. */

@@ -14,6 +14,7 @@ export interface RuntimeServiceOptions {
   readonly sandboxExecutor?: SandboxExecutor;
 }
 
+/** The settings, model providers and permissions under which a handler runs. */
 export interface RuntimeServices {
   readonly config: RuntimeConfig;
   readonly providers: ProviderRegistry;

@@ -5,6 +5,7 @@ import { defineError } from "../errors.js";
 import type { Payload } from "./artifacts.js";
 import type { ExecutionScope, WorkerAddress } from "./invocation.js";
 
+/** A Node call on its way to another process. */
 export interface InvocationEnvelope {
   /** New for each attempt. */
   readonly id: string;
@@ -23,6 +24,7 @@ export interface InvocationResult {
   readonly payload: Payload;
 }
 
+/** Carries calls to another process. It reports its own failures as `TransportError`s. */
 export interface InvokeTransport {
   readonly id: string;
   /** `false` takes all of its Workers out of routing. Read for every call. */
@@ -35,6 +37,7 @@ export interface InvokeTransport {
   ): Promise<InvocationResult>;
 }
 
+/** A Worker of another process, as its caller knows it. */
 export interface RemoteWorker {
   readonly address: WorkerAddress;
   readonly capabilities: readonly NodeType[];

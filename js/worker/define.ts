@@ -23,6 +23,7 @@ export interface WorkerDefinition {
 
 type Implementation<N extends NodeType, R, C> = NodeHandler<N, R, C> | NodeDefinition<N, R, C>;
 
+/** A Worker's implementations, by Node name. */
 export type WorkerNodes<R = undefined, C = undefined> = {
   readonly [N in NodeType]?: Implementation<N, R, C>;
 };

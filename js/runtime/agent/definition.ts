@@ -5,6 +5,7 @@ import type { JsonValue } from "../../contracts/index.js";
 /** JSON in which an object with `$ref`, `$literal`, `$map` or `$op` is computed. */
 export type AgentExpression = JsonValue;
 
+/** An `agent.json`, parsed. */
 export interface AgentDefinition {
   readonly $schema?: string;
   readonly version: 1;
@@ -19,6 +20,7 @@ export interface AgentDefinition {
   readonly deployment?: AgentDeployment;
 }
 
+/** Nodes and calls in any order, without cycles. */
 export interface AgentGraph {
   readonly nodes: readonly (AgentNode | AgentSubgraph)[];
   /** Defaults to an object of every node's value. */
@@ -91,6 +93,7 @@ export interface AgentTransition {
   readonly end?: string;
 }
 
+/** Which of the host's Workers run the Agent. It can grant nothing. */
 export interface AgentDeployment {
   /** Which of the host's Workers to register. Defaults to all, each under its own key. */
   readonly workers?: readonly {

@@ -24,6 +24,7 @@ export interface AgentCheckpointOptions {
   readonly save: (checkpoint: AgentCheckpoint) => void | Promise<void>;
 }
 
+/** All that a run needs to resume, but for its input. */
 export type AgentCheckpoint = StateCheckpoint<AgentCheckpointState>;
 
 export interface AgentCheckpointState {

@@ -14,9 +14,13 @@ import type {
 import type { ContextExecution } from "./services.js";
 import { type Shelf, shelf } from "./shelf.js";
 
+/** To implement `CONTEXT.LOAD` yourself, `define` this with a handler. */
 export const contextLoadNode = createNodeScaffold("CONTEXT.LOAD");
+/** To implement `CONTEXT.SELECT` yourself, `define` this with a handler. */
 export const contextSelectNode = createNodeScaffold("CONTEXT.SELECT");
+/** To implement `CONTEXT.UPDATE` yourself, `define` this with a handler. */
 export const contextUpdateNode = createNodeScaffold("CONTEXT.UPDATE");
+/** To implement `CONTEXT.COMPRESS` yourself, `define` this with a handler. */
 export const contextCompressNode = createNodeScaffold("CONTEXT.COMPRESS");
 
 const run =

@@ -54,6 +54,7 @@ export interface StoredContext {
   readonly context: Context;
 }
 
+/** Keeps a versioned Context for each scope. */
 export interface ContextStateStore {
   get(scope: ContextScope, options?: ContextCallOptions): Promise<StoredContext | undefined>;
   /** Writes only if the stored version is the expected one; `undefined` expects nothing stored. */
@@ -65,6 +66,7 @@ export interface ContextStateStore {
   ): Promise<StoredContext>;
 }
 
+/** Orders the operations on each scope. */
 export interface ContextOperationQueue {
   enqueue<T>(
     scope: ContextScope,

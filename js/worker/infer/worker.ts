@@ -16,9 +16,13 @@ export interface InferWorkerOptions extends SharedOptions {
   readonly concurrency?: number;
 }
 
+/** To implement `INFER.REASONING.SAMPLE` yourself, `define` this with a handler. */
 export const inferSampleNode = createNodeScaffold("INFER.REASONING.SAMPLE");
+/** To implement `INFER.REASONING.TRAJECTORY` yourself, `define` this with a handler. */
 export const inferTrajectoryNode = createNodeScaffold("INFER.REASONING.TRAJECTORY");
+/** To implement `INFER.REASONING.REFLECT` yourself, `define` this with a handler. */
 export const inferReflectNode = createNodeScaffold("INFER.REASONING.REFLECT");
+/** To implement `INFER.REASONING.DELIBERATE` yourself, `define` this with a handler. */
 export const inferDeliberateNode = createNodeScaffold("INFER.REASONING.DELIBERATE");
 
 function handler<N extends InferNode>(node: N) {

@@ -13,6 +13,7 @@ import type { WorkerContext } from "../node/context.js";
 /** What a tool answers. A business failure is an outcome; whatever it throws rejects the call. */
 export type ToolExecutionOutcome = Omit<ExternalResult, "callId" | "source">;
 
+/** A tool's declaration together with its implementation. */
 export interface RegisteredTool extends ToolDefinition {
   /** Throws to refuse the arguments. Nothing else enforces `inputSchema`. */
   validate(args: JsonObject): void;

@@ -36,9 +36,13 @@ export interface InteractionOptions {
   readonly concurrency?: number;
 }
 
+/** To implement `INTERACTION.ACT.TOOL` yourself, `define` this with a handler. */
 export const interactionToolNode = createNodeScaffold("INTERACTION.ACT.TOOL");
+/** To implement `INTERACTION.ACT.MCP` yourself, `define` this with a handler. */
 export const interactionMcpNode = createNodeScaffold("INTERACTION.ACT.MCP");
+/** To implement `INTERACTION.OBSERVE` yourself, `define` this with a handler. */
 export const interactionObserveNode = createNodeScaffold("INTERACTION.OBSERVE");
+/** To implement `INTERACTION.OUTPUT` yourself, `define` this with a handler. */
 export const interactionOutputNode = createNodeScaffold("INTERACTION.OUTPUT");
 
 const observe = nativeFunction<typeof observeExternalResult>("interaction.observe");
@@ -55,12 +59,14 @@ export function observeExternalResult(input: InteractionObserveInput): Observati
   return observe(input);
 }
 
+/** `INTERACTION.ACT.TOOL` over a registry, for a Worker of your own. */
 export function createToolHandler<R = undefined, C = undefined>(
   registry: ToolRegistry,
 ): NodeHandler<"INTERACTION.ACT.TOOL", R, C> {
   return (input, context) => registry.call(input?.call, context);
 }
 
+/** `INTERACTION.ACT.MCP` over a registry, for a Worker of your own. */
 export function createMcpHandler<R = undefined, C = undefined>(
   registry: McpRegistry,
 ): NodeHandler<"INTERACTION.ACT.MCP", R, C> {
@@ -68,6 +74,7 @@ export function createMcpHandler<R = undefined, C = undefined>(
     registry.execute(input, services.sandbox, signal ? { signal } : {});
 }
 
+/** `INTERACTION.OUTPUT` to a sink, for a Worker of your own. */
 export function createOutputHandler<R = undefined, C = undefined>(
   sink: OutputSink,
 ): NodeHandler<"INTERACTION.OUTPUT", R, C> {

@@ -29,11 +29,17 @@ export interface MemoryClient {
   delete: MemoryMethod<"MEMORY.DELETE">;
 }
 
+/** To implement `MEMORY.GET` yourself, `define` this with a handler. */
 export const memoryGetNode = createNodeScaffold("MEMORY.GET");
+/** To implement `MEMORY.QUERY` yourself, `define` this with a handler. */
 export const memoryQueryNode = createNodeScaffold("MEMORY.QUERY");
+/** To implement `MEMORY.SEARCH` yourself, `define` this with a handler. */
 export const memorySearchNode = createNodeScaffold("MEMORY.SEARCH");
+/** To implement `MEMORY.WRITE` yourself, `define` this with a handler. */
 export const memoryWriteNode = createNodeScaffold("MEMORY.WRITE");
+/** To implement `MEMORY.UPDATE` yourself, `define` this with a handler. */
 export const memoryUpdateNode = createNodeScaffold("MEMORY.UPDATE");
+/** To implement `MEMORY.DELETE` yourself, `define` this with a handler. */
 export const memoryDeleteNode = createNodeScaffold("MEMORY.DELETE");
 
 const checkedDefaults =

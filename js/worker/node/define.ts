@@ -5,6 +5,7 @@ import type { WorkerContext } from "./context.js";
 /** A free label for a kind of Worker. It need not match the prefix of its Nodes. */
 export type WorkerType = string;
 
+/** Implements the Node `N`, for a Worker with the resources `R` and the config `C`. */
 export type NodeHandler<N extends NodeType, R = undefined, C = undefined> = (
   input: InputOf<N>,
   context: WorkerContext<R, C>,
@@ -38,6 +39,7 @@ export function defineNode<N extends NodeType, R = undefined, C = undefined>(
   return Object.freeze({ workerType, type, execute });
 }
 
+/** Names a Node, so that Workers can each implement it with `define`. */
 export function createNodeScaffold<const N extends NodeType>(type: N): NodeScaffold<N> {
   return Object.freeze<NodeScaffold<N>>({
     type,

@@ -59,6 +59,7 @@ export interface RetrievalExecutionContext {
   defaults?: RetrievalDefaults;
 }
 
+/** One way to search one backend. */
 export interface RetrievalSearchProvider {
   search(
     input: RetrievalSearchInput,

@@ -33,6 +33,7 @@ export interface RetrievalClient {
   ): Promise<NodeResult<RetrievalSearchOutput>>;
 }
 
+/** To implement `RETRIEVAL.SEARCH` yourself, `define` this with a handler. */
 export const retrievalSearchNode = createNodeScaffold("RETRIEVAL.SEARCH");
 
 const checkedDefaults =
