@@ -143,6 +143,7 @@ const entries = {
     values: `NODE_API_VERSION`,
     types: `Infer`,
   },
+  "@codesoul-co/ditto/backends": {},
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker
       createHttpEmbeddingProvider createHybridSearchProvider createMilvusSearchProvider
