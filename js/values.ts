@@ -33,11 +33,41 @@ export function deepFreeze<T>(value: T): T {
   return value;
 }
 
+/** Lets a subclass add its private fields to any object. */
+class Itself {
+  constructor(object: object) {
+    // biome-ignore lint/correctness/noConstructorReturn: that is this class's whole purpose.
+    return object;
+  }
+}
+
+/** As invisible to hosts as an entry in a `WeakMap`, without that map's cost to the collector. */
+class Numbered extends Itself {
+  #number: number | undefined;
+
+  static get(value: object): number | undefined {
+    return #number in value ? value.#number : undefined;
+  }
+
+  static set(value: object, number: number | undefined): void {
+    (#number in value ? value : new Numbered(value)).#number = number;
+  }
+}
+
 /**
- * Values that we made and that can never change: plain data, frozen at every level. Each maps to
- * a number by which the CONTEXT Worker recognises it when it comes back; other makers use 0.
+ * Values that we made and that can never change: plain data, frozen at every level. Each has a
+ * number by which the CONTEXT Worker recognises it when it comes back; other makers use 0.
  */
-export const immutables = new WeakMap<object, number>();
+export const immutables = {
+  get: Numbered.get,
+  has: (value: object): boolean => Numbered.get(value) !== undefined,
+  set: Numbered.set,
+  /** Call this before freezing: engines need not let a frozen object gain a private field. */
+  reserve<T extends object>(value: T): T {
+    Numbered.set(value, undefined);
+    return value;
+  },
+};
 
 const NOT_PLAIN = Symbol("not plain data");
 

@@ -66,7 +66,8 @@ class Copier {
     const keys = Object.keys(value);
     const object = this.#begin(value, {}, keys.length, depth);
     for (const key of keys) setOwn(object, key, this.copy(value[key], depth + 1));
-    return Object.freeze(object);
+    // What is directly inside a list may be an item.
+    return Object.freeze(depth === 1 ? immutables.reserve(object) : object);
   }
 
   #begin<T extends object>(value: object, copy: T, size: number, depth: number): T {

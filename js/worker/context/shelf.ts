@@ -27,13 +27,13 @@ export const shelf = {
 
   number: (value: object): number | undefined => immutables.get(value),
 
-  /** A part of the list. A number in it stands for the item that has that number. */
-  outline(list: readonly object[], start: number, count: number, withNumbers: boolean): unknown[] {
+  /** A part of the list. A number stands for the item that has it, and `null` for a non-object. */
+  outline(list: readonly unknown[], start: number, count: number, withNumbers: boolean): unknown[] {
     const outline: unknown[] = [];
     for (let at = start, end = Math.min(start + count, list.length); at < end; at++) {
-      const item = list[at] as object;
-      const number = withNumbers ? immutables.get(item) : undefined;
-      outline.push(number ?? (typeof item === "number" ? null : item));
+      const item = list[at];
+      if (typeof item !== "object" || item === null) outline.push(null);
+      else outline.push(withNumbers ? (immutables.get(item) ?? item) : item);
     }
     return outline;
   },
@@ -46,7 +46,7 @@ export const shelf = {
     let filled = 0;
     for (const piece of pieces) {
       if (!Array.isArray(piece)) {
-        items[filled++] = deepFreeze(piece);
+        items[filled++] = deepFreeze(immutables.reserve(piece));
         continue;
       }
       const [from, start, count] = piece;
@@ -59,7 +59,7 @@ export const shelf = {
         for (let at = start; at < start + count; at++) items[filled++] = thawed[at] as ContextItem;
       }
     }
-    const context = Object.freeze({ items: Object.freeze(items) });
+    const context = Object.freeze(immutables.reserve({ items: Object.freeze(items) }));
     if (numbers) register(context, numbers);
     return context;
   },

@@ -27,7 +27,6 @@ pub type Twin = Rc<[Rc<Facts>]>;
 /// An item's standing in the cache.
 #[derive(Default)]
 pub struct Registration {
-    /// 0 until it is given one.
     number: Cell<i64>,
     /// How many cached twins have the item. Its number is known for as long as any does.
     twins: Cell<u32>,
@@ -36,7 +35,7 @@ pub struct Registration {
 /// What JavaScript is to remember of a Context that was just cached.
 pub struct Numbers {
     pub context: i64,
-    /// The position and number of each item that was just given one.
+    /// The position and number of each item that the cache did not know yet.
     pub items: Vec<[i64; 2]>,
 }
 
@@ -63,16 +62,11 @@ struct Twins {
 
 impl Twins {
     fn keep(&mut self, twin: Twin) -> Numbers {
-        // Numbering an item costs a third as much as reading it, and is wasted on a Context that
-        // is used once. One that keeps coming back has all its numbers within sixteen calls.
-        let quota = twin.len().div_ceil(16).max(16);
         let mut items = Vec::new();
         for (position, facts) in (0..).zip(twin.iter()) {
             let Registration { number, twins } = &facts.registration;
             if twins.replace(twins.get() + 1) == 0 {
                 self.weight += facts.weight();
-            }
-            if number.get() == 0 && items.len() < quota {
                 number.set(-self.next_number());
                 items.push([position, number.get()]);
                 self.items.insert(number.get(), facts.clone());
@@ -94,7 +88,7 @@ impl Twins {
         for facts in twin.iter() {
             let Registration { number, twins } = &facts.registration;
             if twins.replace(twins.get() - 1) == 1 {
-                self.items.remove(&number.take());
+                self.items.remove(&number.get());
                 self.weight -= facts.weight();
             }
         }
@@ -131,7 +125,7 @@ mod tests {
 
     #[test]
     fn weight_evicts_the_least_recently_used() {
-        let heavy = || keep([facts(MAX_WEIGHT / 10)].into()).context;
+        let heavy = || keep([facts(MAX_WEIGHT / 8)].into()).context;
         let (used, unused) = (heavy(), heavy());
         context(used);
         heavy();
