@@ -39,6 +39,7 @@ const HOST_KINDS: [HostKind; 9] = {
 const ATOM_COUNT: usize = 4096;
 /// Keys and enumerated values are shorter than this. A UUID, which never recurs, is not.
 const MAX_ATOM_BYTES: usize = 32;
+const SIGHTINGS_TO_EVICT: u8 = 16;
 /// Stops a value whose shared parts would unfold without end: 512 MiB.
 const MAX_FRAME_WORDS: usize = 1 << 27;
 
@@ -55,7 +56,25 @@ pub struct Writer {
     pub words: Vec<i32>,
     /// Our copy of JavaScript's cache of short strings. It spares making and internalising a new
     /// string for each property key.
-    atoms: Vec<Option<Text>>,
+    atoms: Vec<Atom>,
+}
+
+/// A place in the cache.
+#[derive(Clone, Default)]
+struct Atom {
+    text: Option<Text>,
+    /// The hash of the last other string that belongs here, and how often it came in a row.
+    rival: (u64, u8),
+}
+
+impl Atom {
+    /// Whether to cache the string with this hash instead. Caching every passing string would keep
+    /// thousands alive at each collection, and V8 would grow its young generation by 130 MB.
+    fn yields_to(&mut self, hash: u64) -> bool {
+        let sightings = if self.rival.0 == hash { self.rival.1 + 1 } else { 1 };
+        self.rival = (hash, sightings);
+        self.text.is_none() || sightings == SIGHTINGS_TO_EVICT
+    }
 }
 
 impl Writer {
@@ -122,13 +141,17 @@ impl Writer {
 
     fn string(&mut self, text: &Text) {
         if text.len() <= MAX_ATOM_BYTES {
-            self.atoms.resize(ATOM_COUNT, None);
-            let place = FxBuildHasher.hash_one(text) as usize % ATOM_COUNT;
-            if self.atoms[place].as_ref() == Some(text) {
+            self.atoms.resize_with(ATOM_COUNT, Atom::default);
+            let hash = FxBuildHasher.hash_one(text);
+            let place = hash as usize % ATOM_COUNT;
+            let atom = &mut self.atoms[place];
+            if atom.text.as_ref() == Some(text) {
                 return self.word(ATOM, place as i32);
             }
-            self.atoms[place] = Some(text.clone());
-            self.word(NEW_ATOM, place as i32);
+            if atom.yields_to(hash) {
+                *atom = Atom { text: Some(text.clone()), rival: (0, 0) };
+                self.word(NEW_ATOM, place as i32);
+            }
         }
         if text.is_ascii() {
             self.characters(ASCII, text.len(), text.as_bytes());
