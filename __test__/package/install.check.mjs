@@ -129,6 +129,10 @@ test("from a git URL, which builds the last commit", (t) => {
   // The dependencies are compiled there already.
   const target = resolve(projectRoot, process.env.CARGO_TARGET_DIR ?? "target");
   const project = emptyProject(t, { CARGO_TARGET_DIR: target });
+  // Cargo would later take the clone's build for the checkout's, and miss uncommitted changes.
+  t.after(() =>
+    spawnSync("cargo", ["clean", "--release", "--package=ditto"], { cwd: projectRoot }),
+  );
   project.run("npm", "install", `git+${pathToFileURL(resolve(projectRoot))}`);
   assert.equal(quickStart(project), "Hello Ditto");
 });
