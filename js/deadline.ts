@@ -25,14 +25,19 @@ export class Deadline {
 
   /** Starts the clock and follows the caller's signal. Throws if that is aborted already. */
   start(timeoutMs: number, message: string): void {
-    const parent = this.#parent;
-    if (parent?.aborted) this.abort(parent.reason);
-    this.check();
-    if (parent) follow(parent, this);
+    this.follow();
     this.#timer = setTimeout(
       () => this.abort(new DOMException(message, "TimeoutError")),
       timeoutMs,
     );
+  }
+
+  /** `start`, without a clock. */
+  follow(): void {
+    const parent = this.#parent;
+    if (parent?.aborted) this.abort(parent.reason);
+    this.check();
+    if (parent) follow(parent, this);
   }
 
   /** Keeps the running clock from holding the process open. */

@@ -1,5 +1,7 @@
 /** Every error class of the package, and the one place where the core's errors become instances. */
 
+import type { Usage } from "./worker/infer/types.js";
+
 /** No registered Worker exposes the Node, or all that do are paused or full. */
 export class NoWorkerAvailableError extends Error {
   override readonly name = "NoWorkerAvailableError";
@@ -42,6 +44,10 @@ export class MemoryError extends CodedError {
 /** A failure of the INFER Worker or of a model provider. Recognise it by `name` and `code`. */
 export class InferError extends CodedError {
   override readonly name = "InferError";
+  /** The HTTP status, with the code `PROVIDER_HTTP_ERROR`. */
+  declare readonly status?: number;
+  /** What the vendor counted for a reply that could not be used. */
+  declare readonly usage?: Usage;
 }
 
 /** The class, message, code and detail of a `Raised` in `src/error.rs`. */
@@ -64,7 +70,9 @@ export function defineError(
 }
 
 for (const [name, type] of Object.entries({ ContextError, MemoryError, InferError })) {
-  defineError(name, type, (message, code) => new type(code, message));
+  defineError(name, type, (message, code, detail) =>
+    Object.assign(new type(code, message), detail),
+  );
 }
 for (const [name, type] of Object.entries({ PermissionDeniedError, NoWorkerAvailableError })) {
   defineError(name, type, (subject) => new type(subject));

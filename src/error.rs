@@ -48,6 +48,24 @@ impl Error {
         Raised { class, message: message.into(), code: None, detail }.into()
     }
 
+    /// One of ours with `detail` for its constructor. What the host threw stays as it is.
+    pub fn with_detail(self, detail: Value) -> Self {
+        match self {
+            Self::Raised(raised) => Raised { detail, ..Rc::unwrap_or_clone(raised) }.into(),
+            thrown => thrown,
+        }
+    }
+
+    /// A field of an instance of `class`, or of its detail while it has not been built.
+    pub fn field(&self, class: &str, key: &str) -> Value {
+        let holder = match self {
+            Self::Thrown(value) => value,
+            Self::Raised(raised) => &raised.detail,
+        };
+        let field = self.describe().filter(|it| it.class == class).map(|_| holder.get(key));
+        field.and_then(Result::ok).into()
+    }
+
     /// The code and message, if this is an instance of `class`. A look-alike has none.
     pub fn code_and_message(&self, class: &str) -> Option<(Text, Text)> {
         let error = self.describe().filter(|error| error.class == class)?;

@@ -23,6 +23,7 @@ mod flows;
 mod http_header;
 mod http_url;
 mod id;
+mod json_schema;
 mod runtime;
 mod sandbox;
 mod transport;

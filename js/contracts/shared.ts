@@ -1,5 +1,7 @@
 /** The types that Workers have in common. */
 
+import type { Usage } from "../worker/infer/types.js";
+
 import type { NodeType } from "./index.js";
 
 export type JsonPrimitive = string | number | boolean | null;
@@ -123,5 +125,12 @@ export interface NodeResult<T> {
   node: string;
   status: "success" | "failed" | "cancelled" | "timeout";
   output?: T;
-  error?: { code: string; message: string };
+  error?: {
+    code: string;
+    message: string;
+    /** With INFER's `errorDetails`: the HTTP status of the model server. */
+    status?: number;
+    /** With INFER's `errorDetails`: all that the failed Node's model calls reported. */
+    usage?: Usage;
+  };
 }

@@ -22,6 +22,16 @@ export interface ModelSelection {
   readonly model: string;
 }
 
+/** How a provider repeats a request that got no successful response. */
+export interface RetryOptions {
+  /** The first attempt included: 1 to 100. */
+  readonly maxAttempts: number;
+  /** The longest wait before the first retry, doubled for each later one. The default is 500. */
+  readonly delayMs?: number;
+  /** Caps every wait, also one that `Retry-After` asks for. The default is 30,000. */
+  readonly maxDelayMs?: number;
+}
+
 export interface ProviderConfig {
   readonly kind: "openai-compatible" | "anthropic" | "gemini";
   readonly baseUrl: string;
@@ -30,6 +40,12 @@ export interface ProviderConfig {
   readonly model?: string;
   readonly maxTokensField?: "max_tokens" | "max_completion_tokens";
   readonly providerOptions?: Readonly<Record<string, unknown>>;
+  /** Off by default. */
+  readonly retry?: RetryOptions;
+  /** Calls at once; the others wait their turn. Unlimited when absent. */
+  readonly concurrency?: number;
+  /** Sent with every request. They replace the protocol's own of the same name. */
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 /** Plain data, frozen at every depth. A group holds what was written, and no fallbacks. */

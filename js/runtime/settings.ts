@@ -1,28 +1,13 @@
 /** The shape of `ditto.yaml`. `src/config/settings.rs` holds the ranges. */
 
 import type { ContextPolicy } from "../worker/context/index.js";
-import type { DeliberationMode, GenerationConfig } from "../worker/infer/types.js";
+import type { InferSettings } from "../worker/infer/types.js";
 import type { MemoryDefaults } from "../worker/memory/index.js";
+import type { ProviderConfig } from "./config.js";
 
 type Integers<Key extends string> = { readonly [K in Key]?: number };
 
-/** The defaults of the INFER Worker. */
-export interface InferSettings {
-  readonly generation?: GenerationConfig;
-  readonly deliberate?: {
-    readonly mode?: DeliberationMode;
-    readonly selectCount?: number;
-    readonly generation?: GenerationConfig;
-  };
-  readonly constraints?: Integers<"maxSteps" | "maxTotalTokens" | "timeoutMs">;
-  readonly strategies?: {
-    readonly cot?: Integers<"rounds">;
-    readonly "long-cot"?: Integers<"rounds">;
-    readonly tot?: Integers<"breadth" | "depth" | "beamWidth">;
-    readonly got?: Integers<"breadth" | "depth">;
-    readonly "self-consistency"?: Integers<"candidates">;
-  };
-}
+export type { InferSettings };
 
 export interface ContextSettings {
   readonly policy?: Partial<ContextPolicy>;
@@ -46,7 +31,8 @@ export interface RetrievalSettings {
 export type ExecutionSettings = Integers<"timeoutMs" | "maxOutputBytes">;
 export type ReactSettings = Integers<"maxActionCalls" | "maxTotalTokens">;
 
-export interface ProviderSettings {
+export interface ProviderSettings
+  extends Pick<ProviderConfig, "retry" | "concurrency" | "headers"> {
   /** For `openai-compatible` providers only. */
   readonly maxTokensField?: "max_tokens" | "max_completion_tokens";
   /** Extra fields for the vendor's request. */

@@ -4,7 +4,8 @@ use super::is_provider_name;
 use super::settings::invalid_max_tokens_field;
 use crate::error::{Error, Result};
 use crate::http_url;
-use crate::value::{Object, Text, Value};
+use crate::value::{Object, Text, Value, json};
+use crate::workers::infer::providers::headers;
 
 /// The host's own `env` object, which need not be the process's.
 pub struct Environment {
@@ -81,7 +82,8 @@ impl Environment {
             _ => return Err(Error::new(format!("Invalid provider kind: {name}"))),
         };
         let url = base_url(name, &self.get(&variable("BASE_URL"))?.unwrap_or(vendor_url.into()))?;
-        let [max_tokens_field, options] = tuning.fields(["maxTokensField", "options"])?;
+        let [max_tokens_field, options, retry, concurrency, headers] =
+            tuning.fields(["maxTokensField", "options", "retry", "concurrency", "headers"])?;
         if max_tokens_field.is_defined() && kind != "openai-compatible" {
             return Err(invalid_max_tokens_field(name));
         }
@@ -92,7 +94,20 @@ impl Environment {
             "model" =>? self.nonempty(&variable("MODEL"))?,
             "maxTokensField" =>? max_tokens_field,
             "providerOptions" =>? options,
+            "retry" =>? retry,
+            "concurrency" =>? concurrency,
+            "headers" =>? self.headers(&variable("HEADERS"), headers)?,
         })
+    }
+
+    /// The headers of the settings, overlaid by those that `variable` holds as a JSON object.
+    fn headers(&self, variable: &str, written: Value) -> Result<Value> {
+        let Some(text) = self.nonempty(variable)? else { return Ok(written) };
+        let secret = json::parse(&text).ok().filter(Value::is_object);
+        let secret =
+            secret.ok_or_else(|| Error::new(format!("{variable} must be a JSON object")))?;
+        headers::extra(variable, &secret)?;
+        written.spread(&secret)
     }
 
     fn model(&self, providers: &Object) -> Result<Option<Value>> {

@@ -10,6 +10,7 @@ use crate::value::{MAX_SAFE_INTEGER, Object, Value};
 use crate::workers::context::policy::Policy;
 use crate::workers::infer::check::INPUT;
 use crate::workers::infer::input::Generation;
+use crate::workers::infer::providers::{headers, retry};
 
 /// The longest delay that a timer takes.
 pub const MAX_TIMEOUT_MS: i64 = i32::MAX as i64;
@@ -31,6 +32,7 @@ const LIMIT: Rule = Integer(1, 10_000);
 const BODY_BYTES: Rule = Integer(1, 16 << 20);
 const ROUNDS: Rule = Integer(1, 64);
 const BRANCHES: Rule = Integer(1, 16);
+const PARALLEL: (&str, Rule) = ("parallel", Check(flag));
 
 const ROOT: Stages = &[
     &[("runtime", Section(RUNTIME))],
@@ -90,6 +92,7 @@ const INFER: Stages = &[
     &[("deliberate", Section(DELIBERATE))],
     &[("constraints", Section(CONSTRAINTS))],
     &[("strategies", Section(STRATEGIES))],
+    &[("errorDetails", Check(flag))],
 ];
 
 const DELIBERATE: Stages = &[
@@ -104,9 +107,32 @@ const CONSTRAINTS: Stages =
 const STRATEGIES: Stages = &[&[
     ("cot", Section(&[&[("rounds", ROUNDS)]])),
     ("long-cot", Section(&[&[("rounds", ROUNDS)]])),
-    ("tot", Section(&[&[("breadth", BRANCHES), ("depth", BRANCHES), ("beamWidth", BRANCHES)]])),
-    ("got", Section(&[&[("breadth", BRANCHES), ("depth", BRANCHES)]])),
-    ("self-consistency", Section(&[&[("candidates", BRANCHES)]])),
+    (
+        "tot",
+        Section(&[&[
+            ("breadth", BRANCHES),
+            ("depth", BRANCHES),
+            ("beamWidth", BRANCHES),
+            PARALLEL,
+        ]]),
+    ),
+    ("got", Section(&[&[("breadth", BRANCHES), ("depth", BRANCHES), PARALLEL]])),
+    ("self-consistency", Section(&[&[("candidates", BRANCHES), PARALLEL]])),
+]];
+
+/// `providers` checks `maxTokensField`, as its message names the provider.
+const PROVIDER: Stages = &[&[
+    ("maxTokensField", Check(|_, _| Ok(()))),
+    ("options", Check(|path, value| mapping(path, value, |_| true).map(drop))),
+    ("retry", Check(retry_policy)),
+    ("concurrency", POSITIVE),
+    ("headers", Check(|path, value| headers::extra(path, value).map(drop))),
+]];
+
+const RETRY: Stages = &[&[
+    ("maxAttempts", Integer(1, retry::MAX_ATTEMPTS)),
+    ("delayMs", TIMEOUT),
+    ("maxDelayMs", TIMEOUT),
 ]];
 
 /// The root is called `config` in messages, but its children's paths do not begin with that.
@@ -173,6 +199,16 @@ fn context_policy(path: &str, value: &Value) -> Result<()> {
     Policy::read(&defaults.spread(&Value::Object(written))?).map(drop)
 }
 
+/// Spreading a default of `null` makes `maxAttempts` required.
+fn retry_policy(path: &str, value: &Value) -> Result<()> {
+    let written = Value::Object(mapping(path, value, |_| true)?);
+    section(path, &object! { "maxAttempts" => Value::Null }.spread(&written)?, RETRY)
+}
+
+fn flag(path: &str, value: &Value) -> Result<()> {
+    value.as_bool().map(drop).ok_or_else(|| Error::new(format!("{path} must be true or false")))
+}
+
 fn key_prefix(path: &str, value: &Value) -> Result<()> {
     text_that(path, value, |prefix| !prefix.is_empty())
 }
@@ -195,15 +231,12 @@ fn providers(path: &str, value: &Value) -> Result<()> {
         }
         let Some(provider) = provider.defined() else { continue };
         let path = format!("{path}.{name}");
-        mapping(&path, provider, |key| matches!(key, "maxTokensField" | "options"))?;
-        let [field, options] = provider.fields(["maxTokensField", "options"])?;
+        section(&path, provider, PROVIDER)?;
+        let field = provider.get("maxTokensField")?;
         if field.is_defined()
             && !matches!(field.as_text().as_deref(), Some("max_tokens" | "max_completion_tokens"))
         {
             return Err(invalid_max_tokens_field(name));
-        }
-        if options.is_defined() {
-            mapping(&format!("{path}.options"), &options, |_| true)?;
         }
     }
     Ok(())

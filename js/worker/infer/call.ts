@@ -4,7 +4,7 @@ import { nativeTask } from "../../bridge/index.js";
 import { Deadline } from "../../deadline.js";
 import { defineError } from "../../errors.js";
 import type { InferStreamEvent } from "./client.js";
-import type { ModelProvider } from "./providers/types.js";
+import type { ModelDelta, ModelProvider } from "./providers/types.js";
 import type { Setup } from "./setup.js";
 import type { StepTrace, StrategyContext, TrajectoryStrategy } from "./strategy.js";
 import type { Message, NodeResult, SampleInput } from "./types.js";
@@ -26,6 +26,7 @@ function isHistoryChecked(input: SampleInput): boolean {
   return !!marked && marked.messages === input.messages && marked.length === input.messages.length;
 }
 
+type OnDelta = (delta: ModelDelta) => Promise<void> | undefined;
 type Listener = (event: InferStreamEvent<unknown>) => void;
 
 interface NativeContext extends Omit<StrategyContext, "signal" | "sample"> {
@@ -44,12 +45,20 @@ const execute =
       call: InferCall,
       timeoutMs: number | undefined,
       listener: Listener | undefined,
+      wantsDeltas: boolean,
       isHistoryChecked: boolean,
       ...setup: Setup
     ) => Promise<NodeResult<unknown>>
   >("infer.execute");
 
 export class InferCall extends Deadline {
+  readonly #onDelta: OnDelta | undefined;
+
+  constructor(parent: AbortSignal | undefined, onDelta?: OnDelta) {
+    super(parent);
+    this.#onDelta = onDelta;
+  }
+
   async run(
     node: string,
     input: unknown,
@@ -59,10 +68,23 @@ export class InferCall extends Deadline {
   ): Promise<NodeResult<unknown>> {
     const isChecked = isHistoryChecked(input as SampleInput);
     try {
-      return await execute(node, input, this, timeoutMs, listener, isChecked, ...setup);
+      return await execute(
+        node,
+        input,
+        this,
+        timeoutMs,
+        listener,
+        !!this.#onDelta,
+        isChecked,
+        ...setup,
+      );
     } finally {
       this.end();
     }
+  }
+
+  forward(delta: ModelDelta): Promise<void> {
+    return this.race(() => this.#onDelta?.(delta));
   }
 
   openStream(provider: Required<ModelProvider>, input: SampleInput) {

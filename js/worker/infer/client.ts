@@ -20,7 +20,7 @@ export interface InferCallOptions {
 /** A stream is `start`, any number of `text_delta` and `step`, and one `result`. */
 export type InferStreamEvent<T = unknown> = { executionId: string; node: string } & (
   | { type: "start" }
-  | { type: "text_delta"; delta: string }
+  | { type: "text_delta"; delta: string; branch?: number }
   | { type: "step"; step: ReasoningStep }
   | { type: "result"; result: NodeResult<T> }
 );

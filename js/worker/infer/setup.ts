@@ -22,6 +22,8 @@ export interface SharedOptions {
   readonly defaults?: InferSettings;
   /** The deadline of each call. Defaults to the Runtime's, else 30,000. */
   readonly timeoutMs?: number;
+  /** Adds `status` and `usage` to the `error` of a result. Defaults to that of `defaults`. */
+  readonly errorDetails?: boolean;
 }
 
 /** Made and read by `src/workers/infer/setup.rs`. */

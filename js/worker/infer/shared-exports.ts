@@ -24,5 +24,5 @@ export type {
   TrajectoryOutput,
 } from "./contracts.js";
 export * from "./providers/index.js";
-export type { DeliberationMode, SampleInput, SampleOutput } from "./types.js";
+export type { DeliberationMode, OutputFormat, SampleInput, SampleOutput } from "./types.js";
 export * from "./worker.js";

@@ -83,11 +83,21 @@ export interface ReasoningStep {
   observation?: Observation;
 }
 
+/** Asks for a reply that is JSON and satisfies `schema`. */
+export interface OutputFormat {
+  schema: Record<string, unknown>;
+  /** For OpenAI-compatible servers. The default is `output`. */
+  name?: string;
+  /** OpenAI's strict mode, which takes only a subset of JSON Schema. Off by default. */
+  strict?: boolean;
+}
+
 export interface SampleInput {
   messages: Message[];
   model: ModelConfig;
   generation?: GenerationConfig;
   actions?: ActionDescriptor[];
+  outputFormat?: OutputFormat;
   metadata?: Record<string, unknown>;
 }
 
@@ -96,9 +106,16 @@ export interface SampleOutput {
   actionRequests?: ActionRequest[];
   finishReason: "stop" | "length" | "action_request" | "cancelled" | "error";
   usage?: Usage;
+  /** The parsed and validated reply to a SAMPLE with an `outputFormat`. */
+  structuredContent?: unknown;
 }
 
 export type DeliberationMode = "select" | "merge" | "consensus" | "debate";
+
+interface Branching {
+  /** Makes independent model calls at once, as far as the budgets cover them. */
+  readonly parallel?: boolean;
+}
 
 /** Defaults for requests: `workers.infer` of `ditto.yaml`. A request overrides them per field. */
 export interface InferSettings {
@@ -120,8 +137,10 @@ export interface InferSettings {
       readonly breadth?: number;
       readonly depth?: number;
       readonly beamWidth?: number;
-    };
-    readonly got?: { readonly breadth?: number; readonly depth?: number };
-    readonly "self-consistency"?: { readonly candidates?: number };
+    } & Branching;
+    readonly got?: { readonly breadth?: number; readonly depth?: number } & Branching;
+    readonly "self-consistency"?: { readonly candidates?: number } & Branching;
   };
+  /** Adds `status` and `usage` to the `error` of a result. */
+  readonly errorDetails?: boolean;
 }

@@ -14,25 +14,34 @@ import type { WorkerContext } from "../node/context.js";
 export type ToolExecutionOutcome = Omit<ExternalResult, "callId" | "source">;
 
 /** A tool's declaration together with its implementation. */
-export interface RegisteredTool extends ToolDefinition {
-  /** Throws to refuse the arguments. Nothing else enforces `inputSchema`. */
-  validate(args: JsonObject): void;
+export interface RegistrableTool extends ToolDefinition {
+  /** Throws to refuse the arguments. Without it, they are checked against `inputSchema`. */
+  validate?(args: JsonObject): void;
   execute(
     args: JsonObject,
     context: WorkerContext<unknown, unknown>,
   ): Promise<ToolExecutionOutcome>;
 }
 
-type Tools = Map<string, RegisteredTool>;
+/** A tool with a `validate` of its own, as the built-in ones are. */
+export interface RegisteredTool extends RegistrableTool {
+  validate(args: JsonObject): void;
+}
 
-const checkName = nativeFunction<(tools: Tools, name: string) => void>("interaction.checkToolName");
-const definitions = nativeFunction<(tools: RegisteredTool[]) => ToolDefinition[]>(
+type Tools = Map<string, RegistrableTool>;
+
+const checkTool =
+  nativeFunction<(tools: Tools, name: string, tool: RegistrableTool) => void>(
+    "interaction.checkTool",
+  );
+const definitions = nativeFunction<(tools: RegistrableTool[]) => ToolDefinition[]>(
   "interaction.toolDefinitions",
 );
 const callTool =
   nativeTask<
     (
-      tool: RegisteredTool | undefined,
+      tool: RegistrableTool | undefined,
+      validate: RegistrableTool["validate"],
       sandbox: Sandbox,
       id: string,
       name: string,
@@ -47,12 +56,13 @@ export class ToolRegistry {
 
   /**
    * Adds `tool`, and returns a function that removes it and says whether it was still there.
-   * @throws if the name is taken, or is not 1 to 64 letters, digits, `_` and `-`.
+   * @throws if the name is taken or is not 1 to 64 letters, digits, `_` and `-`, and if the tool
+   * relies on an `inputSchema` that is invalid.
    */
-  register(tool: RegisteredTool): () => boolean {
+  register(tool: RegistrableTool): () => boolean {
     const tools = this.#tools;
     const { name } = tool;
-    checkName(tools, name);
+    checkTool(tools, name, tool);
     tools.set(name, tool);
     return () => tools.get(name) === tool && tools.delete(name);
   }
@@ -67,6 +77,7 @@ export class ToolRegistry {
   async call(call: ToolCall, context: WorkerContext<unknown, unknown>): Promise<ExternalResult> {
     // What goes as an argument spares the core a crossing to ask for it.
     const { id, name, arguments: args } = call;
-    return await callTool(this.#tools.get(name), context.services.sandbox, id, name, args, context);
+    const tool = this.#tools.get(name);
+    return await callTool(tool, tool?.validate, context.services.sandbox, id, name, args, context);
   }
 }

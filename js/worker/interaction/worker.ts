@@ -7,7 +7,7 @@ import type { WorkerContext } from "../node/context.js";
 import { createNodeScaffold, type NodeHandler } from "../node/define.js";
 import type { InteractionObserveInput, InteractionOutputInput } from "./contracts.js";
 import { type McpClient, McpRegistry } from "./mcp.js";
-import { type RegisteredTool, ToolRegistry } from "./tools.js";
+import { type RegistrableTool, ToolRegistry } from "./tools.js";
 
 /** Where the application's answers go: a socket, a file, a queue. */
 export interface OutputSink {
@@ -27,7 +27,7 @@ export interface InteractionNodeOptions {
 
 export interface InteractionOptions {
   /** A registry is used live; an array is read once. */
-  readonly tools?: ToolRegistry | readonly RegisteredTool[];
+  readonly tools?: ToolRegistry | readonly RegistrableTool[];
   /** Adds `INTERACTION.ACT.MCP`. A registry is used live; a record is read once. */
   readonly mcp?: McpRegistry | Readonly<Record<string, McpClient>>;
   /** Adds `INTERACTION.OUTPUT`. */

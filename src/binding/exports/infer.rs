@@ -6,15 +6,17 @@ use crate::error::Result;
 use crate::value::{Function, Value};
 use crate::workers::infer::cache::memory::MemoryCache;
 use crate::workers::infer::setup::{self, Setup};
-use crate::workers::infer::{self, Call};
+use crate::workers::infer::{self, Audience, Call};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
         "checkedOptions" => Function::new(|[options]| setup::checked_options(&options)),
         "resolve" => Function::new(setup::resolve),
-        "execute" => Function::task(|arguments: [Value; 13]| async move {
-            let [node, input, host, timeout, listener, is_checked, setup @ ..] = arguments;
-            let call = Call::new(node, Setup::new(setup), host, listener, is_checked.is_truthy())?;
+        "execute" => Function::task(|arguments: [Value; 15]| async move {
+            let [node, input, host, timeout, listener, wants_deltas, is_checked, setup @ ..] =
+                arguments;
+            let audience = Audience { listener, wants_deltas: wants_deltas.is_truthy() };
+            let call = Call::new(node, Setup::new(setup), host, audience, is_checked.is_truthy())?;
             Ok(infer::execute(Rc::new(call), input, timeout).await)
         }),
         "memoryCache" => Function::new(|[max_entries, clock]| {

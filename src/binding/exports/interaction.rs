@@ -9,11 +9,21 @@ use crate::workers::interaction::{mcp, observe, output, tool, web_search};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
-        "checkToolName" => Function::new(|[tools, name]| tool::check_new_name(&tools, &name)),
-        "toolDefinitions" => Function::new(|[tools]| tool::definitions(&tools)),
-        "callTool" => Function::task(|[found, sandbox, id, name, arguments, context]| async move {
-            tool::call(found.defined(), &sandbox, tool::Call { id, name, arguments }, context).await
+        "checkTool" => Function::new(|[tools, name, new_tool]| {
+            tool::check_new_name(&tools, &name)?;
+            tool::check_schema(&new_tool)
         }),
+        "toolDefinitions" => Function::new(|[tools]| tool::definitions(&tools)),
+        "callTool" => {
+            Function::task(|[found, validate, sandbox, id, name, arguments, context]| async move {
+                let call = tool::Call { id, name, arguments };
+                if found.is_defined() && validate.is_undefined() {
+                    return tool::call(Some(&tool::SchemaChecked(found)), &sandbox, call, context)
+                        .await;
+                }
+                tool::call(found.defined(), &sandbox, call, context).await
+            })
+        }
         "checkMcpLimits" => Function::new(|[options]| mcp::Limits::read(&options).map(drop)),
         "checkMcpServer" => Function::new(|[clients, name]| mcp::check_new_server(&clients, &name)),
         "executeMcp" => {

@@ -22,7 +22,8 @@ use crate::workers::infer::usage::Usage;
 /// `host` is a `ReactRun` of `js/runtime/react.ts`, and `timeout` the flow's own option.
 pub async fn run(host: Value, input: Value, config: Value, timeout: Value) -> Result<Value> {
     let request = SampleInput::read(&input)?;
-    let [actions, constraints] = input.fields(["actions", "constraints"])?;
+    let [actions, output_format, constraints] =
+        input.fields(["actions", "outputFormat", "constraints"])?;
     let limits = Limits::read(&constraints, &config, &timeout)?;
     let defaults = config.get("infer")?.get("generation")?;
     host.call_method("checkGraphId", &[])?;
@@ -33,6 +34,7 @@ pub async fn run(host: Value, input: Value, config: Value, timeout: Value) -> Re
         history: request.messages.iter().map(|message| message.value.clone()).collect(),
         request,
         actions,
+        output_format,
         limits,
         latest: message("assistant", ""),
         samples: Vec::new(),
@@ -51,6 +53,7 @@ struct Flow {
     request: SampleInput,
     /// The descriptors, as the caller gave them.
     actions: Value,
+    output_format: Value,
     generation: Value,
     /// What is left of each.
     limits: Limits,
@@ -125,11 +128,13 @@ impl Flow {
             "messages" => self.history.clone(),
             "generation" => self.usage.capped(&self.generation, self.limits.tokens)?,
             "actions" =>? &self.actions,
+            "outputFormat" =>? &self.output_format,
             "metadata" =>? &self.request.common.metadata,
         };
         let result = self.step("sample", SAMPLE, request).await?;
         let [status, output, error] = result.fields(["status", "output", "error"])?;
         if status != "success".into() {
+            self.usage.add(&Usage::read(&error.get("usage")?).unwrap_or_default());
             let [code, message] = error.fields(["code", "message"])?.map(|it| it.as_text());
             let code = code.as_deref().unwrap_or("MODEL_ERROR");
             return Err(infer_error(code, message.unwrap_or("SAMPLE failed".into())));

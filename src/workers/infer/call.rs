@@ -1,5 +1,7 @@
 //! One call of an INFER Node, and the door through which each of its model calls passes.
 
+use std::cell::Cell;
+
 use indexmap::IndexMap;
 
 use super::check::infer_error;
@@ -9,6 +11,7 @@ use super::input::{Action, Common, Model};
 use super::reply::Reply;
 use super::setup::Setup;
 use super::stream;
+use super::usage::Usage;
 use crate::error::{Error, Result};
 use crate::id::uuid;
 use crate::value::{Object, Text, Value};
@@ -20,10 +23,19 @@ pub struct Call {
     /// The host's half of this call: an `InferCall` of `js/worker/infer/call.ts`.
     pub(super) host: Value,
     pub(super) deadline: Deadline,
-    /// Takes the events of a streaming call; `undefined` for any other.
-    listener: Value,
+    pub(super) audience: Audience,
     /// Whether the input's `messages` come from a flow that has checked them.
     pub(super) is_history_checked: bool,
+    /// What all its model calls have reported, those that failed included.
+    spent: Cell<Usage>,
+}
+
+/// Who follows a call while it runs.
+pub struct Audience {
+    /// Takes the events of a client's stream; `undefined` for any other call.
+    pub listener: Value,
+    /// Whether the Worker's context has `onDelta`.
+    pub wants_deltas: bool,
 }
 
 impl Call {
@@ -31,29 +43,36 @@ impl Call {
         node: Value,
         setup: Setup,
         host: Value,
-        listener: Value,
+        audience: Audience,
         is_history_checked: bool,
     ) -> Result<Self> {
         let deadline = Deadline(host.clone());
-        let call = Self { id: uuid(), node, setup, host, deadline, listener, is_history_checked };
-        call.emit("start", None)?;
+        let (id, spent) = (uuid(), Cell::default());
+        let call = Self { id, node, setup, host, deadline, audience, is_history_checked, spent };
+        call.emit("start", &[])?;
         Ok(call)
     }
 
     /// Makes one model call with a checked `request`, in which only `actions` were declared.
+    /// `branch` tells its deltas from those of calls that run beside it.
     pub(super) async fn model(
         &self,
         model: &Model,
         request: Value,
         actions: &IndexMap<Text, Action>,
+        branch: Option<usize>,
     ) -> Result<Reply> {
         let provider = self.setup.provider(&model.provider.clone().into())?;
-        let output = if self.listener.is_defined() {
-            Box::pin(stream::read(self, provider, request)).await?
+        let output = if self.audience.listener.is_defined() || self.audience.wants_deltas {
+            Box::pin(stream::read(self, provider, request, branch)).await
         } else {
-            self.deadline.invoke(provider, "invoke", request).await?
+            self.deadline.invoke(provider, "invoke", request).await
         };
-        let reply = Reply::read(&output)?;
+        let output =
+            output.inspect_err(|error| self.charge(&error.field("InferError", "usage")))?;
+        let reply = Reply::read(&output)
+            .inspect_err(|_| self.charge(&output.get("usage").unwrap_or_default()))?;
+        self.spend(&reply.usage);
         let undeclared = reply.requests.iter().find(|it| !actions.contains_key(&it.name));
         match (reply.finish_reason, undeclared) {
             ("cancelled", _) => Err(infer_error("CANCELLED", "Model generation cancelled")),
@@ -66,12 +85,24 @@ impl Call {
         }
     }
 
+    /// Counts what a failed model call reported, if that is a valid `Usage`.
+    fn charge(&self, usage: &Value) {
+        self.spend(&Usage::read(usage).unwrap_or_default());
+    }
+
+    fn spend(&self, usage: &Usage) {
+        let mut spent = self.spent.get();
+        spent.add(usage);
+        self.spent.set(spent);
+    }
+
     /// [`Call::model`] for a Node that writes its own `messages` and declares no actions.
     pub(super) async fn prompt(
         &self,
         common: &Common,
         messages: Value,
         generation: Value,
+        branch: Option<usize>,
     ) -> Result<Reply> {
         let request = object! {
             "model" => &common.model.value,
@@ -79,16 +110,16 @@ impl Call {
             "generation" =>? generation,
             "metadata" =>? &common.metadata,
         };
-        self.model(&common.model, request, &IndexMap::new()).await
+        self.model(&common.model, request, &IndexMap::new(), branch).await
     }
 
     /// Tells the consumer of a stream, if there is one.
-    pub(super) fn emit(&self, kind: &str, detail: Option<(&str, &Value)>) -> Result<()> {
-        if self.listener.is_defined() {
+    pub(super) fn emit(&self, kind: &str, detail: &[(&str, &Value)]) -> Result<()> {
+        if self.audience.listener.is_defined() {
             let mut event = self.envelope();
             event.insert("type", kind);
-            event.extend(detail);
-            self.listener.call(&[event.into()])?;
+            event.extend(detail.iter().copied().filter(|(_, value)| value.is_defined()));
+            self.audience.listener.call(&[event.into()])?;
         }
         Ok(())
     }
@@ -96,6 +127,19 @@ impl Call {
     /// An abort overrides whatever was thrown.
     pub(super) fn failure(&self, error: &Error) -> Failure {
         self.deadline.abort_reason().map_or_else(|| Failure::of(error), |it| Failure::of_abort(&it))
+    }
+
+    /// The `error` of a result. Hosts compare it whole, so the details are there only on request.
+    pub(super) fn error(&self, failure: &Failure) -> Value {
+        if !self.setup.has_error_details {
+            return failure.into();
+        }
+        object! {
+            "code" => &failure.code,
+            "message" => &failure.message,
+            "status" =>? failure.http_status,
+            "usage" =>? Some(self.spent.get()).filter(|usage| !usage.is_empty()),
+        }
     }
 
     pub(super) fn result(&self, status: &str, error: Value, output: Option<Value>) -> Value {

@@ -82,6 +82,11 @@ impl Check {
         self.expect(value.as_integer().filter(|it| range.contains(it)), label, "is out of range")
     }
 
+    /// A boolean, which is `false` when absent.
+    pub fn flag(self, value: &Value, label: &str) -> Result<bool> {
+        self.expect(value.defined().map_or(Some(false), Value::as_bool), label, "must be boolean")
+    }
+
     /// The one of `choices` that the value spells.
     pub fn choice(
         self,

@@ -9,7 +9,7 @@ use super::check::{INPUT, REPLY, optional};
 use super::input::{Common, Message, check_steps};
 use super::reply::Reply;
 use super::setup::Setup;
-use super::structured::{self, check_flag, message_part, part};
+use super::structured::{self, message_part, part};
 use crate::error::Result;
 use crate::value::{Text, Value};
 
@@ -23,7 +23,7 @@ pub async fn run(call: &Call, input: &Value) -> Result<Value> {
 
     let messages = question.messages(&messages, &objective, &common.context)?;
     let generation = generation(&call.setup, &common)?;
-    let reply = call.prompt(&common, messages, generation).await?;
+    let reply = call.prompt(&common, messages, generation, None).await?;
     structured::require_complete(&reply, "Deliberation")?;
     Ok(question.verdict(&reply)?.output())
 }
@@ -152,7 +152,7 @@ You may add "assessments":[{{"candidateId":"<id>","score":<0 to 1>,"accepted":<t
             let is_new = self.results.contains_key(&id) && assessed.insert(id);
             REPLY.ensure(is_new, "Unknown or duplicate assessed candidate")?;
             optional(&score, |it| REPLY.number(it, "score", ..))?;
-            check_flag(&accepted, "accepted")?;
+            REPLY.flag(&accepted, "accepted")?;
             optional(&summary, |it| REPLY.unread_string(it, "summary"))?;
             Ok(assessment)
         };

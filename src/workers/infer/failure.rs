@@ -6,15 +6,18 @@ use crate::value::{Text, Value};
 pub struct Failure {
     pub code: Text,
     pub message: Text,
+    /// The status of a model server's response, if that was the cause.
+    pub http_status: Option<i64>,
 }
 
 impl Failure {
     pub fn new(code: &str, message: impl Into<Text>) -> Self {
-        Self { code: code.into(), message: message.into() }
+        Self { code: code.into(), message: message.into(), http_status: None }
     }
 
     /// Only an `InferError` keeps its code: a provider's `ECONNRESET` is not one of ours.
     pub fn of(error: &Error) -> Self {
+        let http_status = error.field("InferError", "status").as_integer();
         let Some(error) = error.describe() else {
             return Self::new("EXECUTION_FAILED", "Execution failed");
         };
@@ -24,7 +27,7 @@ impl Failure {
             (_, "AbortError") => "CANCELLED",
             _ => "EXECUTION_FAILED",
         };
-        Self::new(code, error.message)
+        Self { http_status, ..Self::new(code, error.message) }
     }
 
     /// An abort is a timeout or a cancellation, whatever its reason.

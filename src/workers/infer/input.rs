@@ -5,6 +5,7 @@
 use indexmap::IndexMap;
 
 use super::check::{Check, INPUT, optional};
+use super::output_format::OutputFormat;
 use crate::error::Result;
 use crate::runtime::worker::is_qualified_node;
 use crate::value::{Text, Value};
@@ -15,6 +16,7 @@ pub struct SampleInput {
     pub messages: Vec<Message>,
     /// By name, in the order given.
     pub actions: IndexMap<Text, Action>,
+    pub output_format: Option<OutputFormat>,
 }
 
 impl SampleInput {
@@ -29,12 +31,26 @@ impl SampleInput {
     }
 
     fn read_with(input: &Value, read_messages: fn(&Value) -> Result<Vec<Message>>) -> Result<Self> {
-        let keys = ["model", "metadata", "generation", "context", "memory", "messages", "actions"];
-        let [common @ .., messages, actions] = INPUT.fields(input, "input", keys)?;
+        let keys = [
+            "model",
+            "metadata",
+            "generation",
+            "context",
+            "memory",
+            "messages",
+            "actions",
+            "outputFormat",
+        ];
+        let [common @ .., messages, actions, format] = INPUT.fields(input, "input", keys)?;
         let common = Common::check(common)?;
         let messages = read_messages(&messages)?;
         let actions = optional(&actions, Action::read_all)?.unwrap_or_default();
-        Ok(Self { common, messages, actions })
+        Ok(Self {
+            common,
+            messages,
+            actions,
+            output_format: optional(&format, OutputFormat::read)?,
+        })
     }
 }
 

@@ -9,6 +9,7 @@ pub mod deadline;
 mod deliberate;
 pub mod failure;
 pub mod input;
+mod output_format;
 pub mod providers;
 mod reflect;
 pub mod reply;
@@ -20,7 +21,7 @@ pub mod usage;
 
 use std::rc::Rc;
 
-pub use call::Call;
+pub use call::{Audience, Call};
 use check::{INPUT, TIMEOUT_RANGE, infer_error};
 use failure::Failure;
 use input::SampleInput;
@@ -38,7 +39,7 @@ pub async fn execute(call: Rc<Call>, input: Value, timeout: Value) -> Value {
         Ok(Ended::Midway(output, failure)) => (Some(output), failure),
         Err(error) => (None, call.failure(&error)),
     };
-    call.result(failure.status(), (&failure).into(), output)
+    call.result(failure.status(), call.error(&failure), output)
 }
 
 /// How a Node that has an output ended.
@@ -72,7 +73,7 @@ fn unknown_node(node: &str) -> Error {
 }
 
 async fn sample(call: &Call, input: &Value) -> Result<Value> {
-    let SampleInput { common, actions, .. } = if call.is_history_checked {
+    let SampleInput { common, actions, output_format, .. } = if call.is_history_checked {
         SampleInput::read_except_messages(input)?
     } else {
         SampleInput::read(input)?
@@ -81,5 +82,11 @@ async fn sample(call: &Call, input: &Value) -> Result<Value> {
         Some(generation) => input.spread(&object! { "generation" => generation })?,
         None => input.clone(),
     };
-    Ok(call.model(&common.model, request, &actions).await?.output())
+    let reply = call.model(&common.model, request, &actions, None).await?;
+    match output_format {
+        Some(format) => {
+            reply.output().spread(&object! { "structuredContent" =>? format.content_of(&reply)? })
+        }
+        None => Ok(reply.output()),
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::call::Call;
 use super::check::{INPUT, REPLY, optional};
 use super::input::{Common, Message, check_steps};
-use super::structured::{self, check_flag, message_part, part};
+use super::structured::{self, message_part, part};
 use crate::error::Result;
 use crate::value::Value;
 
@@ -29,7 +29,7 @@ pub async fn run(call: &Call, input: &Value) -> Result<Value> {
     let requested = &common.generation.value;
     let generation = call.setup.default_generation(requested)?.unwrap_or(requested.clone());
     let messages = structured::messages(instructions(mode), &payload)?;
-    let reply = call.prompt(&common, messages, generation).await?;
+    let reply = call.prompt(&common, messages, generation, None).await?;
     structured::require_complete(&reply, "Reflection")?;
     read_answer(&structured::parse(&reply)?, mode, reply.reported_usage)
 }
@@ -78,7 +78,7 @@ fn read_answer(answer: &Value, mode: &str, usage: Value) -> Result<Value> {
     let assessment = part(&assessment, "assessment", &["passed"])?;
     let [summary, passed] = assessment.fields(["summary", "passed"])?;
     REPLY.unread_string(&summary, "assessment.summary")?;
-    check_flag(&passed, "assessment.passed")?;
+    REPLY.flag(&passed, "assessment.passed")?;
     REPLY.ensure(mode != "verify" || passed.is_defined(), "verify requires assessment.passed")?;
     let issues: Value =
         REPLY.list(&issues, "issues")?.iter().map(read_issue).collect::<Result<_>>()?;

@@ -6,11 +6,13 @@ use crate::error::Result;
 use crate::value::Value;
 
 const DEFAULT_TIMEOUT_MS: i64 = 30_000;
+const OPTIONS: [&str; 5] =
+    ["timeoutMs", "defaults", "defaultProvider", "strategies", "errorDetails"];
 
 /// Checks the options of a factory, and copies those that may not change afterwards.
 pub fn checked_options(options: &Value) -> Result<Value> {
-    let [timeout, defaults, provider, strategies] =
-        options.fields(["timeoutMs", "defaults", "defaultProvider", "strategies"])?;
+    let [timeout, defaults, provider, strategies, details] = options.fields(OPTIONS)?;
+    INPUT.flag(&details, "errorDetails")?;
     optional(&timeout, |it| INPUT.integer(it, "timeoutMs", TIMEOUT_RANGE))?;
     optional(&defaults, check_infer)?;
     Ok(object! {
@@ -18,6 +20,7 @@ pub fn checked_options(options: &Value) -> Result<Value> {
         "defaults" => defaults.copied()?,
         "defaultProvider" => provider,
         "strategies" => strategies.spread(&Value::Undefined)?,
+        "errorDetails" => details,
     })
 }
 
@@ -25,8 +28,7 @@ pub fn checked_options(options: &Value) -> Result<Value> {
 /// the result and passes it to each call as arguments, which costs no crossing and leaves a client
 /// without native memory.
 pub fn resolve([options, config, providers, cache]: [Value; 4]) -> Result<Value> {
-    let [timeout, defaults, provider, strategies] =
-        options.fields(["timeoutMs", "defaults", "defaultProvider", "strategies"])?;
+    let [timeout, defaults, provider, strategies, details] = options.fields(OPTIONS)?;
     let [config_timeout, config_defaults, model] =
         config.fields(["timeoutMs", "infer", "model"])?;
     let timeout = timeout.present().or(config_timeout.present()).cloned();
@@ -39,6 +41,7 @@ pub fn resolve([options, config, providers, cache]: [Value; 4]) -> Result<Value>
         defaults,
         strategies,
         cache,
+        details.defined().unwrap_or(&defaults.get("errorDetails")?),
     ])
 }
 
@@ -51,13 +54,25 @@ pub struct Setup {
     strategies: Value,
     /// A function, as most clients never need their cache to be made.
     cache: Value,
+    pub has_error_details: bool,
 }
 
 impl Setup {
     /// Takes back what [`resolve`] gave.
-    pub fn new(resolved: [Value; 7]) -> Self {
-        let [timeout, provider, providers, generation, defaults, strategies, cache] = resolved;
-        Self { timeout, provider, providers, generation, defaults, strategies, cache }
+    pub fn new(resolved: [Value; 8]) -> Self {
+        let [timeout, provider, providers, generation, defaults, strategies, cache, details] =
+            resolved;
+        let has_error_details = details.is_truthy();
+        Self {
+            timeout,
+            provider,
+            providers,
+            generation,
+            defaults,
+            strategies,
+            cache,
+            has_error_details,
+        }
     }
 
     /// The provider called `name`, else the default one.

@@ -1,50 +1,90 @@
-//! A model call whose text is forwarded as it arrives.
+//! A model call whose deltas are forwarded as they arrive.
 
 use super::call::Call;
 use super::check::REPLY;
+use super::providers::Delta;
+use super::reply::Reply;
 use crate::error::Result;
-use crate::value::Value;
+use crate::value::{Value, json};
 
-/// The provider's reply, unchecked. A provider that cannot stream gives its text in one piece.
-pub async fn read(call: &Call, provider: Value, request: Value) -> Result<Value> {
+/// The provider's reply, unchecked.
+pub async fn read(
+    call: &Call,
+    provider: Value,
+    request: Value,
+    branch: Option<usize>,
+) -> Result<Value> {
+    let relay = Relay { call, branch: branch.into() };
     if provider.get("stream")?.is_nullish() {
         let output = call.deadline.invoke(provider, "invoke", request).await?;
-        let content = output.get("message")?.get("content")?;
-        if content.is_string() {
-            forward(call, &content)?;
-        }
+        relay.forward_whole(&output).await?;
         return Ok(output);
     }
     let events = call.host.call_method("openStream", &[provider, request])?;
-    let output = read_events(call, &events).await;
+    let output = relay.read_events(&events).await;
     events.call_method("close", &[])?;
     output
 }
 
-async fn read_events(call: &Call, events: &Value) -> Result<Value> {
-    let mut result = None;
-    loop {
-        let [done, event] =
-            events.call_method_async("next", &[]).await?.fields(["done", "value"])?;
-        if done.is_truthy() {
-            return Ok(result.into());
-        }
-        REPLY.ensure(result.is_none(), "Provider emitted after terminal result")?;
-        let [kind, delta, index, output] = event.fields(["type", "delta", "index", "output"])?;
-        match (kind.as_text().as_deref(), delta.is_string()) {
-            (Some("result"), _) => result = Some(output),
-            (Some("text_delta"), true) => forward(call, &delta)?,
-            (Some("reasoning_delta"), true) => {}
-            (Some("action_delta"), true) => {
-                let is_index = index.as_integer().is_some_and(|index| index >= 0);
-                REPLY.ensure(is_index, "Invalid action delta index")?;
-            }
-            _ => return Err(REPLY.error("Unknown provider stream event")),
-        }
-    }
+struct Relay<'a> {
+    call: &'a Call,
+    /// A number, or `undefined`.
+    branch: Value,
 }
 
-fn forward(call: &Call, delta: &Value) -> Result<()> {
-    call.deadline.check()?;
-    call.emit("text_delta", Some(("delta", delta)))
+impl Relay<'_> {
+    async fn read_events(&self, events: &Value) -> Result<Value> {
+        let mut result = None;
+        loop {
+            let [done, event] =
+                events.call_method_async("next", &[]).await?.fields(["done", "value"])?;
+            if done.is_truthy() {
+                return Ok(result.into());
+            }
+            REPLY.ensure(result.is_none(), "Provider emitted after terminal result")?;
+            let [kind, delta, index, id, name, output] =
+                event.fields(["type", "delta", "index", "id", "name", "output"])?;
+            match (kind.as_text().as_deref(), delta.as_text()) {
+                (Some("result"), _) => result = Some(output),
+                (Some("text_delta"), Some(text)) => self.forward(Delta::Text(text)).await?,
+                (Some("reasoning_delta"), Some(text)) => {
+                    self.forward(Delta::Reasoning(text)).await?;
+                }
+                (Some("action_delta"), Some(arguments)) => {
+                    let index = index.as_integer().filter(|&index| index >= 0);
+                    let index = index.ok_or_else(|| REPLY.error("Invalid action delta index"))?;
+                    self.forward(Delta::Action { index, id, name, arguments }).await?;
+                }
+                _ => return Err(REPLY.error("Unknown provider stream event")),
+            }
+        }
+    }
+
+    /// A provider that cannot stream gives its text, and each of its calls, in one piece.
+    async fn forward_whole(&self, output: &Value) -> Result<()> {
+        if let Some(text) = output.get("message")?.get("content")?.as_text() {
+            self.forward(Delta::Text(text)).await?;
+        }
+        // The caller reports what is wrong with a reply.
+        let reply = self.call.audience.wants_deltas.then(|| Reply::read(output).ok()).flatten();
+        for (index, request) in (0..).zip(reply.map(|it| it.requests).unwrap_or_default()) {
+            let arguments = json::stringify(&request.arguments)?.unwrap_or_default();
+            let (id, name) = (request.id.into(), request.name.into());
+            self.forward(Delta::Action { index, id, name, arguments }).await?;
+        }
+        Ok(())
+    }
+
+    /// `onDelta` gets every kind and sets the pace. A client's stream gets text, and is not awaited.
+    async fn forward(&self, delta: Delta) -> Result<()> {
+        let Self { call, branch } = self;
+        if call.audience.wants_deltas {
+            let delta = Value::from(delta).spread(&object! { "branch" =>? branch })?;
+            call.host.call_method_async("forward", &[delta]).await?;
+        } else if let Delta::Text(text) = delta {
+            call.deadline.check()?;
+            call.emit("text_delta", &[("delta", &text.into()), ("branch", branch)])?;
+        }
+        Ok(())
+    }
 }

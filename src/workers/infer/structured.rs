@@ -24,10 +24,14 @@ pub fn require_complete(reply: &Reply, activity: &str) -> Result<()> {
 
 /// The object that the reply spells, bare or in a code fence. Nothing is repaired.
 pub fn parse(reply: &Reply) -> Result<Value> {
-    let parsed = reply.message.content.as_text().and_then(|text| json::parse(unfenced(&text)).ok());
-    parsed
+    parse_any(reply)
         .filter(Value::is_object)
         .ok_or_else(|| REPLY.error("Model must return a valid JSON object"))
+}
+
+/// [`parse`], for JSON of any type.
+pub fn parse_any(reply: &Reply) -> Option<Value> {
+    json::parse(unfenced(&reply.message.content.as_text()?)).ok()
 }
 
 fn unfenced(content: &Text) -> &str {
@@ -54,10 +58,4 @@ pub fn part(value: &Value, label: &str, optional: &[&str]) -> Result<Value> {
 /// A message of the answer, of any role.
 pub fn message_part(value: &Value) -> Result<Value> {
     Ok(Message::read(REPLY, &part(value, "message", &["metadata"])?)?.value)
-}
-
-/// Fails unless the value is a boolean or absent.
-pub fn check_flag(value: &Value, label: &str) -> Result<()> {
-    let is_flag = value.is_undefined() || value.as_bool().is_some();
-    if is_flag { Ok(()) } else { Err(REPLY.error(format!("{label} must be boolean"))) }
 }

@@ -1,12 +1,16 @@
-//! `INTERACTION.ACT.TOOL`. A tool's schema, effects and approval flag describe it and bind nothing.
+//! `INTERACTION.ACT.TOOL`. A tool's effects and approval flag describe it and bind nothing. Its
+//! schema binds only if it has no `validate` of its own.
 
-use super::check::nonblank;
+use super::check::{self, nonblank};
 use super::external_result;
 use super::ports::{Directory, Permissions, Tool};
 use crate::error::{Error, Result};
-use crate::value::Value;
+use crate::json_schema::{Schema, Subject};
+use crate::value::{Pending, Value};
 
 const MAX_NAME_LENGTH: usize = 64;
+const SCHEMA: Subject = Subject("inputSchema", Error::new);
+const ARGUMENTS: Subject = Subject("arguments", Error::new);
 
 pub fn check_new_name(tools: &impl Directory, name: &Value) -> Result<()> {
     let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
@@ -17,6 +21,33 @@ pub fn check_new_name(tools: &impl Directory, name: &Value) -> Result<()> {
         return Ok(());
     }
     Err(Error::new(format!("Invalid or duplicate tool: {}", name.to_js_string()?)))
+}
+
+/// Reports a broken schema when its tool is registered, rather than at the first call.
+pub fn check_schema(tool: &Value) -> Result<()> {
+    let [validate, schema] = tool.fields(["validate", "inputSchema"])?;
+    if validate.is_undefined() && schema.is_defined() {
+        Schema::compile(&schema, SCHEMA)?;
+    }
+    Ok(())
+}
+
+/// A host's tool that leaves its arguments to be checked against its `inputSchema`.
+pub struct SchemaChecked(pub Value);
+
+impl Tool for SchemaChecked {
+    async fn validate(&self, arguments: &Value) -> Result<()> {
+        let schema = self.0.get("inputSchema")?;
+        check::object(&schema, SCHEMA.0)?;
+        check::object(arguments, ARGUMENTS.0)?;
+        // The schema sees JSON text, in which a `Date` would pass for a string.
+        check::json(arguments, ARGUMENTS.0)?;
+        Schema::compile(&schema, SCHEMA)?.check(arguments, ARGUMENTS)
+    }
+
+    fn execute(&self, arguments: Value, context: Value) -> Pending {
+        self.0.execute(arguments, context)
+    }
 }
 
 /// The `ToolDefinition` of each of `tools`, which leaves their functions out.

@@ -1,15 +1,15 @@
 /** Sends the requests that `src/workers/infer/providers` builds, and feeds it the replies. */
 
 import { nativeFunction, nativeObject } from "../../../bridge/index.js";
-import { Exchange } from "../../../exchange.js";
 import type { ProviderConfig } from "../../../runtime/config.js";
 import type { Sandbox } from "../../../runtime/sandbox/sandbox.js";
 import type { SampleInput, SampleOutput } from "../types.js";
-import { IdleClock } from "./idle-clock.js";
+import { Delivery, fail, type Request, type Settings } from "./delivery.js";
+import { Slots } from "./slots.js";
 import type { ModelProvider, ModelStreamEvent } from "./types.js";
 
 export interface HttpProviderOptions extends ProviderConfig {
-  /** Asked before every request whether the origin of `baseUrl` may be reached. */
+  /** Asked before every call whether the origin of `baseUrl` may be reached. */
   readonly sandbox: Pick<Sandbox, "assert">;
   /** From the start of a request to the last byte of its reply. The default is 30,000. */
   readonly timeoutMs?: number;
@@ -19,25 +19,12 @@ export interface HttpProviderOptions extends ProviderConfig {
   readonly fetch?: typeof fetch;
 }
 
-interface Settings {
-  readonly kind: string;
-  readonly timeoutMs: number;
-  readonly idleTimeoutMs: number | undefined;
-}
-
-interface Request {
-  readonly url: string;
-  readonly headers: Record<string, string>;
-  readonly body: object;
-}
-
 interface Decoder {
   /** Takes bytes as Latin-1 text, or nothing at the end of the body. */
   push(chunk?: string): [deltas: ModelStreamEvent[], progressed: boolean, wantsMore: boolean];
   finish(): SampleOutput;
 }
 
-type Fault = "status" | "invalidJson" | "noBody" | "idle";
 type Prepare = (...values: [Settings, HttpProviderOptions, SampleInput, boolean]) => Request;
 
 const settingsOf = nativeFunction<(options: HttpProviderOptions) => Settings>("providers.settings");
@@ -45,48 +32,40 @@ const prepare = nativeFunction<Prepare>("providers.prepare");
 const readReply =
   nativeFunction<(kind: string, reply: unknown) => SampleOutput>("providers.readReply");
 const openDecoder = nativeObject<[kind: string], Decoder>("providers.decoder");
-const fail: (fault: Fault, status?: number) => never = nativeFunction("providers.fail");
 
 /**
- * A provider for a model server that speaks the OpenAI, Anthropic or Gemini protocol. Each call is
- * one request: nothing is retried, and no redirect is followed.
- * @throws if the URL, the kind or a timeout is invalid.
+ * A provider for a model server that speaks the OpenAI, Anthropic or Gemini protocol. Without
+ * `retry`, each call is one request. No redirect is followed.
+ * @throws if an option is invalid.
  */
 export function createHttpProvider(options: HttpProviderOptions): ModelProvider {
   const settings = settingsOf(options);
-
-  async function send(exchange: Exchange, { url, headers, body }: Request): Promise<Response> {
-    const text = JSON.stringify(body);
-    exchange.start(settings.timeoutMs, "The operation was aborted due to timeout");
-    exchange.unref();
-    const response = await exchange.post(url, headers, text, options.fetch);
-    return response.ok ? response : fail("status", response.status);
-  }
+  const slots = settings.concurrency ? new Slots(settings.concurrency) : undefined;
 
   return {
     async invoke(input, call) {
       const request = prepare(settings, options, input, false);
-      const exchange = new Exchange(call?.signal);
+      const delivery = new Delivery(settings, slots, call?.signal);
       try {
-        const reply = await exchange.json(await send(exchange, request)).catch(() => {
-          exchange.check();
+        const response = await delivery.send(request, options.fetch);
+        const reply = await delivery.exchange.json(response).catch(() => {
+          delivery.exchange.check();
           fail("invalidJson");
         });
         return readReply(settings.kind, reply);
       } finally {
-        exchange.end();
+        delivery.end();
       }
     },
 
     async *stream(input, call) {
       const request = prepare(settings, options, input, true);
-      const exchange = new Exchange(call?.signal);
+      const delivery = new Delivery(settings, slots, call?.signal, settings.idleTimeoutMs);
       const decoder = openDecoder(settings.kind);
-      const idle = new IdleClock(settings.idleTimeoutMs, () => abortAsIdle(exchange));
       let output: SampleOutput;
       try {
-        idle.resume();
-        const body = (await send(exchange, request)).body ?? fail("noBody");
+        const body = (await delivery.send(request, options.fetch)).body ?? fail("noBody");
+        const { exchange, idle } = delivery;
         const read = exchange.reader(body);
         for (let reading = true; reading; ) {
           const chunk = await read();
@@ -101,19 +80,10 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
         }
         output = decoder.finish();
       } finally {
-        idle.pause();
         decoder.release();
-        exchange.end();
+        delivery.end();
       }
       yield { type: "result", output };
     },
   };
-}
-
-function abortAsIdle(exchange: Exchange): void {
-  try {
-    fail("idle");
-  } catch (error) {
-    exchange.abort(error);
-  }
 }

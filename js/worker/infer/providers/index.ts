@@ -2,4 +2,4 @@
 
 export { createHttpProvider, type HttpProviderOptions } from "./http.js";
 export { ProviderRegistry } from "./registry.js";
-export type { ModelProvider, ModelStreamEvent, ProviderResolver } from "./types.js";
+export type { ModelDelta, ModelProvider, ModelStreamEvent, ProviderResolver } from "./types.js";

@@ -19,6 +19,9 @@ export type ModelStreamEvent =
   | { type: "action_delta"; index: number; id?: string; name?: string; delta: string }
   | { type: "result"; output: SampleOutput };
 
+/** A piece of a reply. `branch` tells apart the calls that a strategy makes in parallel. */
+export type ModelDelta = Exclude<ModelStreamEvent, { type: "result" }> & { branch?: number };
+
 /** Finds a provider by name, or the default one when no name is given. */
 export interface ProviderResolver {
   get(name?: string): ModelProvider;

@@ -46,13 +46,21 @@ impl Protocol for Anthropic {
         }
         let names = ["temperature", "top_p", "top_k", "max_tokens", "stop_sequences", "seed"];
         request.add_generation(body, names);
+        if let Some(format) = &request.input.output_format {
+            let format = object! { "type" => "json_schema", "schema" => &format.schema };
+            let given = Value::from(body.get("output_config"));
+            body.insert("output_config", given.spread(&object! { "format" => format })?);
+        }
         Ok(())
     }
 
     fn read_reply(&self, reply: &Value) -> Result<Completion> {
-        let [blocks, reason, usage] =
-            REPLY.fields(reply, "reply", ["content", "stop_reason", "usage"])?;
-        completion(blocks, &reason, &usage)
+        let [blocks, reason] = REPLY.fields(reply, "reply", ["content", "stop_reason"])?;
+        completion(blocks, &reason)
+    }
+
+    fn usage(&self, reply: &Value) -> Result<Option<Value>> {
+        reply.get("usage")?.present().map(read_usage).transpose()
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -85,7 +93,7 @@ fn blocks_of(message: &Message) -> Result<Vec<Value>> {
     )
 }
 
-fn completion(blocks: Value, reason: &Value, usage: &Value) -> Result<Completion> {
+fn completion(blocks: Value, reason: &Value) -> Result<Completion> {
     let (mut content, mut calls) = (String::new(), Vec::new());
     for block in REPLY.list(&blocks, "content")?.iter() {
         let [kind, text, id, name, input] =
@@ -105,8 +113,7 @@ fn completion(blocks: Value, reason: &Value, usage: &Value) -> Result<Completion
         _ => return Err(REPLY.error("Unsupported or missing Anthropic stop reason")),
     };
     let metadata = Some(object! { "provider" => KIND, "contentBlocks" => blocks });
-    let usage = usage.present().map(read_usage).transpose()?;
-    Ok(Completion { content: content.into(), metadata, calls, finish_reason, usage })
+    Ok(Completion { content: content.into(), metadata, calls, finish_reason })
 }
 
 fn read_usage(usage: &Value) -> Result<Value> {
@@ -180,11 +187,15 @@ impl Assembler for Events {
         self.has_stopped
     }
 
+    fn usage(&self) -> Result<Option<Value>> {
+        self.has_started.then(|| read_usage(&self.usage.clone().into())).transpose()
+    }
+
     fn finish(&mut self) -> Result<Completion> {
         if !self.has_started || !self.has_stopped || self.open.is_some() {
             return Err(incomplete("Anthropic stream ended before message_stop"));
         }
-        completion(take(&mut self.blocks).into(), &self.stop_reason, &take(&mut self.usage).into())
+        completion(take(&mut self.blocks).into(), &self.stop_reason)
     }
 }
 

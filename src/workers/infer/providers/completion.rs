@@ -15,12 +15,18 @@ pub struct Completion {
     pub metadata: Option<Value>,
     pub calls: Vec<ActionRequest>,
     pub finish_reason: &'static str,
-    pub usage: Option<Value>,
+}
+
+/// The `SampleOutput`. A reply that cannot be used was still paid for, so its error has the usage.
+pub fn output(completion: Result<Completion>, usage: Result<Option<Value>>) -> Result<Value> {
+    let known = usage.clone().unwrap_or_default();
+    let output = completion.and_then(|completion| completion.into_output(usage?));
+    output.map_err(|error| error.with_detail(object! { "usage" =>? known }))
 }
 
 impl Completion {
-    /// The `SampleOutput`, held to the same checks as that of a host's own provider.
-    pub fn into_output(self) -> Result<Value> {
+    /// Held to the same checks as the output of a host's own provider.
+    fn into_output(self, usage: Option<Value>) -> Result<Value> {
         let has_calls = !self.calls.is_empty();
         // Many servers report an ordinary stop beside their tool calls.
         let stops_to_act = has_calls && self.finish_reason == "stop";
@@ -32,7 +38,7 @@ impl Completion {
             },
             "finishReason" => if stops_to_act { "action_request" } else { self.finish_reason },
             "actionRequests" =>? has_calls.then(|| Value::from_iter(&self.calls)),
-            "usage" =>? self.usage,
+            "usage" =>? usage,
         };
         Reply::read(&output)?;
         Ok(output)

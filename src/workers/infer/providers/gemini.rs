@@ -89,15 +89,25 @@ impl Protocol for Gemini {
         config.insert("candidateCount", 1);
         let names = ["temperature", "topP", "topK", "maxOutputTokens", "stopSequences", "seed"];
         request.add_generation(&mut config, names);
+        if let Some(format) = &request.input.output_format {
+            // Gemini refuses a request that has both kinds of schema.
+            config.remove("responseSchema");
+            config.insert("responseMimeType", "application/json");
+            config.insert("responseJsonSchema", &format.schema);
+        }
         body.insert("generationConfig", config);
         Ok(())
     }
 
     fn read_reply(&self, reply: &Value) -> Result<Completion> {
-        let [candidates, usage] = REPLY.fields(reply, "reply", ["candidates", "usageMetadata"])?;
+        let [candidates] = REPLY.fields(reply, "reply", ["candidates"])?;
         let candidate = Candidate::first(&candidates)?;
         let candidate = candidate.ok_or_else(|| REPLY.error("Gemini returned no candidate"))?;
-        candidate.into_completion(&usage)
+        candidate.into_completion()
+    }
+
+    fn usage(&self, reply: &Value) -> Result<Option<Value>> {
+        reply.get("usageMetadata")?.present().map(read_usage).transpose()
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -161,7 +171,7 @@ impl Candidate {
         Ok(Some(Self { parts: Rc::unwrap_or_clone(list_if_any(&parts, "parts")?), finish_reason }))
     }
 
-    fn into_completion(self, usage: &Value) -> Result<Completion> {
+    fn into_completion(self) -> Result<Completion> {
         let (mut content, mut calls) = (String::new(), Vec::new());
         for part in &self.parts {
             let part = Part::read(part)?;
@@ -179,8 +189,7 @@ impl Candidate {
             _ => return Err(REPLY.error("Unsupported or missing Gemini finish reason")),
         };
         let metadata = Some(object! { "provider" => KIND, "parts" => self.parts });
-        let usage = usage.present().map(read_usage).transpose()?;
-        Ok(Completion { content: content.into(), metadata, calls, finish_reason, usage })
+        Ok(Completion { content: content.into(), metadata, calls, finish_reason })
     }
 }
 
@@ -272,10 +281,14 @@ impl Assembler for Chunks {
         false
     }
 
+    fn usage(&self) -> Result<Option<Value>> {
+        self.usage.present().map(read_usage).transpose()
+    }
+
     fn finish(&mut self) -> Result<Completion> {
         if self.candidate.finish_reason.is_undefined() {
             return Err(incomplete("Gemini stream ended before finishReason"));
         }
-        take(&mut self.candidate).into_completion(&self.usage)
+        take(&mut self.candidate).into_completion()
     }
 }

@@ -6,22 +6,25 @@
 mod anthropic;
 mod completion;
 mod gemini;
+pub mod headers;
 mod openai;
 mod request;
+pub mod retry;
 mod sse;
 mod stream;
 
 use completion::Completion;
 use request::Request;
+use retry::Retry;
 use stream::Assembler;
-pub use stream::Decoder;
+pub use stream::{Decoder, Delta};
 use url::Url;
 
 use super::check::{Check, INPUT, REPLY, TIMEOUT_RANGE, infer_error, optional};
 use super::input::SampleInput;
 use crate::error::{Error, Result};
+use crate::http_url;
 use crate::value::{Object, Text, Value};
-use crate::{http_header, http_url};
 
 const DEFAULT_TIMEOUT_MS: i64 = 30_000;
 
@@ -33,6 +36,8 @@ trait Protocol {
     /// Lays the request over `body`, which holds the host's provider options.
     fn fill_body(&self, body: &mut Object, request: &Request) -> Result<()>;
     fn read_reply(&self, reply: &Value) -> Result<Completion>;
+    /// The `Usage` in a reply, whatever else is wrong with it.
+    fn usage(&self, reply: &Value) -> Result<Option<Value>>;
     fn assembler(&self) -> Box<dyn Assembler>;
 }
 
@@ -47,10 +52,13 @@ fn protocol(kind: &Value) -> Result<&'static dyn Protocol> {
 
 /// Checks the options of `createHttpProvider`, and gives the settings that are fixed from then on.
 pub fn settings(options: &Value) -> Result<Value> {
-    let keys = ["baseUrl", "kind", "timeoutMs", "idleTimeoutMs"];
-    let [base, kind, timeout, idle_timeout] = INPUT.fields(options, "options", keys)?;
+    let keys = ["baseUrl", "kind", "timeoutMs", "idleTimeoutMs", "retry", "concurrency", "headers"];
+    let [base, kind, timeout, idle_timeout, retry, concurrency, headers] =
+        INPUT.fields(options, "options", keys)?;
     let base = base_url(&base.to_js_string()?)?;
     protocol(&kind)?;
+    optional(&retry, Retry::read)?;
+    headers::extra("headers", &headers)?;
     let timeout = timeout.present().map(|it| INPUT.integer(it, "timeoutMs", TIMEOUT_RANGE));
     Ok(object! {
         "kind" => kind,
@@ -59,6 +67,8 @@ pub fn settings(options: &Value) -> Result<Value> {
         "timeoutMs" => timeout.unwrap_or(Ok(DEFAULT_TIMEOUT_MS))?,
         "idleTimeoutMs" =>
             optional(&idle_timeout, |it| INPUT.integer(it, "idleTimeoutMs", TIMEOUT_RANGE))?,
+        "retry" => optional(&retry, |it| it.spread(&Value::Undefined))?,
+        "concurrency" => optional(&concurrency, |it| INPUT.integer(it, "concurrency", 1..))?,
     })
 }
 
@@ -88,8 +98,8 @@ fn build_request(settings: &Value, options: &Value, input: &Value, streams: bool
         Check("ENDPOINT_MISMATCH")
             .ensure(base == http_url::prefix(&base_url(endpoint)?), message)?;
     }
-    let [sandbox, api_key, defaults, max_tokens_field] =
-        options.fields(["sandbox", "apiKey", "providerOptions", "maxTokensField"])?;
+    let [sandbox, api_key, defaults, max_tokens_field, extra_headers] =
+        options.fields(["sandbox", "apiKey", "providerOptions", "maxTokensField", "headers"])?;
     INPUT.object(&sandbox, "sandbox")?;
     sandbox.call_method("assert", &["network".into(), origin])?;
 
@@ -101,24 +111,15 @@ fn build_request(settings: &Value, options: &Value, input: &Value, streams: bool
     protocol.fill_body(&mut body, &request)?;
     Ok(object! {
         "url" => format!("{base}{}", protocol.path(&request)),
-        "headers" => headers(protocol, &api_key)?,
+        "headers" => headers::all(protocol, &api_key, &extra_headers)?,
         "body" => body,
     })
 }
 
-fn headers(protocol: &dyn Protocol, api_key: &Value) -> Result<Object> {
-    let mut headers = Object::from_iter([("content-type", "application/json")]);
-    let api_key = api_key.is_truthy().then(|| api_key.to_js_string()).transpose()?;
-    protocol.add_headers(&mut headers, api_key);
-    let can_be_sent =
-        headers.values().flat_map(Value::as_text).all(|it| http_header::can_carry(&it));
-    INPUT.ensure(can_be_sent, "apiKey has characters that an HTTP header cannot carry")?;
-    Ok(headers)
-}
-
 /// The SAMPLE output for a parsed, non-streaming reply.
 pub fn read_reply(kind: &Value, reply: &Value) -> Result<Value> {
-    protocol(kind)?.read_reply(reply)?.into_output()
+    let protocol = protocol(kind)?;
+    completion::output(protocol.read_reply(reply), protocol.usage(reply))
 }
 
 pub fn decoder(kind: &Value) -> Result<Decoder> {
@@ -126,10 +127,12 @@ pub fn decoder(kind: &Value) -> Result<Decoder> {
 }
 
 /// The error for a fault that the host met while sending or reading. None quotes the body.
-pub fn failure(fault: &str, status: &Text) -> Error {
+pub fn failure(fault: &str, status: &Value) -> Error {
     match fault {
         "status" => {
-            infer_error("PROVIDER_HTTP_ERROR", format!("Model provider returned HTTP {status}"))
+            let text = status.to_js_string().unwrap_or_default();
+            infer_error("PROVIDER_HTTP_ERROR", format!("Model provider returned HTTP {text}"))
+                .with_detail(object! { "status" => status })
         }
         "idle" => {
             infer_error("PROVIDER_IDLE_TIMEOUT", "Provider stream made no generation progress")

@@ -51,11 +51,20 @@ impl Protocol for OpenAi {
         }
         request.add_generation(body, ["temperature", "top_p", "top_k", limit, "stop", "seed"]);
         body.insert("n", 1);
+        if let Some(format) = &input.output_format {
+            let schema = object! {
+                "name" => &format.name,
+                "schema" => &format.schema,
+                "strict" => format.is_strict,
+            };
+            let format = object! { "type" => "json_schema", "json_schema" => schema };
+            body.insert("response_format", format);
+        }
         Ok(())
     }
 
     fn read_reply(&self, reply: &Value) -> Result<Completion> {
-        let [choices, usage] = REPLY.fields(reply, "reply", ["choices", "usage"])?;
+        let [choices] = REPLY.fields(reply, "reply", ["choices"])?;
         let choice = Value::from(REPLY.list(&choices, "choices")?.first());
         let [message, reason] = REPLY.fields(&choice, "choice", ["message", "finish_reason"])?;
         let [content, calls, reasoning] =
@@ -63,7 +72,11 @@ impl Protocol for OpenAi {
         let content = content.present().cloned().unwrap_or("".into());
         REPLY.ensure(content.is_string() || content.is_array(), "Unsupported message content")?;
         let calls = list_if_any(&calls, "tool_calls")?.iter().map(read_call).collect::<Result<_>>();
-        completion(content, calls?, reasoning, &reason, &usage)
+        completion(content, calls?, reasoning, &reason)
+    }
+
+    fn usage(&self, reply: &Value) -> Result<Option<Value>> {
+        reply.get("usage")?.present().map(read_usage).transpose()
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -113,7 +126,6 @@ fn completion(
     calls: Vec<ActionRequest>,
     reasoning: Value,
     reason: &Value,
-    usage: &Value,
 ) -> Result<Completion> {
     let finish_reason = match reason.as_text().as_deref() {
         Some("stop") => "stop",
@@ -125,8 +137,7 @@ fn completion(
     // Reasoning models want their reasoning back only beside the calls that it led to.
     let metadata = (!calls.is_empty() && reasoning.is_string())
         .then(|| object! { "provider" => KIND, "reasoningContent" => reasoning });
-    let usage = usage.present().map(read_usage).transpose()?;
-    Ok(Completion { content, metadata, calls, finish_reason, usage })
+    Ok(Completion { content, metadata, calls, finish_reason })
 }
 
 fn read_usage(usage: &Value) -> Result<Value> {
@@ -192,6 +203,10 @@ impl Assembler for Chunks {
         self.is_done
     }
 
+    fn usage(&self) -> Result<Option<Value>> {
+        self.usage.present().map(read_usage).transpose()
+    }
+
     fn finish(&mut self) -> Result<Completion> {
         if !self.is_done {
             return Err(incomplete("Provider stream ended before [DONE]"));
@@ -202,7 +217,7 @@ impl Assembler for Chunks {
         let calls = calls.collect::<Result<_>>()?;
         let reasoning = Some(take(&mut self.reasoning)).filter(|text| !text.is_empty());
         let content = take(&mut self.content);
-        completion(content.into(), calls, reasoning.into(), &self.finish_reason, &self.usage)
+        completion(content.into(), calls, reasoning.into(), &self.finish_reason)
     }
 }
 

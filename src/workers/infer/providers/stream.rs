@@ -3,7 +3,7 @@
 //! A fault waits until the deltas before it have been handed out, so the consumer sees the same
 //! events wherever the network split the bytes.
 
-use super::completion::Completion;
+use super::completion::{self, Completion};
 use super::sse::{FrameTooLarge, Framer};
 use crate::error::{Error, Result};
 use crate::value::{Text, Value, json};
@@ -19,6 +19,8 @@ pub trait Assembler {
     /// Whether the protocol's end marker has come.
     fn has_ended(&self) -> bool;
     fn finish(&mut self) -> Result<Completion>;
+    /// The `Usage` reported so far.
+    fn usage(&self) -> Result<Option<Value>>;
 }
 
 pub struct Decoder {
@@ -48,7 +50,8 @@ impl Decoder {
     }
 
     pub fn finish(&mut self) -> Result<Value> {
-        self.fault.take().map_or_else(|| self.assembler.finish()?.into_output(), Err)
+        let completion = self.fault.take().map_or_else(|| self.assembler.finish(), Err);
+        completion::output(completion, self.assembler.usage())
     }
 
     fn read(&mut self, mut chunk: Option<&[u8]>, deltas: &mut Vec<Delta>) -> Result<()> {

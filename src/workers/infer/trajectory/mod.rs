@@ -8,6 +8,7 @@ mod vote;
 
 use std::rc::Rc;
 
+use search::Shape;
 use state::{BUDGET_STOP, Trajectory};
 
 use super::Ended;
@@ -27,7 +28,8 @@ pub fn timeout(call: &Call, input: &Value) -> Result<Option<i64>> {
 }
 
 pub async fn run(call: &Rc<Call>, input: &Value) -> Result<Ended> {
-    let SampleInput { common, messages, .. } = SampleInput::read(input)?;
+    let SampleInput { common, messages, output_format, .. } = SampleInput::read(input)?;
+    INPUT.ensure(output_format.is_none(), "TRAJECTORY does not take outputFormat")?;
     let [actions, strategy, objective, constraints] =
         input.fields(["actions", "strategy", "objective", "constraints"])?;
     INPUT.ensure(
@@ -57,14 +59,13 @@ pub async fn run(call: &Rc<Call>, input: &Value) -> Result<Ended> {
         "cot" => chain::run(&trajectory, options.count("rounds", 2, 64)?).await,
         "long-cot" => chain::run(&trajectory, options.count("rounds", 4, 64)?).await,
         "tot" => {
-            let (breadth, depth) = options.breadth_and_depth()?;
-            search::tree(&trajectory, breadth, depth, options.count("beamWidth", 2, 16)?).await
+            search::tree(&trajectory, options.shape()?, options.count("beamWidth", 2, 16)?).await
         }
-        "got" => {
-            let (breadth, depth) = options.breadth_and_depth()?;
-            search::graph(&trajectory, breadth, depth).await
+        "got" => search::graph(&trajectory, options.shape()?).await,
+        "self-consistency" => {
+            let attempts = options.count("candidates", 3, 16)?;
+            vote::run(&trajectory, attempts, options.is_parallel()?).await
         }
-        "self-consistency" => vote::run(&trajectory, options.count("candidates", 3, 16)?).await,
         _ => return Err(infer_error("UNKNOWN_STRATEGY", format!("Unknown strategy: {name}"))),
     };
     conclude(&trajectory, outcome)
@@ -96,7 +97,12 @@ impl Options {
         }
     }
 
-    fn breadth_and_depth(&self) -> Result<(usize, usize)> {
-        Ok((self.count("breadth", 3, 16)?, self.count("depth", 2, 16)?))
+    fn shape(&self) -> Result<Shape> {
+        let (breadth, depth) = (self.count("breadth", 3, 16)?, self.count("depth", 2, 16)?);
+        Ok(Shape { breadth, depth, is_parallel: self.is_parallel()? })
+    }
+
+    fn is_parallel(&self) -> Result<bool> {
+        INPUT.flag(&self.0.get("parallel")?, "parallel")
     }
 }

@@ -1,27 +1,33 @@
 //! `tot` and `got`: several branches at each level, which a judge then prunes or merges.
 
+use std::mem::take;
+
 use indexmap::IndexMap;
 
 use super::state::{Trace, Trajectory};
 use crate::error::Result;
 use crate::value::{Text, Value};
 use crate::workers::infer::deliberate::{Question, Verdict};
+use crate::workers::infer::reply::Reply;
+
+/// The options that both strategies have.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub breadth: usize,
+    pub depth: usize,
+    pub is_parallel: bool,
+}
 
 /// A tree of thoughts: the best `beam_width` branches of a level are each continued.
-pub async fn tree(
-    trajectory: &Trajectory,
-    breadth: usize,
-    depth: usize,
-    beam_width: usize,
-) -> Result<Value> {
+pub async fn tree(trajectory: &Trajectory, shape: Shape, beam_width: usize) -> Result<Value> {
     let mut frontier = vec![State { messages: trajectory.base.clone(), step: None }];
     let mut best = Value::Undefined;
-    for index in 0..depth {
-        let mut level = Level::new(trajectory, index, depth);
+    for index in 0..shape.depth {
+        let mut level = Level::new(trajectory, index, shape);
         for (rank, state) in frontier.iter().enumerate() {
-            for branch in 0..breadth {
+            for branch in 0..shape.breadth {
                 let aim = "Take an approach that the other branches would not.";
-                level.branch(format!("{index}:{rank}:{branch}"), state, branch, aim).await?;
+                level.branch(format!("{index}:{rank}:{branch}"), state, branch, aim)?;
             }
         }
         let width = if level.is_last { 1 } else { beam_width.min(level.candidates.len()) };
@@ -36,16 +42,16 @@ pub async fn tree(
 }
 
 /// A graph of thoughts: the branches of a level are merged, and the next level starts from that.
-pub async fn graph(trajectory: &Trajectory, breadth: usize, depth: usize) -> Result<Value> {
+pub async fn graph(trajectory: &Trajectory, shape: Shape) -> Result<Value> {
     let mut state = State { messages: trajectory.base.clone(), step: None };
-    for index in 0..depth {
-        let mut level = Level::new(trajectory, index, depth);
+    for index in 0..shape.depth {
+        let mut level = Level::new(trajectory, index, shape);
         let aim = match index {
             0 => "Cover an aspect that the other branches would miss.",
             _ => "Correct the combined work above, and add what it misses.",
         };
-        for branch in 0..breadth {
-            level.branch(format!("{index}:{branch}"), &state, branch, aim).await?;
+        for branch in 0..shape.breadth {
+            level.branch(format!("{index}:{branch}"), &state, branch, aim)?;
         }
         let (Verdict { mut result, summary, .. }, judging) = level.judge("merge", 1).await?;
         // Whatever role the judge wrote, the merge is the assistant's work.
@@ -69,16 +75,26 @@ struct Level<'a> {
     trajectory: &'a Trajectory,
     index: usize,
     is_last: bool,
+    is_parallel: bool,
+    /// The calls that `branch` has planned, one for each candidate.
+    prompts: Vec<(Value, Trace)>,
     candidates: IndexMap<Text, State>,
 }
 
 impl<'a> Level<'a> {
-    fn new(trajectory: &'a Trajectory, index: usize, depth: usize) -> Self {
-        Self { trajectory, index, is_last: index + 1 == depth, candidates: IndexMap::new() }
+    fn new(trajectory: &'a Trajectory, index: usize, shape: Shape) -> Self {
+        Self {
+            trajectory,
+            index,
+            is_last: index + 1 == shape.depth,
+            is_parallel: shape.is_parallel,
+            prompts: Vec::new(),
+            candidates: IndexMap::new(),
+        }
     }
 
-    /// Continues `from` with one model call, whose reply becomes the candidate `id`.
-    async fn branch(&mut self, id: String, from: &State, branch: usize, aim: &str) -> Result<()> {
+    /// Plans to continue `from` with one model call, whose reply becomes the candidate `id`.
+    fn branch(&mut self, id: String, from: &State, branch: usize, aim: &str) -> Result<()> {
         let place = format!("Branch {branch} at depth {}", self.index);
         let extent = if self.is_last {
             "Give the full answer to the task, in the format that it asks for."
@@ -86,15 +102,21 @@ impl<'a> Level<'a> {
             "Write brief intermediate work, not the final answer."
         };
         let instruction = format!("{place}. {aim} {extent}");
-        let mut messages = self.trajectory.instruct(&from.messages, &instruction)?;
+        let messages = self.trajectory.instruct(&from.messages, &instruction)?;
         let trace = Trace::new(from.step.as_slice(), place);
-        let (reply, step) = self.trajectory.sample(messages.clone().into(), trace).await?;
-        messages.push(reply.message.value);
-        self.candidates.insert(id.into(), State { messages, step: Some(step) });
+        self.prompts.push((messages.clone().into(), trace));
+        self.candidates.insert(id.into(), State { messages, step: None });
         Ok(())
     }
 
-    async fn judge(&self, mode: &'static str, select_count: usize) -> Result<(Verdict, Text)> {
+    /// Makes the planned calls, and has their replies judged.
+    async fn judge(&mut self, mode: &'static str, select_count: usize) -> Result<(Verdict, Text)> {
+        let read = |reply: Reply, step| Ok((reply.message.value, step));
+        let replies = self.trajectory.branches(take(&mut self.prompts), self.is_parallel, read);
+        for (state, (message, step)) in self.candidates.values_mut().zip(replies.await?) {
+            state.messages.push(message);
+            state.step = Some(step);
+        }
         let result = |(id, state): (&Text, &State)| (id.clone(), state.messages.last().into());
         let question =
             Question::about(self.candidates.iter().map(result).collect(), mode, select_count);

@@ -5,6 +5,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use futures_util::future::join_all;
 use indexmap::IndexMap;
 
 use crate::error::{Error, Result};
@@ -87,7 +88,58 @@ impl Trajectory {
 
     /// One model call with checked `messages`. Gives its reply and the id of its step.
     pub async fn sample(&self, messages: Value, trace: Trace) -> Result<(Reply, Text)> {
-        let reply = self.spend(messages, &self.generation).await?;
+        self.sample_branch(messages, trace, None).await
+    }
+
+    /// A model call for each of `prompts`, which do not depend on one another. Gives what `read`
+    /// makes of each reply and step, in the order of `prompts`.
+    ///
+    /// Calls that overlap all end before a failure is reported, so that each is accounted for.
+    pub async fn branches<T>(
+        &self,
+        prompts: Vec<(Value, Trace)>,
+        is_parallel: bool,
+        read: impl Fn(Reply, Text) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut waiting = prompts.into_iter();
+        let mut results = Vec::new();
+        while waiting.len() > 0 {
+            let width = if is_parallel { self.affordable(waiting.as_slice())?.max(1) } else { 1 };
+            let start = |((messages, trace), branch)| {
+                self.sample_branch(messages, trace, is_parallel.then_some(branch))
+            };
+            for outcome in
+                join_all(waiting.by_ref().take(width).zip(results.len()..).map(start)).await
+            {
+                let (reply, step) = outcome?;
+                results.push(read(reply, step)?);
+            }
+        }
+        Ok(results)
+    }
+
+    /// How many of `prompts` the token budget covers at worst: a token for each byte that is sent,
+    /// and a reply of `maxTokens`.
+    fn affordable(&self, prompts: &[(Value, Trace)]) -> Result<usize> {
+        let Some(budget) = self.token_budget else { return Ok(prompts.len()) };
+        let longest_reply = self.generation.get("maxTokens")?.as_integer().unwrap_or(budget);
+        let mut left = budget - self.usage.get().total();
+        for (count, (messages, _)) in prompts.iter().enumerate() {
+            left -= json::stringify(messages)?.unwrap_or_default().len() as i64 + longest_reply;
+            if left < 0 {
+                return Ok(count);
+            }
+        }
+        Ok(prompts.len())
+    }
+
+    async fn sample_branch(
+        &self,
+        messages: Value,
+        trace: Trace,
+        branch: Option<usize>,
+    ) -> Result<(Reply, Text)> {
+        let reply = self.spend(messages, &self.generation, branch).await?;
         self.latest.replace(reply.message.value.clone());
         let step = self.account(&reply, trace)?;
         Ok((reply, step))
@@ -98,7 +150,7 @@ impl Trajectory {
         let task = self.base.iter().collect();
         let messages = question.messages(&task, &self.objective, &self.common.context)?;
         let generation = deliberate::generation(&self.call.setup, &self.common)?;
-        let reply = self.spend(messages, &generation).await?;
+        let reply = self.spend(messages, &generation, None).await?;
         let step = self.account(&reply, trace)?;
         let mut verdict = question.verdict(&reply)?;
         verdict.result = self.call.host.adopt(verdict.result)?;
@@ -107,13 +159,19 @@ impl Trajectory {
     }
 
     /// Makes a model call, if the budgets allow another.
-    async fn spend(&self, messages: Value, generation: &Value) -> Result<Reply> {
+    async fn spend(
+        &self,
+        messages: Value,
+        generation: &Value,
+        branch: Option<usize>,
+    ) -> Result<Reply> {
         self.call.deadline.check()?;
         let usage = self.usage.get();
         stop_if(self.calls_left.get() == 0, "max_steps")?;
         stop_if(self.token_budget.is_some_and(|budget| usage.total() >= budget), "max_tokens")?;
         self.calls_left.set(self.calls_left.get() - 1);
-        self.call.prompt(&self.common, messages, usage.capped(generation, self.token_budget)?).await
+        let generation = usage.capped(generation, self.token_budget)?;
+        self.call.prompt(&self.common, messages, generation, branch).await
     }
 
     /// Records a reply, and only then stops the strategy if it cost too much.
@@ -156,7 +214,7 @@ impl Trajectory {
         let step =
             self.call.host.adopt(step.spread(&object! { "id" => &id, "index" => index })?)?;
         self.steps.borrow_mut().insert(id.clone(), step.clone());
-        self.call.emit("step", Some(("step", &step)))?;
+        self.call.emit("step", &[("step", &step)])?;
         Ok((id, step))
     }
 

@@ -16,18 +16,21 @@ const INSTRUCTION: &str = r#"Solve the task on your own. Reply with one JSON obj
 {"solutionSummary":"<how you solved it, briefly>","answer":"<only the final answer, in the format that the task asks for>"}
 Both values must be strings, even if the answer is a number."#;
 
-pub async fn run(trajectory: &Trajectory, attempts: usize) -> Result<Value> {
+pub async fn run(trajectory: &Trajectory, attempts: usize, is_parallel: bool) -> Result<Value> {
     let messages = Value::from(trajectory.instruct(&trajectory.base, INSTRUCTION)?);
-    let mut steps = Vec::new();
+    let prompt = |attempt| {
+        let summary = format!("Attempt {attempt} of {attempts}").into();
+        (messages.clone(), Trace { parents: Value::Undefined, summary })
+    };
+    let read =
+        |reply, step| Ok((REPLY.text(&structured::parse(&reply)?.get("answer")?, "answer")?, step));
+    let prompts = (1..=attempts).map(prompt).collect();
+    let (answers, steps): (Vec<_>, Vec<_>) =
+        trajectory.branches(prompts, is_parallel, read).await?.into_iter().unzip();
     // Each distinct answer's first spelling, and its votes.
     let mut tally = IndexMap::<Text, (Text, usize)>::new();
-    for attempt in 1..=attempts {
-        let summary = format!("Attempt {attempt} of {attempts}").into();
-        let trace = Trace { parents: Value::Undefined, summary };
-        let (reply, step) = trajectory.sample(messages.clone(), trace).await?;
-        let answer = REPLY.text(&structured::parse(&reply)?.get("answer")?, "answer")?;
+    for answer in answers {
         tally.entry(vote_key(&answer)?).or_insert((answer, 0)).1 += 1;
-        steps.push(step);
     }
     tally.sort_by_key(|_, (_, votes)| Reverse(*votes));
     let (answer, votes) = &tally[0];

@@ -1,0 +1,112 @@
+/** Gets one model call as far as a successful response: its turn, its attempts and their waits. */
+
+import { nativeFunction } from "../../../bridge/index.js";
+import { Deadline } from "../../../deadline.js";
+import { Exchange } from "../../../exchange.js";
+import type { RetryOptions } from "../../../runtime/config.js";
+import { IdleClock } from "./idle-clock.js";
+import type { Slots } from "./slots.js";
+
+/** What is fixed when a provider is made. */
+export interface Settings {
+  readonly kind: string;
+  readonly timeoutMs: number;
+  readonly idleTimeoutMs: number | undefined;
+  readonly retry: RetryOptions | undefined;
+  readonly concurrency: number | undefined;
+}
+
+export interface Request {
+  readonly url: string;
+  readonly headers: Record<string, string>;
+  readonly body: object;
+}
+
+type Fault = "status" | "invalidJson" | "noBody" | "idle";
+type Header = string | null | undefined;
+type Refusal = [status: number | undefined, retryAfter: Header, retryAfterMs: Header];
+
+export const fail: (fault: Fault, status?: number) => never = nativeFunction("providers.fail");
+const retryDelay =
+  nativeFunction<
+    (retry: RetryOptions, failures: number, ...refusal: Refusal) => number | undefined
+  >("providers.retryDelay");
+
+/** As a `Deadline` it has no clock, and only makes its own waits end on the caller's abort. */
+export class Delivery extends Deadline {
+  /** The latest attempt. */
+  exchange: Exchange;
+  readonly idle: IdleClock;
+  readonly #settings: Settings;
+  readonly #slots: Slots | undefined;
+  readonly #caller: AbortSignal | undefined;
+  #pause: NodeJS.Timeout | undefined;
+
+  constructor(
+    settings: Settings,
+    slots: Slots | undefined,
+    caller: AbortSignal | undefined,
+    idleTimeoutMs?: number,
+  ) {
+    super(caller);
+    this.#settings = settings;
+    this.#slots = slots;
+    this.#caller = caller;
+    this.exchange = new Exchange(caller);
+    this.idle = new IdleClock(idleTimeoutMs, () => this.#abortAsIdle());
+  }
+
+  /** Nothing is repeated once this has resolved, so no part of a reply can arrive twice. */
+  async send({ url, headers, body }: Request, send: typeof fetch | undefined): Promise<Response> {
+    const text = JSON.stringify(body);
+    this.follow();
+    if (this.#slots) await this.#slots.enter(this);
+    for (let attempt = 1; ; attempt++) {
+      const { exchange } = this;
+      let response: Response | undefined;
+      try {
+        exchange.start(this.#settings.timeoutMs, "The operation was aborted due to timeout");
+        exchange.unref();
+        this.idle.resume();
+        response = await exchange.post(url, headers, text, send);
+        if (!response.ok) fail("status", response.status);
+        // A stream that its consumer forgot never calls `end`, but it does time out.
+        if (this.#slots) exchange.signal.addEventListener("abort", () => this.#slots?.leave(this));
+        return response;
+      } catch (error) {
+        const delayMs = this.#delayAfter(attempt, response);
+        if (delayMs === undefined) throw error;
+        this.idle.pause(true);
+        exchange.end();
+        await this.race(() => new Promise((wake) => (this.#pause = setTimeout(wake, delayMs))));
+        this.exchange = new Exchange(this.#caller);
+      }
+    }
+  }
+
+  override end(): void {
+    super.end();
+    clearTimeout(this.#pause);
+    this.idle.pause();
+    this.exchange.end();
+    this.#slots?.leave(this);
+  }
+
+  #delayAfter(failures: number, response: Response | undefined): number | undefined {
+    const { retry } = this.#settings;
+    // An injected `fetch` may give an imitation without headers.
+    const header = (name: string) => response?.headers?.get(name);
+    return (
+      retry &&
+      retryDelay(retry, failures, response?.status, header("retry-after"), header("retry-after-ms"))
+    );
+  }
+
+  #abortAsIdle(): void {
+    try {
+      fail("idle");
+    } catch (error) {
+      this.exchange.abort(error);
+    }
+  }
+}
