@@ -7,9 +7,17 @@ export class NoWorkerAvailableError extends Error {
   override readonly name = "NoWorkerAvailableError";
   readonly node: string;
 
-  constructor(node: string) {
-    super(`No available Worker implements ${node}`);
+  /** Why a Runtime that lets calls wait would not let this one. */
+  declare readonly reason?: "queue_full" | "deadlock";
+
+  constructor(node: string, reason?: "queue_full" | "deadlock") {
+    const because = {
+      queue_full: "too many calls are waiting",
+      deadlock: "its callers hold every slot",
+    };
+    super(`No available Worker implements ${node}${reason ? `: ${because[reason]}` : ""}`);
     this.node = node;
+    if (reason) this.reason = reason;
   }
 }
 

@@ -258,3 +258,12 @@ test("a binding covers every round unless one has its own, and any id can go unb
     ["a", "a", "a", undefined],
   );
 });
+
+test("until is not asked within a call that was skipped", async () => {
+  const child = { nodes: [counter("w")], loops: [range("w", "w", 2, ref("result.done"))] };
+  const main = {
+    nodes: [call("c", "child", [], ref("input"))],
+    conditions: [gate("@input", "c", false)],
+  };
+  assert.deepEqual(await outcome(agent(main, { graphs: { child } })), [{ c: null }, ""]);
+});

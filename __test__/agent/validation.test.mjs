@@ -272,6 +272,7 @@ test("each fault has its path, message and code", () => {
   for (const [source, path, message, code = "INVALID_VALUE"] of [...localFaults, ...otherFaults]) {
     const found = validateAgent(source).map((it) => [it.path, it.message, it.code]);
     assert.deepEqual(found, [[path, message, code]]);
+    assert.equal(validateAgent(source, { all: true })[0].path, path);
   }
 });
 
@@ -342,7 +343,7 @@ test("the schema is the published file, and refuses what can be seen locally", (
 
 test("the compiler and the schema agree on expressions", () => {
   const names =
-    "eq ne lt lte gt gte add subtract and or not length isEmpty first dropFirst at append concat merge multiply".split(
+    "eq ne lt lte gt gte add subtract and or not length isEmpty first dropFirst at append concat merge multiply divide join contains parseJson stringifyJson if power".split(
       " ",
     );
   const { expression } = fc.letrec((tie) => ({
@@ -359,7 +360,7 @@ test("the compiler and the schema agree on expressions", () => {
         { $x: 1 },
       ),
       fc.record(
-        { $op: fc.constantFrom(...names), args: fc.array(tie("expression"), { maxLength: 2 }) },
+        { $op: fc.constantFrom(...names), args: fc.array(tie("expression"), { maxLength: 3 }) },
         { noNullPrototype: true },
       ),
       fc.record({ $map: fc.record({ items: tie("expression"), value: tie("expression") }) }),

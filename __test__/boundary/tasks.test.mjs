@@ -104,3 +104,13 @@ test("a finished run leaves nothing in the core, however it ended", async () => 
   await runtime.close();
   assert.ok(addon.liveCount() < before);
 });
+
+test("a store that a handler enters does not reach later tasks", async () => {
+  const storage = new AsyncLocalStorage();
+  const handler = async (id) => [storage.getStore(), storage.enterWith(id)][0];
+  const chain = graph()
+    .node("a", "T.ECHO", [], () => "a")
+    .node("b", "T.ECHO", ["a"], () => "b");
+  const result = await storage.run("run", () => runtimeWith({ "T.ECHO": handler }).run(chain, 0));
+  assert.deepEqual({ ...result }, { a: "run", b: "run" });
+});

@@ -224,3 +224,24 @@ test("a state Loop saves after each iteration, and its budget spans restarts", a
   assert.deepEqual([await run(second, 3), second.saved.length], [3, 1]);
   assert.equal(await run(saving({ resume: second.saved[0], save: assert.fail }), 3), 3);
 });
+
+test("a resumed state is one object, and a resumed result keeps its order of completion", async () => {
+  const taken = [];
+  const bind = (state) => taken.push(state.queue.shift()) && input;
+  const definition = {
+    graph: diamond,
+    bind,
+    update: (state) => state,
+    done: (state) => state.queue.length === 0,
+  };
+  const run = (stateCheckpoint) =>
+    runtimeWith(echo).loop(definition, { queue: [1, 2, 3] }, { stateCheckpoint });
+  const first = saving();
+  await run(first);
+  await run(saving({ resume: first.saved[0] }));
+  assert.deepEqual(taken, [1, 2, 3, 2, 3]);
+
+  const resume = resealed((await savesOf()).saved[2], { outputs: { b: 2, a: 1 } });
+  const result = await runtimeWith(echo).run(diamond, input, { checkpoint: saving({ resume }) });
+  assert.deepEqual(Object.keys(result), ["b", "a", "c"]);
+});

@@ -211,3 +211,33 @@ test("a Worker that becomes unavailable is reported", async () => {
   );
   assert.equal(listeners.size, 0);
 });
+
+test("the transport gets the call's own options", async () => {
+  const options = { signal: new AbortController().signal, trace: 1 };
+  const { runtime } = caller(["a"], (envelope, given) => reply(envelope, given));
+  assert.equal(await runtime.invoke("T.ECHO", 0, options), options);
+});
+
+test("a call or a registration that fails half-way leaves nothing behind", async () => {
+  const { runtime, transport } = caller([], assert.fail);
+  runtime.register({ ...worker(echo), concurrency: Infinity });
+  await assert.rejects(
+    runtime.run(
+      graph().node("n", "T.ECHO", [], () => 0),
+      0,
+      { runId: 1n },
+    ),
+    TypeError,
+  );
+  transport.onUnavailable = thrower("broken");
+  assert.throws(
+    () =>
+      runtime.registerRemote({ address: address("a"), capabilities: ["T.ECHO"], transportId: "t" }),
+    same("broken"),
+  );
+  assert.deepEqual(
+    runtime.workers().map((it) => it.active),
+    [0],
+  );
+  await runtime.close();
+});

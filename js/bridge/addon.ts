@@ -15,7 +15,7 @@ export interface Addon {
   wakeOpen(listener: (ticket: number) => void): void;
   wakeHold(hold: boolean): void;
 
-  routerOpen(): number;
+  routerOpen(isLeastBusy: boolean, maxWaiting: number): number;
   routerClose(router: number): void;
   routerAdd(router: number, tier: number, limit: number, nodes: number[]): number;
   routerUnlist(router: number, worker: number): void;
@@ -26,6 +26,10 @@ export interface Addon {
   routerTakeUntried(router: number, node: number, tried: number[]): number;
   routerAdmit(router: number, worker: number): boolean;
   routerRelease(router: number, worker: number): boolean;
+
+  queueRequest(router: number, node: number, pinned: number, parent: number): [number, number];
+  queueAdvance(router: number): [ticket: number, worker: number] | null;
+  queueLeave(router: number, ticket: number): void;
 
   scheduleOpen(topology: Uint32Array, concurrency: number): number;
   scheduleNext(schedule: number): number;

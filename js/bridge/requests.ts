@@ -28,6 +28,7 @@ const enum Request {
   DeepEquals,
   Stringify,
   ToString,
+  Length,
   ErrorFields,
   Ended,
 }
@@ -96,6 +97,8 @@ export function perform(request: Request, operands: unknown[]): unknown {
       return builtin("node:util").isDeepStrictEqual(target, second);
     case Request.Stringify:
       return JSON.stringify(target);
+    case Request.Length:
+      return (target as string).length;
     case Request.ToString:
       return String(target);
     default:

@@ -24,6 +24,16 @@ export interface GraphCheckpointState {
   readonly uncertain: readonly string[];
   /** The finished tasks that a condition skipped. */
   readonly skipped?: readonly string[];
+  /** The calls that an Agent's `beforeNode` held back. None of them has started. */
+  readonly suspended?: readonly PendingNodeCall[];
+}
+
+/** A call that is about to be made. */
+export interface PendingNodeCall {
+  /** The leaf's id, or one such as `tools[2]` for an element of a `forEach`. */
+  readonly id: string;
+  readonly node: string;
+  readonly input: unknown;
 }
 
 /** All that a Graph's run needs to resume, but for its input. */

@@ -1,11 +1,13 @@
 /** The Workers of one Runtime. This holds them; the core's router chooses among them. */
 
-import { addon } from "../bridge/index.js";
+import { addon, nativeFunction } from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
+import { NoWorkerAvailableError } from "../errors.js";
 import { readOnlyHandlers, replicas, type WorkerExecutor } from "../worker/define.js";
 import type { WorkerAddress } from "./invocation.js";
 import type { RuntimeServices } from "./services.js";
 import type { InvokeTransport } from "./transport.js";
+import { type RoutingOptions, type Turn, WaitingLine } from "./waiting.js";
 
 export interface LocalReplica {
   readonly executor: WorkerExecutor;
@@ -38,6 +40,11 @@ export const enum Tier {
 
 const NONE = -1;
 
+const readRouting =
+  nativeFunction<(options: unknown) => { isLeastBusy?: boolean; maxWaiting?: number }>(
+    "runtime.routing",
+  );
+
 const abandoned = new FinalizationRegistry<number>((router) => addon.routerClose(router));
 
 export const isAvailable = (member: Member): boolean =>
@@ -46,13 +53,19 @@ export const isAvailable = (member: Member): boolean =>
 export class Directory {
   /** Changes whenever a Worker comes or goes, so that what was checked against them can be kept. */
   version = 0;
-  readonly #router = addon.routerOpen();
+  /** Present when calls may wait for a slot. */
+  readonly waiting: WaitingLine | undefined;
+  readonly #router: number;
   readonly #listed = new Map<string, Member>();
   readonly #remote = new Set<Member>();
   readonly #bySlot: (Member | undefined)[] = [];
   readonly #nodeNumbers = new Map<string, number>();
 
-  constructor() {
+  constructor(options: RoutingOptions | undefined) {
+    const { isLeastBusy = false, maxWaiting = 0 } =
+      options === undefined ? {} : readRouting(options);
+    this.#router = addon.routerOpen(isLeastBusy, maxWaiting);
+    this.waiting = maxWaiting > 0 ? new WaitingLine(this.#router) : undefined;
     abandoned.register(this, this.#router, this);
   }
 
@@ -77,6 +90,7 @@ export class Directory {
     this.#listed.set(member.address.workerId, member);
     if (member.transport) this.#remote.add(member);
     this.version++;
+    this.#advance();
     return member;
   }
 
@@ -87,6 +101,7 @@ export class Directory {
     this.#remote.delete(member);
     addon.routerUnlist(this.#router, member.slot);
     this.version++;
+    this.#advance();
     return true;
   }
 
@@ -104,6 +119,7 @@ export class Directory {
   setEnabled(member: Member, enabled: boolean): void {
     member.enabled = enabled;
     addon.routerSetAvailable(this.#router, member.slot, enabled);
+    this.#advance();
   }
 
   active(member: Member): number {
@@ -116,7 +132,22 @@ export class Directory {
     const pinned = workerId === undefined ? NONE : this.get(workerId)?.slot;
     if (number === undefined || pinned === undefined) return undefined;
     if (this.#remote.size > 0) this.#readTransports();
-    return this.#memberAt(addon.routerTake(this.#router, number, pinned));
+    return this.memberAt(addon.routerTake(this.#router, number, pinned));
+  }
+
+  /** Like `take` where calls may wait. Throws if this one cannot. */
+  request(
+    node: string,
+    workerId: string | undefined,
+    parent: number,
+    signal: AbortSignal | undefined,
+  ): Turn {
+    const number = this.#nodeNumbers.get(node);
+    const pinned = workerId === undefined ? NONE : this.get(workerId)?.slot;
+    if (number === undefined || pinned === undefined) throw new NoWorkerAvailableError(node);
+    // A transport may have come back since anybody looked, and those in line go first.
+    this.#advance();
+    return (this.waiting as WaitingLine).request(node, number, pinned, parent, signal);
   }
 
   takeUntried(node: string, tried: readonly Member[]): Member | undefined {
@@ -124,7 +155,7 @@ export class Directory {
     // The number of a Worker that has gone may be another's by now.
     const slots = tried.filter((it) => this.#bySlot[it.slot] === it).map((it) => it.slot);
     const number = this.#nodeNumbers.get(node) as number;
-    return this.#memberAt(addon.routerTakeUntried(this.#router, number, slots));
+    return this.memberAt(addon.routerTakeUntried(this.#router, number, slots));
   }
 
   admit(member: Member): boolean {
@@ -132,7 +163,9 @@ export class Directory {
   }
 
   release(member: Member): void {
-    if (addon.routerRelease(this.#router, member.slot)) member.onIdle?.();
+    const isIdle = addon.routerRelease(this.#router, member.slot);
+    this.#advance();
+    if (isIdle) member.onIdle?.();
   }
 
   /** Whether every Worker for `node` is one of ours that leaves its input alone, and unwrapped. */
@@ -149,8 +182,14 @@ export class Directory {
     addon.routerClose(this.#router);
   }
 
-  #memberAt(slot: number): Member | undefined {
+  memberAt(slot: number): Member | undefined {
     return slot === NONE ? undefined : this.#bySlot[slot];
+  }
+
+  #advance(): void {
+    if (!this.waiting) return;
+    this.#readTransports();
+    this.waiting.advance();
   }
 
   #readTransports(): void {

@@ -3,47 +3,22 @@
 import { nativeTask } from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
-import { uuid } from "../id.js";
 import { replicas, unimplemented } from "../worker/define.js";
 import type { WorkerContext } from "../worker/node/context.js";
 import type { PayloadCodec } from "./artifacts.js";
-import { Directory, isAvailable, type LocalReplica, type Member } from "./directory.js";
+import { type Call, type Caller, type CallListener, type Invocation, outcomeOf } from "./call.js";
+import type { Directory, LocalReplica, Member } from "./directory.js";
 import type { EventFabric, RuntimeEvent } from "./events.js";
 import type { GraphShape } from "./graph.js";
 import { runGraph } from "./graph-run.js";
-import type { ExecutionScope, InvokeOptions, WorkerAddress } from "./invocation.js";
+import type { InvokeOptions } from "./invocation.js";
+import { type Middleware, through } from "./middleware.js";
 import type { ExecutionAttempt, ExecutionReporter, RecoveryPolicy } from "./observer.js";
+import { send, targetOf } from "./remote.js";
 import type { RuntimeServices } from "./services.js";
 import { eitherSignal, throwIfAborted } from "./signals.js";
-import {
-  type InvocationEnvelope,
-  type InvocationResult,
-  type InvokeTransport,
-  TransportError,
-} from "./transport.js";
+import type { InvocationEnvelope, InvocationResult } from "./transport.js";
 import { AcceptedWork } from "./work.js";
-
-export interface Call {
-  readonly node: NodeType;
-  readonly input: unknown;
-  readonly workerId: string | undefined;
-  readonly signal: AbortSignal | undefined;
-  readonly execution: ExecutionScope | undefined;
-  /** The Worker whose handler makes the call. */
-  readonly source: WorkerAddress | undefined;
-  /** The replica of `context.run`, on which the call runs with no routing and no slot. */
-  readonly replica: Member | undefined;
-  /** Its position in the Graph, if it is a task. */
-  readonly task: number | undefined;
-}
-
-/** Hears how a call ended. A Graph's tasks report this way to spare a promise each. */
-export interface CallListener {
-  succeeded(call: Call, output: unknown, attempt?: ExecutionAttempt): void;
-  failed(call: Call, error: unknown): void;
-}
-
-type Invocation = WorkerContext["invocation"];
 
 /** What `src/runtime/attempts.rs` drives. */
 interface Route {
@@ -65,16 +40,19 @@ const supervise =
 
 const NOW = Promise.resolve();
 
+type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
+
 export class Dispatcher {
-  readonly directory = new Directory();
   readonly work = new AcceptedWork();
   readonly #emit: WorkerContext["emit"];
 
   constructor(
+    readonly directory: Directory,
     readonly services: RuntimeServices,
     readonly codec: PayloadCodec,
     readonly report: ExecutionReporter | undefined,
     readonly policy: RecoveryPolicy | undefined,
+    readonly middleware: readonly Middleware[],
     events: EventFabric,
   ) {
     this.#emit = (event: RuntimeEvent) => events.emit(event);
@@ -87,39 +65,43 @@ export class Dispatcher {
     options: InvokeOptions = {},
     caller?: Caller,
   ): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      const call: Call = {
-        node,
-        input,
-        workerId: options.workerId,
-        signal: eitherSignal(caller?.signal, options.signal),
-        execution: caller?.execution,
-        source: caller?.address,
-        replica: undefined,
-        task: undefined,
-      };
-      this.dispatch(call, {
-        succeeded: (_, output, attempt) => {
-          if (attempt) this.commit(attempt);
-          resolve(output);
-        },
-        failed: (_, error) => reject(error),
-      });
-    });
+    const call: Call = {
+      node,
+      input,
+      workerId: options.workerId,
+      signal: eitherSignal(caller?.call.signal, options.signal),
+      execution: caller?.call.execution,
+      task: undefined,
+      options,
+      caller,
+      onDelta: caller?.call.onDelta,
+      ticket: 0,
+    };
+    return outcomeOf(
+      (listener) => this.dispatch(call, listener),
+      this.report && ((attempt) => this.commit(attempt)),
+    );
   }
 
   /** Routes the call now, or throws. The handler starts in a later microtask. */
   dispatch(call: Call, listener: CallListener): void {
     throwIfAborted(call.signal);
-    const member = call.replica ?? this.directory.take(call.node, call.workerId);
-    if (!member) throw new NoWorkerAvailableError(call.node);
-    if (!this.report && !this.policy) this.#attempt(member, call, undefined, listener);
-    else {
-      supervise(call, this.#route(member, call), this.report, this.policy).then(
-        ([output, attempt]) => listener.succeeded(call, output, attempt),
-        (error) => listener.failed(call, error),
-      );
+    if (this.middleware.length === 0) {
+      this.#route(call, listener);
+      return;
     }
+    let accepted: ExecutionAttempt | undefined;
+    const route = (input: unknown) =>
+      outcomeOf(
+        (inner) => this.#route({ ...call, input }, inner),
+        (attempt) => {
+          accepted = attempt;
+        },
+      );
+    this.#throughMiddleware(call, undefined, route).then(
+      (output) => listener.succeeded(call, output, accepted),
+      (error) => listener.failed(call, error),
+    );
   }
 
   /** Reports that the output of `attempt` is the one that counts. */
@@ -129,85 +111,140 @@ export class Dispatcher {
 
   /** Serves a call that another process routed. */
   async receive(envelope: InvocationEnvelope): Promise<InvocationResult> {
-    const { id, node, target, operationId, execution } = envelope;
-    const member = this.directory.get(target.workerId);
-    if (
-      !member?.local ||
-      !isAvailable(member) ||
-      !member.capabilities.includes(node) ||
-      !isAt(member, target)
-    ) {
-      throw new Error(`Invocation target unavailable or mismatched: ${target.workerId}`);
-    }
-    if (!this.directory.admit(member)) throw new Error("Worker capacity exceeded");
+    const { id, node, operationId, execution } = envelope;
+    const { directory } = this;
+    const member = targetOf(envelope, directory);
+    const { workerId } = member.address;
+    const turn = directory.waiting && directory.request(node, workerId, 0, undefined);
+    if (!turn && !directory.admit(member)) throw new Error("Worker capacity exceeded");
     try {
-      const input = await this.codec.decode(envelope.payload);
-      const invocation = operationId ? { operationId, attemptId: id } : undefined;
-      const output = await this.#execute(
-        member,
-        { node, input, execution, signal: undefined },
-        invocation,
-      );
-      return { invocationId: id, payload: await this.codec.encode(output) };
+      await turn?.slot;
+      try {
+        const input = await this.codec.decode(envelope.payload);
+        const call = { node, input, workerId, execution, ticket: turn?.ticket ?? 0 } as Call;
+        const invocation = operationId ? { operationId, attemptId: id } : undefined;
+        const execute = (input: unknown) => this.#execute(member, { ...call, input }, invocation);
+        const output = await this.#throughMiddleware(call, envelope, execute);
+        return { invocationId: id, payload: await this.codec.encode(output) };
+      } finally {
+        directory.release(member);
+      }
     } finally {
-      this.directory.release(member);
+      if (turn) directory.waiting?.leave(turn.ticket);
     }
   }
 
-  #route(first: Member, call: Call): Route {
+  #throughMiddleware(
+    call: Call,
+    envelope: InvocationEnvelope | undefined,
+    last: (input: unknown) => unknown,
+  ): Promise<unknown> {
+    const { node, input, execution, signal, workerId } = call;
+    const present = Object.entries({ execution, signal, workerId, envelope }).filter(
+      ([, it]) => it,
+    );
+    return through(this.middleware, { node, input, ...Object.fromEntries(present) }, last);
+  }
+
+  #route(call: Call, listener: CallListener): void {
+    const replica = call.caller?.replica;
+    if (!replica && this.directory.waiting) {
+      this.#routeInTurn(call, listener);
+      return;
+    }
+    const member = replica ?? this.directory.take(call.node, call.workerId);
+    if (!member) throw new NoWorkerAvailableError(call.node);
+    this.#start(member, call, listener);
+  }
+
+  #routeInTurn(call: Call, listener: CallListener): void {
+    const { directory } = this;
+    throwIfAborted(call.signal);
+    const { ticket, slot } = directory.request(
+      call.node,
+      call.workerId,
+      call.caller?.call.ticket ?? 0,
+      call.signal,
+    );
+    call.ticket = ticket;
+    const leaving: CallListener = {
+      succeeded(...outcome) {
+        directory.waiting?.leave(ticket);
+        listener.succeeded(...outcome);
+      },
+      failed(...outcome) {
+        directory.waiting?.leave(ticket);
+        listener.failed(...outcome);
+      },
+    };
+    const start = (slot: number) => this.#start(directory.memberAt(slot) as Member, call, leaving);
+    if (typeof slot === "number") start(slot);
+    else slot.then(start, (error) => leaving.failed(call, error));
+  }
+
+  #start(first: Member, call: Call, listener: CallListener): void {
+    if (!this.report && !this.policy) {
+      this.#attempt(first, call, undefined, listener);
+      return;
+    }
     const tried = [first];
     const current = () => tried.at(-1) as Member;
-    return {
+    let attempts = 0;
+    const route: Route = {
       get workerId() {
         return current().address.workerId;
       },
       get isRemote() {
         return !current().local;
       },
-      attempt: (invocation) =>
-        new Promise((resolve, reject) => {
-          this.#attempt(current(), call, invocation, {
-            succeeded: (_, output) => resolve(output),
-            failed: (_, error) => reject(error),
-          });
-        }),
+      attempt: (invocation) => {
+        attempts++;
+        return outcomeOf((inner) => this.#attempt(current(), call, invocation, inner));
+      },
       moveOn: () => {
         const next = this.directory.takeUntried(call.node, tried);
         if (next) tried.push(next);
         return next !== undefined;
       },
     };
+    supervise(call, route, this.report, this.policy).then(
+      ([output, attempt]) => listener.succeeded(call, output, attempt),
+      (error) => {
+        // Only an attempt frees its slot.
+        if (attempts < tried.length) this.#release(current(), call);
+        listener.failed(call, error);
+      },
+    );
   }
 
   #attempt(member: Member, call: Call, invocation: Invocation, listener: CallListener): void {
     const fail = (error: unknown) => {
-      if (!call.replica) this.directory.release(member);
+      this.#release(member, call);
       listener.failed(call, error);
     };
     const succeed = (output: unknown) => {
       if (call.signal?.aborted) return fail(call.signal.reason);
-      if (!call.replica) this.directory.release(member);
+      this.#release(member, call);
       listener.succeeded(call, output);
     };
+    let running: Promise<unknown>;
+    // The outcome is awaited from a second reaction, which the handler's async context cannot reach.
     NOW.then(() => {
-      try {
-        throwIfAborted(call.signal);
-        const output = member.local
+      throwIfAborted(call.signal);
+      running = Promise.resolve(
+        member.local
           ? this.#execute(member, call, invocation)
-          : this.#send(member, call, invocation);
-        Promise.resolve(output).then(succeed, fail);
-      } catch (error) {
-        fail(error);
-      }
-    });
+          : send(member, call, invocation, this.codec),
+      );
+    }).then(() => void running.then(succeed, fail), fail);
   }
 
-  #execute(
-    member: Member,
-    call: Pick<Call, "node" | "input" | "execution" | "signal">,
-    invocation: Invocation,
-  ): unknown {
-    const { node, execution, signal } = call;
+  #release(member: Member, call: Call): void {
+    if (!call.caller?.replica) this.directory.release(member);
+  }
+
+  #execute(member: Member, call: Call, invocation: Invocation): unknown {
+    const { node, execution, signal, onDelta } = call;
     const { executor, services } = member.local as LocalReplica;
     // An executor from `defineWorker` would only copy the context to add these two members.
     const replica = replicas.get(executor.execute);
@@ -220,68 +257,32 @@ export class Dispatcher {
       worker: member.address,
       execution,
       invoke: (node, input, options) => {
-        const caller = { address: member.address, execution, signal };
+        const caller = { call, address: member.address, replica: undefined };
         return this.work.acceptNested(() =>
           this.invoke(node, input, options, caller),
         ) as Promise<never>;
       },
-      run: (graph, input) => this.#runOn(member, graph, input, execution, signal) as Promise<never>,
+      run: (graph, input) => this.#runOn(member, call, graph, input) as Promise<never>,
       emit: this.#emit,
     };
     if (signal) context.signal = signal;
     if (invocation) context.invocation = invocation;
+    if (onDelta) context.onDelta = onDelta;
     return handler
       ? handler(call.input, context)
       : executor.execute(node, call.input, context as WorkerContext);
   }
 
-  #runOn(
-    replica: Member,
-    graph: GraphShape,
-    input: unknown,
-    scope?: ExecutionScope,
-    signal?: AbortSignal,
-  ): Promise<object> {
+  #runOn(replica: Member, call: Call, graph: GraphShape, input: unknown): Promise<object> {
     const missing = graph.tasks.find(({ node }) => !replica.local?.nodeTypes.has(node));
     if (missing) throw unimplemented(missing.node);
+    const { signal, execution } = call;
     const options = {
       concurrency: Number.POSITIVE_INFINITY,
-      executionId: scope?.executionId,
+      executionId: execution?.executionId,
       signal,
     };
-    return this.work.acceptNested(() => runGraph(this, graph, input, options, replica));
-  }
-
-  async #send(member: Member, call: Call, invocation: Invocation): Promise<unknown> {
-    const { node, workerId, signal, source, execution } = call;
-    const envelope: InvocationEnvelope = {
-      id: invocation?.attemptId ?? uuid(),
-      node,
-      ...(invocation && { operationId: invocation.operationId }),
-      target: member.address,
-      payload: await this.codec.encode(call.input),
-      ...(source && { source }),
-      ...(execution && { execution }),
-    };
-    throwIfAborted(signal);
-    const options = { ...(workerId !== undefined && { workerId }), ...(signal && { signal }) };
-    const result = await (member.transport as InvokeTransport).invoke(envelope, options);
-    throwIfAborted(signal);
-    if (result?.invocationId !== envelope.id) {
-      const problem = "Transport returned a mismatched invocation ID";
-      throw new TransportError("INVALID_RESPONSE", "outcome_unknown", envelope, problem);
-    }
-    return this.codec.decode(result.payload);
+    const caller = { call, address: replica.address, replica };
+    return this.work.acceptNested(() => runGraph(this, graph, input, options, caller));
   }
 }
-
-interface Caller extends Pick<Call, "execution" | "signal"> {
-  readonly address: WorkerAddress;
-}
-
-type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
-
-const isAt = ({ address }: Member, target: WorkerAddress): boolean =>
-  address.workerType === target.workerType &&
-  address.hostId === target.hostId &&
-  address.processId === target.processId;

@@ -29,6 +29,8 @@ export {
   type LoopRunOptions,
   loop,
 } from "./loop.js";
+export type { Middleware, NodeCall } from "./middleware.js";
+export { failedNode, type NodeEvent, type NodeFailure, type NodePlace } from "./node-events.js";
 export type {
   ExecutionAttempt,
   ExecutionEvent,
@@ -49,3 +51,4 @@ export * from "./transport.js";
 export * from "./transports/http.js";
 export * from "./transports/ipc.js";
 export type * from "./transports/server.js";
+export type { RoutingOptions } from "./waiting.js";

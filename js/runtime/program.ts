@@ -10,11 +10,37 @@ export type Results = Record<string, unknown>;
 /** The output with which `reuse` skips a task. */
 export const SKIPPED = Symbol("skipped");
 
+/** One call of a task that makes several. `attempt` counts from 1. */
+export interface CallDetails {
+  readonly element?: number;
+  readonly attempt: number;
+  readonly timeoutMs?: number;
+}
+
+/** What a task that decides its own calls makes them with. */
+export interface TaskCalls {
+  /** `check` throws to refuse the output. */
+  call(input: unknown, details: CallDetails, check: (output: unknown) => void): Promise<unknown>;
+  /** Rejects once the run is cancelled. */
+  pause(milliseconds: number): Promise<void>;
+}
+
 /** What each task of one run computes. */
 export interface Steps {
   reuse(task: number): { readonly value: unknown } | undefined;
   bind(task: number): unknown;
   validate(task: number, output: unknown): void;
+  /** Whether `perform` takes the place of `bind`, the call and `validate`. */
+  isManaged(task: number): boolean;
+  perform(task: number, element: number | undefined, calls: TaskCalls): Promise<unknown>;
+}
+
+/** A symbol, so that no field of a host's own task is mistaken for it. Spreading a task keeps it. */
+export const PERFORM = Symbol("perform");
+
+/** A compiled Agent's task with `retry`, `timeoutMs` or `forEach`. */
+export interface ManagedTask extends GraphTask {
+  [PERFORM](input: unknown, outputs: Readonly<Results>, calls: TaskCalls): Promise<unknown>;
 }
 
 export interface Program {
@@ -85,6 +111,15 @@ export class CodeSteps implements Steps {
 
   validate(position: number, output: unknown): void {
     (this.tasks[position] as GraphTask).validateOutput?.(output);
+  }
+
+  isManaged(position: number): boolean {
+    return PERFORM in (this.tasks[position] as GraphTask);
+  }
+
+  perform(position: number, _element: number | undefined, calls: TaskCalls): Promise<unknown> {
+    const task = this.tasks[position] as ManagedTask;
+    return task[PERFORM](this.input, this.#outputsFor(task), calls);
   }
 
   #outputsFor({ dependencies }: GraphTask): Readonly<Results> {

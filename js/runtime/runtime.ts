@@ -6,7 +6,7 @@ import { uuid } from "../id.js";
 import type { WorkerDefinition } from "../worker/define.js";
 import type { RuntimeClient } from "../worker/node/context.js";
 import { type ArtifactStore, PayloadCodec } from "./artifacts.js";
-import { isAvailable, type Member, Tier } from "./directory.js";
+import { Directory, isAvailable, type Member, Tier } from "./directory.js";
 import { Dispatcher } from "./dispatch.js";
 import {
   type EventFabric,
@@ -25,6 +25,7 @@ import {
   type LoopRunOptions,
   runLoop,
 } from "./loop.js";
+import type { Middleware } from "./middleware.js";
 import {
   type ExecutionObserver,
   type ExecutionReporter,
@@ -42,6 +43,7 @@ import type {
   InvokeTransport,
   RemoteWorker,
 } from "./transport.js";
+import type { RoutingOptions } from "./waiting.js";
 
 export interface DittoOptions extends RuntimeServiceOptions {
   /** Registered in order, under random ids. */
@@ -58,6 +60,9 @@ export interface DittoOptions extends RuntimeServiceOptions {
   readonly inlineLimitBytes?: number;
   readonly onExecutionEvent?: ExecutionObserver;
   readonly recoveryPolicy?: RecoveryPolicy;
+  readonly routing?: RoutingOptions;
+  /** Runs around every Node call, the first outermost. */
+  readonly middleware?: readonly Middleware[];
 }
 
 export interface WorkerRegistrationOptions {
@@ -99,6 +104,8 @@ const checkRecoveryPolicy = nativeFunction<(policy: unknown) => void>(
   "runtime.checkRecoveryPolicy",
 );
 
+const UNLIMITED = Number.POSITIVE_INFINITY;
+
 /** @internal */
 export let dispatcherOf: (runtime: DittoRuntime) => Dispatcher;
 
@@ -136,11 +143,16 @@ export class DittoRuntime implements RuntimeClient {
       this.#transports.set(id, transport);
     }
     const codec = new PayloadCodec(options.artifacts, options.inlineLimitBytes);
+    const middleware = [...(options.middleware ?? [])];
+    if (middleware.some((it) => typeof it !== "function"))
+      throw new TypeError("middleware must be a list of functions");
     this.#dispatcher = new Dispatcher(
+      new Directory(options.routing),
       this.services,
       codec,
       this.reportExecution,
       recoveryPolicy,
+      middleware,
       this.#events,
     );
     try {
@@ -165,7 +177,9 @@ export class DittoRuntime implements RuntimeClient {
     const nodeTypes = new Set(
       definition.nodeTypes ? registeredNodes(id, type, definition.nodeTypes) : capabilities,
     );
-    const concurrency = workerConcurrency(definition.concurrency) ?? Number.POSITIVE_INFINITY;
+    // `workers()` reports no limit as `Infinity`, which a hand-written definition may repeat.
+    const limit = definition.concurrency === UNLIMITED ? undefined : definition.concurrency;
+    const concurrency = workerConcurrency(limit ?? undefined) ?? UNLIMITED;
     const local = { executor: definition.instantiate(), services, nodeTypes };
     // `instantiate` is the host's code, and may have used the id or closed the Runtime.
     this.#assertFree(id);
@@ -189,7 +203,7 @@ export class DittoRuntime implements RuntimeClient {
     if (isThisHost && address.processId === this.processId) {
       throw new Error("Use register for Workers in the current process");
     }
-    const concurrency = workerConcurrency(worker.concurrency) ?? Number.POSITIVE_INFINITY;
+    const concurrency = workerConcurrency(worker.concurrency) ?? UNLIMITED;
     const capabilities = Object.freeze(
       registeredNodes(address.workerId, address.workerType, worker.capabilities),
     );
@@ -308,7 +322,7 @@ export class DittoRuntime implements RuntimeClient {
     const { address } = member;
     const reportUnavailable = () =>
       report?.({ type: "worker.unavailable", workerId: address.workerId });
-    const stopListening = report && member.transport?.onUnavailable?.(reportUnavailable);
+    let stopListening: (() => void) | undefined;
     let closing: Promise<void> | undefined;
     const unregister = () => {
       const wasListed = directory.unlist(member);
@@ -328,7 +342,7 @@ export class DittoRuntime implements RuntimeClient {
       address,
       setAvailable(available: boolean) {
         if (closing) return;
-        const isLost = member.enabled && !available;
+        const isLost = member.enabled && !available && directory.get(address.workerId) === member;
         directory.setEnabled(member, Boolean(available));
         if (isLost) reportUnavailable();
       },
@@ -339,6 +353,12 @@ export class DittoRuntime implements RuntimeClient {
       },
     });
     this.#handles.add(handle);
+    try {
+      stopListening = report && member.transport?.onUnavailable?.(reportUnavailable);
+    } catch (error) {
+      handle.close();
+      throw error;
+    }
     return handle;
   }
 }

@@ -16,7 +16,9 @@ use crate::error::Result;
 use crate::value::Value;
 
 const MAX_PLANS: usize = 1024;
-const MAX_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 128 << 20;
+/// With its node, its expressions and its edges.
+const BYTES_PER_LEAF: usize = 1000;
 
 thread_local! {
     // An environment lives on one thread, and a plan holds nothing of its own.
@@ -53,7 +55,7 @@ pub fn get(number: i64, definition: &Value) -> Result<Rc<Plan>> {
 impl Plans {
     fn insert(&mut self, number: i64, plan: Rc<Plan>) {
         let leaves: usize = plan.programs.iter().map(|program| program.leaves.len()).sum();
-        let weight = estimated_bytes(&plan.source) + leaves * 200;
+        let weight = estimated_bytes(&plan.source) + leaves * BYTES_PER_LEAF;
         self.bytes += weight;
         while (self.plans.len() >= MAX_PLANS || self.bytes > MAX_BYTES)
             && let Some((_, (_, evicted))) = self.plans.pop_front()
@@ -64,14 +66,14 @@ impl Plans {
     }
 }
 
-/// Of a part of a definition, together with what it compiles to.
 fn estimated_bytes(value: &Value) -> usize {
-    150 + match value {
-        Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(estimated_bytes).sum(),
-        Value::Object(object) => {
-            object.iter().map(|(key, it)| key.len() + estimated_bytes(it)).sum()
+    size_of::<Value>() * 2
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(estimated_bytes).sum(),
+            Value::Object(object) => {
+                object.iter().map(|(key, it)| key.len() + estimated_bytes(it)).sum()
+            }
+            _ => 0,
         }
-        _ => 0,
-    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::error::{Error, Raised};
+use crate::error::{Error, Raised, Result};
 use crate::value::{Text, Value};
 
 const CLASS: &str = "AgentValidationError";
@@ -91,6 +91,15 @@ pub fn diagnostic(code: Value, path: &Text, message: Value) -> Value {
     object! {
         "code" => code, "path" => path, "message" => message, "graphId" =>? graph, "nodeId" =>? leaf,
     }
+}
+
+/// The diagnostic of one of our own problems, with its hint. Any other error stays one.
+pub fn to_diagnostic(error: Error) -> Result<Value> {
+    let Error::Raised(raised) = &error else { return Err(error) };
+    let [path, node_id, hint] = raised.detail.fields(["path", "nodeId", "hint"])?;
+    let Some(path) = path.as_text() else { return Err(error) };
+    diagnostic(raised.code.clone().into(), &path, (&raised.message).into())
+        .spread(&object! { "nodeId" =>? node_id, "hint" =>? hint })
 }
 
 /// Adds to a compile error the id that `source` gives the node at fault, valid or not.

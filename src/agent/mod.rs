@@ -9,6 +9,7 @@ pub mod diagnostic;
 pub mod expression;
 pub mod plan;
 pub mod preflight;
+mod report;
 pub mod run;
 mod source;
 

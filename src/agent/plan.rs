@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::diagnostic::Pointer;
-use super::expression::{Condition, Expression};
+use super::expression::{Condition, Expression, Root};
 use crate::checkpoint::Json;
 use crate::error::Result;
 use crate::runtime::schedule::TaskId;
@@ -38,12 +38,11 @@ impl Plan {
         self.graphs.get_index(graph).expect("a Graph of this plan").0
     }
 
-    /// The Node type of a task, and its `require`.
-    pub fn invocation(&self, graph: usize, task: TaskId) -> (&Text, Option<&Requirement>) {
+    pub fn invocation(&self, graph: usize, task: TaskId) -> &Invocation {
         let program = &self.programs[graph];
         let place = program.leaves[task as usize].place;
         match &self.node(&program.frames[place.frame], place.site).action {
-            Action::Invoke { node_type, require } => (node_type, require.as_ref()),
+            Action::Invoke(invocation) => invocation,
             Action::Call { .. } => unreachable!("a leaf is not a call"),
         }
     }
@@ -69,6 +68,8 @@ pub struct Node {
     pub action: Action,
     /// Positions in the Graph, in the order of `dependsOn`.
     pub dependencies: Vec<usize>,
+    /// Whether one dependency that ran is enough, rather than all.
+    pub joins_any: bool,
     pub input: Expression,
     pub gates: Vec<Gate>,
     /// The condition from this node to `@output`.
@@ -78,9 +79,51 @@ pub struct Node {
     pub at: Pointer,
 }
 
+impl Node {
+    pub fn reads_input(&self) -> bool {
+        let for_each = match &self.action {
+            Action::Invoke(invocation) => invocation.for_each.as_ref(),
+            Action::Call { .. } => None,
+        };
+        let mut expressions = for_each.map(|it| &it.items).into_iter().chain([&self.input]);
+        expressions.any(|it| it.roots().contains(&Root::Input))
+    }
+}
+
 pub enum Action {
-    Invoke { node_type: Text, require: Option<Requirement> },
+    Invoke(Box<Invocation>),
     Call { graph: usize },
+}
+
+/// How a leaf calls its Worker.
+pub struct Invocation {
+    pub node_type: Text,
+    pub require: Option<Requirement>,
+    pub retry: Option<Retry>,
+    /// For each attempt.
+    pub timeout_ms: Option<u64>,
+    pub for_each: Option<ForEach>,
+    /// Whether a resume may run it again when its outcome is unknown.
+    pub is_idempotent: bool,
+}
+
+impl Invocation {
+    /// Whether it is more than one plain call, and so needs `run::perform`.
+    pub fn is_managed(&self) -> bool {
+        self.retry.is_some() || self.timeout_ms.is_some() || self.for_each.is_some()
+    }
+}
+
+pub struct Retry {
+    pub max_attempts: u64,
+    pub delay_ms: u64,
+    pub max_delay_ms: u64,
+}
+
+pub struct ForEach {
+    pub items: Expression,
+    pub concurrency: usize,
+    pub at: Pointer,
 }
 
 pub struct Requirement {

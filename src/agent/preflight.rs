@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use super::diagnostic::{Code, Pointer};
 use super::plan::Plan;
 use super::source::Part;
@@ -16,18 +18,20 @@ fn bindings_pointer() -> Pointer {
 }
 
 /// Checks that a map of Graph to leaf to Worker names only Graphs and leaves that exist.
-pub fn check_bindings(plan: &Plan, bindings: &Value) -> Result<Tables> {
+pub fn check_bindings(
+    plan: &Plan,
+    graph_names: &IndexSet<Text>,
+    bindings: &Part,
+) -> Result<Tables> {
     let mut tables = Tables::new();
-    for (name, table) in (Part { value: bindings.clone(), at: bindings_pointer() }).entries()? {
-        let unknown = || table.at.error(Code::UnknownGraph, format!("unknown Graph {name}"));
-        let graph = plan.graphs.get_index_of(&name).ok_or_else(unknown)?;
-        let leaves: HashSet<&Text> = plan.programs[graph].task_ids.iter().collect();
+    for (name, table) in bindings.entries()? {
+        let graph = table
+            .lookup(graph_names, &name, Code::UnknownGraph, || format!("unknown Graph {name}"));
+        let Some(graph) = table.report.recover(graph)? else { continue };
+        let leaves: IndexSet<Text> = plan.programs[graph].task_ids.iter().cloned().collect();
         for (leaf, worker) in table.entries()? {
-            if !leaves.contains(&leaf) {
-                return Err(worker
-                    .at
-                    .error(Code::UnknownNode, format!("unknown node {name}/{leaf}")));
-            }
+            let unknown = || format!("unknown node {name}/{leaf}");
+            table.report.recover(worker.lookup(&leaves, &leaf, Code::UnknownNode, unknown))?;
             tables.entry(graph).or_default().insert(leaf, worker.value.to_js_string()?);
         }
     }
@@ -57,13 +61,17 @@ pub fn preflight(
     bindings: &Value,
     workers: &Workers,
 ) -> Result<Vec<Vec<Option<Text>>>> {
-    let mut tables = check_bindings(plan, bindings)?;
+    let mut tables = check_bindings(
+        plan,
+        &plan.graphs.keys().cloned().collect(),
+        &Part::new(bindings.clone(), bindings_pointer()),
+    )?;
     let exposed: HashSet<&Text> = workers.0.values().flatten().collect();
     let pin_graph = |graph| {
         let (program, table) = (&plan.programs[graph], tables.remove(&graph).unwrap_or_default());
         let mut pins = Vec::new();
         for ((leaf, id), task) in program.leaves.iter().zip(&program.task_ids).zip(0..) {
-            let (node_type, _) = plan.invocation(graph, task);
+            let node_type = &plan.invocation(graph, task).node_type;
             let pin = table.get(id).or_else(|| table.get(leaf.binding_id.as_ref()?));
             let is_served = match pin {
                 Some(worker) => {
@@ -94,7 +102,7 @@ pub fn deployed_workers(plan: &Plan, registry: &Value, profiles: &Value) -> Resu
     };
     let deploy = |entry: &Value| -> Result<Value> {
         let [id, name, profile] = entry.fields(["id", "use", "services"])?;
-        let name = Part { value: name, at: at.clone() }.identifier()?;
+        let name = Part::new(name, at.clone()).identifier()?;
         let lookup = |table: &Value, key: Text, problem| {
             Some(table.own_path(&[key])?)
                 .filter(Value::is_truthy)

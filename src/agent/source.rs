@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
+
 use super::diagnostic::{Code, Pointer};
+use super::report::Report;
 use crate::error::{Error, Result};
 use crate::value::{HostKind, Object, Text, Value};
 
@@ -89,16 +92,48 @@ impl Copier {
 pub struct Part {
     pub value: Value,
     pub at: Pointer,
+    pub report: Report,
 }
 
 impl Part {
+    pub fn new(value: Value, at: Pointer) -> Self {
+        Self { value, at, report: Report::default() }
+    }
+
+    fn child(&self, key: impl Into<Text>, value: Value) -> Self {
+        Self { value, at: self.at.child(key), report: self.report.clone() }
+    }
+
+    /// Parses the field `key` if it is there. A problem in it need not end the checking.
+    pub fn parse_optional<T>(
+        &self,
+        key: &str,
+        parse: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.optional(key).map_or(Ok(None), |field| self.report.recover(parse(&field)))
+    }
+
+    /// The position of `name` among `names`.
+    pub fn lookup(
+        &self,
+        names: &IndexSet<Text>,
+        name: &Text,
+        code: Code,
+        problem: impl FnOnce() -> String,
+    ) -> Result<usize> {
+        let unknown = || {
+            self.report.hinted(self.at.error(code, problem()), name, names.iter().map(Text::as_str))
+        };
+        names.get_index_of(name).ok_or_else(unknown)
+    }
+
     pub fn field(&self, key: &str) -> Self {
-        Self { value: self.value.get(key).unwrap_or_default(), at: self.at.child(key) }
+        self.child(key, self.value.get(key).unwrap_or_default())
     }
 
     pub fn optional(&self, key: &str) -> Option<Self> {
         let value = self.value.get(key).ok().filter(Value::is_defined)?;
-        Some(Self { value, at: self.at.child(key) })
+        Some(self.child(key, value))
     }
 
     /// The field `key`, whose absence is reported at the place where it should be.
@@ -108,7 +143,7 @@ impl Part {
 
     /// Another value, to be reported at this place.
     pub fn with(&self, value: impl Into<Value>) -> Self {
-        Self { value: value.into(), at: self.at.clone() }
+        Self { value: value.into(), ..self.clone() }
     }
 
     pub fn invalid(&self, message: impl Into<Text>) -> Error {
@@ -125,28 +160,23 @@ impl Part {
 
     /// Checks that this is an object with no other keys than `allowed`.
     pub fn only(&self, allowed: &[&str]) -> Result<&Self> {
-        match self.object()?.keys().find(|key| !allowed.contains(&key.as_str())) {
-            Some(key) => {
-                Err(self.at.child(key).error(Code::UnknownField, format!("unknown field {key}")))
-            }
-            None => Ok(self),
+        for key in self.object()?.keys().filter(|key| !allowed.contains(&key.as_str())) {
+            let unknown =
+                self.at.child(key).error(Code::UnknownField, format!("unknown field {key}"));
+            self.report.recover::<()>(Err(self.report.hinted(unknown, key, allowed)))?;
         }
+        Ok(self)
     }
 
     pub fn entries(&self) -> Result<Vec<(Text, Self)>> {
-        let part = |(key, value): &(Text, Value)| {
-            (key.clone(), Self { value: value.clone(), at: self.at.child(key) })
-        };
+        let part = |(key, value): &(Text, Value)| (key.clone(), self.child(key, value.clone()));
         Ok(self.object()?.iter().map(part).collect())
     }
 
     /// The elements of an array; anything else fails with `message`.
     pub fn items(&self, message: &str) -> Result<Vec<Self>> {
         let items = self.value.items()?.ok_or_else(|| self.invalid(message))?;
-        let part = |(index, value): (usize, &Value)| Self {
-            value: value.clone(),
-            at: self.at.child(index.to_string()),
-        };
+        let part = |(index, value): (usize, &Value)| self.child(index.to_string(), value.clone());
         Ok(items.iter().enumerate().map(part).collect())
     }
 

@@ -8,7 +8,8 @@ use napi_derive::napi;
 use slab::Slab;
 
 use super::bridge::Bridge;
-use crate::runtime::router::{Router, Tier};
+use crate::runtime::queue::{Demand, Queue, Ticket};
+use crate::runtime::router::{Router, Strategy, Tier};
 use crate::runtime::schedule::{Schedule, Topology};
 
 /// No Worker was found, or no task can start yet.
@@ -18,7 +19,8 @@ const OVER: i32 = -2;
 
 #[derive(Default)]
 pub struct Machines {
-    routers: Slab<Router>,
+    /// Each with its queue, in which only a Runtime that lets calls wait puts any.
+    routers: Slab<(Router, Queue)>,
     schedules: Slab<Schedule>,
 }
 
@@ -27,7 +29,18 @@ fn machines<T>(env: Env, step: impl FnOnce(&mut Machines) -> T) -> napi::Result<
 }
 
 fn with_router<T>(env: Env, router: u32, step: impl FnOnce(&mut Router) -> T) -> napi::Result<T> {
-    machines(env, |all| step(&mut all.routers[router as usize]))
+    machines(env, |all| step(&mut all.routers[router as usize].0))
+}
+
+fn with_queue<T>(
+    env: Env,
+    router: u32,
+    step: impl FnOnce(&mut Queue, &mut Router) -> T,
+) -> napi::Result<T> {
+    machines(env, |all| {
+        let (router, queue) = &mut all.routers[router as usize];
+        step(queue, router)
+    })
 }
 
 /// How many scopes, routers and schedules exist; tests find leaks with it.
@@ -38,8 +51,10 @@ fn live_count(env: Env) -> napi::Result<u32> {
 }
 
 #[napi(catch_unwind)]
-fn router_open(env: Env) -> napi::Result<u32> {
-    machines(env, |all| all.routers.insert(Router::default()) as u32)
+fn router_open(env: Env, is_least_busy: bool, max_waiting: f64) -> napi::Result<u32> {
+    let mut router = Router::default();
+    router.strategy = if is_least_busy { Strategy::LeastBusy } else { Strategy::RoundRobin };
+    machines(env, |all| all.routers.insert((router, Queue::new(max_waiting as usize))) as u32)
 }
 
 #[napi(catch_unwind)]
@@ -98,6 +113,38 @@ fn router_admit(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
 #[napi(catch_unwind)]
 fn router_release(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
     with_router(env, router, |router| router.release(worker as usize))
+}
+
+/// The call's ticket and its Worker, which is `NONE` while it waits. A refusal is ticket 0 and its
+/// reason: 0 for no Worker, 1 for a full queue, 2 for a deadlock. `parent` is 0 if there is none.
+#[napi(catch_unwind)]
+fn queue_request(
+    env: Env,
+    router: u32,
+    node: u32,
+    pinned: i32,
+    parent: i64,
+) -> napi::Result<Vec<i64>> {
+    let demand = Demand { node: node as usize, pinned: pinned.try_into().ok() };
+    let parent = (parent > 0).then_some(parent as Ticket);
+    with_queue(env, router, |queue, router| {
+        queue.request(router, demand, parent).map_or_else(|refusal| vec![0, refusal as i64], turn)
+    })
+}
+
+/// The ticket of a call whose wait is over, and its Worker or `NONE`.
+#[napi(catch_unwind)]
+fn queue_advance(env: Env, router: u32) -> napi::Result<Option<Vec<i64>>> {
+    with_queue(env, router, |queue, router| queue.advance(router).map(turn))
+}
+
+fn turn((ticket, worker): (Ticket, Option<usize>)) -> Vec<i64> {
+    vec![ticket as i64, worker.map_or(NONE.into(), |worker| worker as i64)]
+}
+
+#[napi(catch_unwind)]
+fn queue_leave(env: Env, router: u32, ticket: i64) -> napi::Result<()> {
+    with_queue(env, router, |queue, _| queue.leave(ticket as Ticket))
 }
 
 #[napi(catch_unwind)]

@@ -131,7 +131,8 @@ impl Loop {
             if stored.completed {
                 return Ok(stored.state);
             }
-            (first, state) = (stored.iteration, stored.state);
+            // Callbacks may change the state in place, so it must be one object from here on.
+            (first, state) = (stored.iteration, self.options.adopt(stored.state)?);
         }
         for iteration in first..budget {
             options.signal.check()?;

@@ -7,6 +7,8 @@ pub mod attempts;
 pub mod loops;
 pub mod observer;
 pub mod payload;
+pub mod queue;
 pub mod router;
+pub mod routing;
 pub mod schedule;
 pub mod worker;

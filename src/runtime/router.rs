@@ -1,6 +1,6 @@
 //! Chooses the Worker for a call, and counts the calls that each Worker is running.
 //!
-//! Nothing queues: when no candidate has a free slot, the call finds no Worker.
+//! Nothing waits here: when no candidate has a free slot, the call finds no Worker.
 
 use slab::Slab;
 
@@ -16,8 +16,18 @@ pub enum Tier {
     Remote,
 }
 
+/// How to choose within the nearest tier.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Strategy {
+    #[default]
+    RoundRobin,
+    /// Round robin among those with the fewest running calls.
+    LeastBusy,
+}
+
 #[derive(Default)]
 pub struct Router {
+    pub strategy: Strategy,
     workers: Slab<Worker>,
     routes: Vec<Route>,
 }
@@ -71,14 +81,30 @@ impl Router {
         self.workers[id].active
     }
 
+    pub fn free_slots(&self, id: WorkerId) -> u64 {
+        self.workers[id].limit - self.workers[id].active
+    }
+
+    pub fn full(&self) -> impl Iterator<Item = WorkerId> {
+        self.workers.iter().map(|(id, _)| id).filter(|&id| self.free_slots(id) == 0)
+    }
+
+    /// The Workers that `node` can be routed to, full or not.
+    pub fn available(&self, node: NodeId) -> impl Iterator<Item = WorkerId> {
+        let listed = self.routes.get(node).into_iter().flat_map(|route| &route.workers);
+        listed.copied().filter(|&id| self.workers[id].available)
+    }
+
     /// Picks one of the `eligible` Workers for `node`, and takes a slot on it.
     pub fn take(&mut self, node: NodeId, eligible: impl Fn(WorkerId) -> bool) -> Option<WorkerId> {
         let route = self.routes.get_mut(node)?;
         let workers = &self.workers;
         let is_candidate = |&id: &WorkerId| workers[id].has_room() && eligible(id);
         let candidates = || route.workers.iter().copied().filter(is_candidate);
-        let tier = candidates().map(|id| workers[id].tier).min()?;
-        let pool = || candidates().filter(|&id| workers[id].tier == tier);
+        let weighs_load = self.strategy == Strategy::LeastBusy;
+        let rank = |id: WorkerId| (workers[id].tier, weighs_load.then_some(workers[id].active));
+        let best = candidates().map(rank).min()?;
+        let pool = || candidates().filter(|&id| rank(id) == best);
         let size = pool().count();
         let position = route.cursor % size;
         let picked = pool().nth(position)?;

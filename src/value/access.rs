@@ -119,6 +119,17 @@ impl Value {
         self.as_text().filter(|text| !text.is_empty())
     }
 
+    /// The `length` of a string, found without fetching a long one; `None` for anything else.
+    pub fn string_length(&self) -> Result<Option<f64>> {
+        Ok(match self {
+            Self::String(text) => Some(text.utf16_len() as f64),
+            Self::Host(handle) if self.is_string() => {
+                handle.ask(Request::Length, std::slice::from_ref(self))?.as_number()
+            }
+            _ => None,
+        })
+    }
+
     /// The string, unless it is empty after `trim()`.
     pub fn as_nonblank(&self) -> Option<Text> {
         self.as_text().filter(|text| !text.is_blank())

@@ -44,6 +44,7 @@ pub enum Request {
     DeepEquals,
     Stringify,
     ToString,
+    Length,
     ErrorFields,
     Ended,
 }

@@ -2,7 +2,7 @@
 
 import type { JsonValue } from "../../contracts/index.js";
 
-/** JSON in which an object with `$ref`, `$literal`, `$map` or `$op` is computed. */
+/** JSON in which an object with `$ref`, `$literal`, `$map`, `$filter`, `$template` or `$op` is computed. */
 export type AgentExpression = JsonValue;
 
 /** An `agent.json`, parsed. */
@@ -38,6 +38,20 @@ export interface AgentNode {
   readonly input: AgentExpression;
   /** Fails the run unless the output has this value at this path. */
   readonly require?: { readonly path: string; readonly equals: JsonValue };
+  /** With `"any"`, it runs if one of its dependencies did. Defaults to `"all"`. */
+  readonly join?: "all" | "any";
+  /** Repeats a call that threw, timed out or failed its `require`, with growing pauses. */
+  readonly retry?: {
+    readonly maxAttempts: number;
+    readonly delayMs?: number;
+    readonly maxDelayMs?: number;
+  };
+  /** For each attempt. */
+  readonly timeoutMs?: number;
+  /** One call for each of `items`, which `input` reads as `item` and `index`. The output is their list. */
+  readonly forEach?: { readonly items: AgentExpression; readonly concurrency?: number };
+  /** Running it twice is safe, so a resume repeats it when its outcome is unknown. */
+  readonly idempotent?: boolean;
 }
 
 /** A call of another Graph, whose nodes join this one's. */
@@ -46,6 +60,8 @@ export interface AgentSubgraph {
   readonly kind: "subgraph";
   readonly graph: string;
   readonly dependsOn?: readonly string[];
+  /** With `"any"`, it runs if one of its dependencies did. Defaults to `"all"`. */
+  readonly join?: "all" | "any";
   readonly input: AgentExpression;
 }
 

@@ -1,5 +1,6 @@
 import { nativeFunction } from "../../bridge/index.js";
 import { defineError } from "../../errors.js";
+import type { PendingNodeCall } from "../checkpoint.js";
 import type { AgentCheckpoint } from "./options.js";
 
 /** What is wrong, and where in the definition. */
@@ -10,6 +11,8 @@ export interface AgentDiagnostic {
   readonly message: string;
   readonly graphId?: string;
   readonly nodeId?: string;
+  /** Only from `validateAgent` with `all`. */
+  readonly hint?: string;
 }
 
 const diagnostic =
@@ -43,6 +46,21 @@ export class AgentPausedError extends Error {
   }
 }
 
+/** `beforeNode` held calls back. Resume from `checkpoint`, which has been saved, with `approvals`. */
+export class AgentSuspendedError extends Error {
+  override readonly name = "AgentSuspendedError";
+  readonly code = "AGENT_SUSPENDED";
+  readonly checkpoint: AgentCheckpoint;
+  readonly nodes: readonly PendingNodeCall[];
+
+  constructor(checkpoint: AgentCheckpoint) {
+    const nodes = checkpoint.state.graphCheckpoint?.state.suspended ?? [];
+    super(`Agent suspended before: ${nodes.map(({ id }) => id).join(", ")}`);
+    this.checkpoint = checkpoint;
+    this.nodes = nodes;
+  }
+}
+
 interface Detail extends ErrorOptions {
   path: string;
   nodeId?: string;
@@ -57,4 +75,9 @@ defineError(
   "AgentPausedError",
   AgentPausedError,
   (_message, _code, saved) => new AgentPausedError(saved),
+);
+defineError(
+  "AgentSuspendedError",
+  AgentSuspendedError,
+  (_message, _code, saved) => new AgentSuspendedError(saved),
 );

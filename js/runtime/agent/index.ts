@@ -3,8 +3,10 @@
 import { nativeFunction } from "../../bridge/index.js";
 import { defineLazily } from "../../values.js";
 import type { WorkerDefinition } from "../../worker/define.js";
+import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
 import type { LoopPlanDefinition } from "../loop.js";
+import type { NodeWatcher } from "../node-events.js";
 import {
   createDitto,
   type DittoOptions,
@@ -16,14 +18,16 @@ import type { RuntimeServices } from "../services.js";
 import type { AgentDefinition } from "./definition.js";
 import { type AgentDiagnostic, AgentValidationError } from "./errors.js";
 import type { AgentRunOptions } from "./options.js";
-import { Plan, type PlanKey } from "./plan.js";
-import { runAgent, runAgentGraph } from "./run.js";
+import { type Bindings, Plan, type PlanKey } from "./plan.js";
+import { NO_OPTIONS, runAgent, runAgentGraph } from "./run.js";
 import schema from "./schema.json" with { type: "json" };
+import { type AgentEvent, streamOf } from "./stream.js";
 import { type AgentGraphs, type AgentSourceMap, follow, graphsOf, sourceMapOf } from "./views.js";
 
 export type * from "./definition.js";
 export * from "./errors.js";
 export type * from "./options.js";
+export type { AgentEvent } from "./stream.js";
 export type { AgentNodeSource } from "./views.js";
 
 /** A checked definition. It holds no run state, and can serve many Runtimes and runs at once. */
@@ -45,6 +49,12 @@ export interface CompiledAgent {
   ): Promise<unknown>;
   /** Runs the Agent. A `workers` option replaces the definition's bindings as a whole. */
   run(runtime: DittoRuntime, input: unknown, options?: AgentRunOptions): Promise<unknown>;
+  /** Runs the Agent as it is read. Leaving the loop cancels the run. */
+  stream(
+    runtime: DittoRuntime,
+    input: unknown,
+    options?: AgentRunOptions,
+  ): AsyncGenerator<AgentEvent, void, undefined>;
 }
 
 /** An Agent with a Runtime of its own. */
@@ -52,6 +62,11 @@ export interface ConfiguredAgent {
   readonly compiled: CompiledAgent;
   readonly runtime: DittoRuntime;
   run(input: unknown, options?: Omit<AgentRunOptions, "workers">): Promise<unknown>;
+  /** Runs the Agent as it is read. Leaving the loop cancels the run. */
+  stream(
+    input: unknown,
+    options?: Omit<AgentRunOptions, "workers">,
+  ): AsyncGenerator<AgentEvent, void, undefined>;
   /** Waits for the runs in progress, then disposes the Workers. */
   close(): Promise<void>;
 }
@@ -75,13 +90,21 @@ export const agentSchema: Readonly<Record<string, unknown>> = schema;
 type Deployed = WorkerRegistrationOptions & { id: string; definition: WorkerDefinition };
 
 const validate = nativeFunction<(source: unknown) => void>("agent.validate");
+const problems = nativeFunction<(source: unknown) => AgentDiagnostic[]>("agent.problems");
 const deployedWorkers =
   nativeFunction<
     (...plan: [...PlanKey, registry: object, profiles: object | undefined]) => Deployed[]
   >("agent.deployedWorkers");
 
-/** Gives the first problem of a definition, or nothing. */
-export function validateAgent(source: unknown): readonly AgentDiagnostic[] {
+/**
+ * Gives the first problem of a definition, or nothing. With `all`, gives every problem that does
+ * not follow from another, and a `hint` where a name looks misspelt.
+ */
+export function validateAgent(
+  source: unknown,
+  options?: { readonly all?: boolean },
+): readonly AgentDiagnostic[] {
+  if (options?.all) return problems(source);
   try {
     validate(source);
     return [];
@@ -94,6 +117,32 @@ export function validateAgent(source: unknown): readonly AgentDiagnostic[] {
 /** Checks and compiles a definition, or throws `AgentValidationError`. It does no I/O. */
 export function compileAgent(source: unknown): CompiledAgent {
   return compiledAgent(new Plan(source));
+}
+
+type Run = [
+  plan: Plan,
+  dispatcher: Dispatcher,
+  input: unknown,
+  options: AgentRunOptions,
+  bindings: Bindings,
+];
+
+/** Only rejects. It is not `async`, which would cost every run three more microtasks. */
+function start(...run: [...Run, watcher?: NodeWatcher]): Promise<unknown> {
+  try {
+    return runAgent(...run);
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+function stream(
+  ...[plan, dispatcher, input, options, bindings]: Run
+): AsyncGenerator<AgentEvent, void, undefined> {
+  return streamOf(
+    (hooked, watcher) => start(plan, dispatcher, input, hooked, bindings, watcher),
+    options,
+  );
 }
 
 function compiledAgent(plan: Plan): CompiledAgent {
@@ -109,8 +158,10 @@ function compiledAgent(plan: Plan): CompiledAgent {
     }),
     runGraph: async (name, runtime, input, options = {}) =>
       runAgentGraph(plan, name, dispatcherOf(runtime), input, options),
-    run: async (runtime, input, options = {}) =>
-      runAgent(plan, dispatcherOf(runtime), input, options, options.workers ?? plan.bindings),
+    run: async (runtime, input, options: AgentRunOptions = NO_OPTIONS) =>
+      start(plan, dispatcherOf(runtime), input, options, options.workers ?? plan.bindings),
+    stream: (runtime, input, options: AgentRunOptions = NO_OPTIONS) =>
+      stream(plan, dispatcherOf(runtime), input, options, options.workers ?? plan.bindings),
   };
   // Running needs neither, and they are larger than the plan itself.
   defineLazily(compiled, "graphs", () => graphsOf(plan));
@@ -145,7 +196,9 @@ export async function createAgent(
   return Object.freeze<ConfiguredAgent>({
     compiled: compiledAgent(plan),
     runtime,
-    run: async (input, options = {}) => runAgent(plan, dispatcher, input, options, plan.bindings),
+    run: (input, options = NO_OPTIONS) => start(plan, dispatcher, input, options, plan.bindings),
+    stream: (input, options = NO_OPTIONS) =>
+      stream(plan, dispatcher, input, options, plan.bindings),
     close: () => runtime.close(),
   });
 }

@@ -1,17 +1,31 @@
 /** What a run of an Agent takes: hooks and durable checkpoints. */
 
 import type { JsonValue } from "../../contracts/index.js";
-import type { GraphCheckpoint, StateCheckpoint } from "../checkpoint.js";
+import type { GraphCheckpoint, PendingNodeCall, StateCheckpoint } from "../checkpoint.js";
 import type { LoopRunOptions } from "../loop.js";
 
 export interface AgentRunOptions extends Omit<LoopRunOptions, "checkpoint" | "stateCheckpoint"> {
   readonly stateCheckpoint?: AgentCheckpointOptions;
+  /** Awaited before each call is announced, and may hold it back. Needs a `stateCheckpoint`. */
+  readonly beforeNode?: (
+    call: PendingNodeCall,
+  ) => NodeDecision | undefined | Promise<NodeDecision | undefined>;
+  /** By id, the answers to the calls that `stateCheckpoint.resume` has suspended. */
+  readonly approvals?: Readonly<Record<string, NodeApproval>>;
   /** Awaited after each Graph, before the transition is chosen. */
   readonly onBoundary?: (
     boundary: AgentBoundary,
     // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks returns nothing.
   ) => void | AgentBoundaryDecision | Promise<void | AgentBoundaryDecision>;
 }
+
+export interface NodeDecision {
+  /** Saves, and rejects the run with `AgentSuspendedError`. */
+  readonly suspend?: boolean;
+}
+
+/** `true` makes the call, `false` fails the run, and `output` stands in for what it would give. */
+export type NodeApproval = boolean | { readonly output: unknown };
 
 export interface AgentCheckpointOptions {
   /** Names this run. It is also its `executionId`. */

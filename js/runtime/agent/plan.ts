@@ -4,8 +4,14 @@ import { nativeFunction } from "../../bridge/index.js";
 import type { NodeType } from "../../contracts/index.js";
 import { deepFreeze } from "../../values.js";
 import type { Directory } from "../directory.js";
-import type { Pins } from "../graph-run.js";
-import { type Program, type Results, SKIPPED } from "../program.js";
+import {
+  type CallDetails,
+  type Program,
+  type Results,
+  SKIPPED,
+  type TaskCalls,
+} from "../program.js";
+import type { Pins } from "../runners.js";
 import type { AgentDefinition } from "./definition.js";
 import "./errors.js";
 
@@ -16,6 +22,8 @@ export type Bindings = NonNullable<NonNullable<AgentDefinition["deployment"]>["b
 
 export interface AgentProgram extends Program {
   readonly hasRequire: readonly boolean[];
+  /** Whether the task has `retry`, `timeoutMs` or `forEach`. */
+  readonly isManaged: readonly boolean[];
   /** Whether the task may be skipped, or take the output of an earlier round. */
   readonly isConditional: readonly boolean[];
 }
@@ -105,4 +113,30 @@ export function reuseFor(
   return {
     value: decision !== null && Object.hasOwn(outputs, decision) ? outputs[decision] : SKIPPED,
   };
+}
+
+/** What the core can be asked about a leaf, as `evaluate` in `exports/agent.rs` numbers it. */
+export const enum Step {
+  Reuse,
+  Bind,
+  BindFrozen,
+  Check,
+  CheckCall,
+}
+
+/** The operand is the outputs so far, or an output to check. */
+export type Evaluate = (step: Step, task: number, operand: unknown) => unknown;
+
+/** What `src/agent/run/perform.rs` drives. */
+export interface CheckedCalls extends Pick<TaskCalls, "pause"> {
+  call(input: unknown, details: CallDetails): Promise<unknown>;
+}
+
+export function checkedCalls(
+  { call, pause }: TaskCalls,
+  evaluate: Evaluate,
+  task: number,
+): CheckedCalls {
+  const check = (output: unknown) => void evaluate(Step.CheckCall, task, output);
+  return { call: (input, details) => call(input, details, check), pause };
 }

@@ -4,30 +4,32 @@ import { nativeTask } from "../../bridge/index.js";
 import { deepFreeze } from "../../values.js";
 import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
-import { type RunSetup, ScheduledRunner, WaveRunner } from "../graph-run.js";
+import type { NodeWatcher } from "../node-events.js";
 import type { ExecutionReporter } from "../observer.js";
-import type { Results, Steps } from "../program.js";
+import type { Results, Steps, TaskCalls } from "../program.js";
+import { type RunSetup, ScheduledRunner, WaveRunner } from "../runners.js";
 import { AgentValidationError } from "./errors.js";
 import type { AgentBoundary, AgentRunOptions } from "./options.js";
 import {
   type AgentProgram,
   type Bindings,
+  type CheckedCalls,
+  checkedCalls,
   type Decision,
+  type Evaluate,
   type Placement,
   type Plan,
   type PlanKey,
   reuseFor,
+  Step,
 } from "./plan.js";
 
-/** As `HostScheduler::connect` numbers them. */
-const enum Step {
-  Reuse,
-  Bind,
-  BindFrozen,
-  Check,
-}
-
-type Evaluate = (step: Step, task: number, operand: unknown) => unknown;
+type Perform = (
+  task: number,
+  element: number | undefined,
+  results: Results,
+  calls: CheckedCalls,
+) => Promise<unknown>;
 
 const run =
   nativeTask<
@@ -36,7 +38,7 @@ const run =
         ...PlanKey,
         onlyGraph: number | undefined,
         input: unknown,
-        options: object,
+        options: object | undefined,
         bindings: object,
         scheduler: AgentScheduler,
         configuredConcurrency: number,
@@ -52,6 +54,7 @@ export function runAgent(
   input: unknown,
   options: AgentRunOptions,
   bindings: Bindings,
+  watcher?: NodeWatcher,
 ): Promise<unknown> {
   if ("checkpoint" in options) {
     const advice = "use stateCheckpoint for a configured Agent, or runGraph for a Graph checkpoint";
@@ -62,6 +65,7 @@ export function runAgent(
     dispatcher,
     plan.place(dispatcher.directory, bindings),
     options,
+    watcher,
   );
   return scheduler.start(undefined, input, bindings);
 }
@@ -82,48 +86,69 @@ export function runAgentGraph(
   return new AgentScheduler(plan, dispatcher, placements, options).start(graph, input, table);
 }
 
-/** Apart from `start`, the core calls these methods. */
+/** Stands for the options of a run that has none, which the core then need not read. */
+export const NO_OPTIONS = Object.freeze({});
+
+/** Apart from `start`, the core calls these methods. It sends its functions with the first Graph. */
 class AgentScheduler {
-  #evaluate!: Evaluate;
+  evaluate!: Evaluate;
+  perform!: Perform;
 
   constructor(
     readonly plan: Plan,
     readonly dispatcher: Dispatcher,
     readonly placements: readonly Placement[],
     readonly options: Pick<AgentRunOptions, "signal" | "onBoundary">,
+    readonly watcher?: NodeWatcher,
   ) {}
 
   start(onlyGraph: number | undefined, input: unknown, bindings: object): Promise<unknown> {
     const { work, services, report } = this.dispatcher;
     const [number, definition] = this.plan.key;
+    const options = this.options === NO_OPTIONS ? undefined : this.options;
     const concurrency = services.config.graphConcurrency;
     return work.accept(() =>
-      run(number, definition, onlyGraph, input, this.options, bindings, this, concurrency, report),
+      run(number, definition, onlyGraph, input, options, bindings, this, concurrency, report),
     );
   }
 
-  connect(evaluate: Evaluate): void {
-    this.#evaluate = evaluate;
+  run(
+    evaluate: Evaluate,
+    perform: Perform,
+    graph: number,
+    concurrency: number,
+    runId?: string,
+    executionId?: string,
+  ): Promise<Results> {
+    return new ScheduledRunner(this.#setup(evaluate, perform, graph)).run(
+      concurrency,
+      runId,
+      executionId,
+    );
   }
 
-  run(graph: number, concurrency: number, runId?: string, executionId?: string): Promise<Results> {
-    return new ScheduledRunner(this.#setup(graph)).run(concurrency, runId, executionId);
-  }
-
-  waveRunner(graph: number): WaveRunner {
-    return new WaveRunner(this.#setup(graph));
+  waveRunner(evaluate: Evaluate, perform: Perform, graph: number): WaveRunner {
+    return new WaveRunner(this.#setup(evaluate, perform, graph));
   }
 
   onBoundary(boundary: AgentBoundary): unknown {
     return this.options.onBoundary?.(deepFreeze(boundary));
   }
 
-  #setup(graph: number): RunSetup {
+  #setup(evaluate: Evaluate, perform: Perform, graph: number): RunSetup {
+    this.evaluate ??= evaluate;
+    this.perform ??= perform;
+    const { dispatcher, options, watcher } = this;
     const program = this.plan.program(graph);
     const { pins, acceptsFrozen } = this.placements[graph] as Placement;
     const results: Results = Object.create(null);
-    const steps = new AgentSteps(this.#evaluate, program, acceptsFrozen, results);
-    const { dispatcher, options } = this;
+    // Middleware may change an input, whichever Worker it is for.
+    const steps = new AgentSteps(
+      this,
+      program,
+      dispatcher.middleware.length > 0 ? [] : acceptsFrozen,
+      results,
+    );
     return {
       dispatcher,
       program,
@@ -131,14 +156,15 @@ class AgentScheduler {
       results,
       pins,
       signal: options.signal,
-      replica: undefined,
+      caller: undefined,
+      watcher,
     };
   }
 }
 
 class AgentSteps implements Steps {
   constructor(
-    readonly evaluate: Evaluate,
+    readonly core: Pick<AgentScheduler, "evaluate" | "perform">,
     readonly program: AgentProgram,
     readonly acceptsFrozen: readonly boolean[],
     readonly results: Results,
@@ -146,11 +172,11 @@ class AgentSteps implements Steps {
 
   reuse(task: number): { readonly value: unknown } | undefined {
     if (!this.program.isConditional[task]) return undefined;
-    return reuseFor(this.evaluate(Step.Reuse, task, this.results) as Decision, this.results);
+    return reuseFor(this.core.evaluate(Step.Reuse, task, this.results) as Decision, this.results);
   }
 
   bind(task: number): unknown {
-    return this.evaluate(
+    return this.core.evaluate(
       this.acceptsFrozen[task] ? Step.BindFrozen : Step.Bind,
       task,
       this.results,
@@ -158,6 +184,19 @@ class AgentSteps implements Steps {
   }
 
   validate(task: number, output: unknown): void {
-    if (this.program.hasRequire[task]) this.evaluate(Step.Check, task, output);
+    if (this.program.hasRequire[task]) this.core.evaluate(Step.Check, task, output);
+  }
+
+  isManaged(task: number): boolean {
+    return this.program.isManaged[task] as boolean;
+  }
+
+  perform(task: number, element: number | undefined, calls: TaskCalls): Promise<unknown> {
+    return this.core.perform(
+      task,
+      element,
+      this.results,
+      checkedCalls(calls, this.core.evaluate, task),
+    );
   }
 }

@@ -1,12 +1,21 @@
 /** A plan as ordinary Graphs, a source map and a plan Loop, for hosts that inspect or compose it. */
 
-import { nativeFunction, nativeObject } from "../../bridge/index.js";
+import { nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
 import type { NodeType } from "../../contracts/index.js";
 import { deepFreeze, defineLazily } from "../../values.js";
 import { ExecutionGraph, type GraphTask } from "../graph.js";
 import { type GraphPlan, graphStep } from "../loop.js";
-import type { Results } from "../program.js";
-import { type Decision, type Plan, type PlanKey, reuseFor } from "./plan.js";
+import { type ManagedTask, PERFORM, type Results } from "../program.js";
+import {
+  type CheckedCalls,
+  checkedCalls,
+  type Decision,
+  type Evaluate,
+  type Plan,
+  type PlanKey,
+  reuseFor,
+  Step,
+} from "./plan.js";
 
 /** Where a leaf was declared, and through which calls it is reached. */
 export interface AgentNodeSource {
@@ -22,22 +31,22 @@ export type AgentGraphs = Readonly<
 >;
 export type AgentSourceMap = Readonly<Record<string, Readonly<Record<string, AgentNodeSource>>>>;
 
-type TaskKey = [...PlanKey, graph: number, task: number];
+type GraphRun = [...PlanKey, graph: number, input: unknown];
 
 const leaves =
   nativeFunction<
     (...plan: [...PlanKey, graph: number]) => { source: AgentNodeSource; bindingId?: string }[]
   >("agent.leaves");
-const dependencies = nativeFunction<(...task: TaskKey) => number[]>("agent.dependencies");
-const reuse =
-  nativeFunction<(...task: [...TaskKey, outputs: Results, input: unknown]) => Decision>(
-    "agent.reuse",
+const dependencies =
+  nativeFunction<(...task: [...PlanKey, graph: number, task: number]) => number[]>(
+    "agent.dependencies",
   );
-const bind =
-  nativeFunction<(...task: [...TaskKey, outputs: Results, input: unknown]) => unknown>(
-    "agent.bind",
-  );
-const check = nativeFunction<(...task: [...TaskKey, output: unknown]) => void>("agent.check");
+const step =
+  nativeFunction<(...run: [...GraphRun, ...Parameters<Evaluate>]) => unknown>("agent.step");
+const perform =
+  nativeTask<
+    (...run: [...GraphRun, task: number, outputs: Results, CheckedCalls]) => Promise<unknown>
+  >("agent.perform");
 const openPlan = nativeObject<
   [...PlanKey, input: unknown],
   { advance(results: unknown): { graph?: string; value: unknown } }
@@ -52,21 +61,41 @@ const byGraph = <T>(plan: Plan, make: (graph: number) => T) =>
 /** @internal */
 export function graphsOf(plan: Plan): AgentGraphs {
   return byGraph(plan, (graph) => {
-    const { id, ids, nodes, hasRequire, isConditional } = plan.program(graph);
+    const { id, ids, nodes, hasRequire, isConditional, isManaged } = plan.program(graph);
+    const on =
+      (input: unknown): Evaluate =>
+      (...values) =>
+        step(...plan.key, graph, input, ...values);
     const tasks = leaves(...plan.key, graph).map(({ bindingId }, position) => {
-      const key: TaskKey = [...plan.key, graph, position];
-      const listed = () => Object.freeze(dependencies(...key).map((task) => ids[task] as string));
-      const task: GraphTask = {
+      const listed = () =>
+        Object.freeze(
+          dependencies(...plan.key, graph, position).map((task) => ids[task] as string),
+        );
+      const task: GraphTask & Partial<ManagedTask> = {
         id: ids[position] as string,
         node: nodes[position] as NodeType,
         dependencies: ids.length > EAGER_TASKS ? [] : listed(),
-        bind: (input, outputs) => bind(...key, outputs, input),
-        ...(hasRequire[position] && { validateOutput: (output) => check(...key, output) }),
+        bind: (input, outputs) => on(input)(Step.Bind, position, outputs),
+        ...(hasRequire[position] && {
+          validateOutput: (output) => void on(undefined)(Step.Check, position, output),
+        }),
         ...(bindingId && { bindingId }),
         ...(isConditional[position] && {
-          reuse: (input, outputs) => reuseFor(reuse(...key, outputs, input), outputs),
+          reuse: (input, outputs) =>
+            reuseFor(on(input)(Step.Reuse, position, outputs) as Decision, outputs),
         }),
       };
+      if (isManaged[position]) {
+        task[PERFORM] = (input, outputs, calls) =>
+          perform(
+            ...plan.key,
+            graph,
+            input,
+            position,
+            outputs,
+            checkedCalls(calls, on(input), position),
+          );
+      }
       if (ids.length > EAGER_TASKS) defineLazily(task, "dependencies", listed);
       return Object.freeze(task);
     });

@@ -10,14 +10,11 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::graph::{inverse, rearranged};
-use crate::agent::diagnostic::{Code, Pointer};
+use crate::agent::diagnostic::Pointer;
 use crate::agent::plan::{Frame, Graph, Layout, Leaf, Place, Program, Site, Wait};
 use crate::error::Result;
 use crate::runtime::schedule::{Topology, encode_topology, topological_order};
 use crate::value::Text;
-
-/// The most dependencies that the tasks of one local loop may list.
-const MAX_LOOP_EDGES: usize = 500_000;
 
 pub fn expand(graphs: &IndexMap<Text, Graph>, entry: Rc<Layout>) -> Result<Program> {
     let count = entry.leaf_count;
@@ -196,12 +193,7 @@ fn check_loop_edges(graphs: &IndexMap<Text, Graph>, program: &Program) -> Result
             for round in &layout.sites[place.site].rounds {
                 let total = edges.entry((place.frame, round.local_loop)).or_default();
                 *total += count;
-                if *total > MAX_LOOP_EDGES {
-                    let at = &graphs[layout.graph].loops[round.local_loop].at;
-                    return Err(
-                        at.error(Code::LimitExceeded, "expanded loop dependency limit exceeded")
-                    );
-                }
+                graphs[layout.graph].loops[round.local_loop].check_edges(*total)?;
             }
         }
     }

@@ -41,7 +41,7 @@ impl<'a> Planner<'a> {
         for node in &graph.nodes {
             children.push(match node.action {
                 Action::Call { graph } => Some(self.lay_out(graph)?),
-                Action::Invoke { .. } => self.count(1, &graphs[self.path[0]].at).map(|()| None)?,
+                Action::Invoke(_) => self.count(1, &graphs[self.path[0]].at).map(|()| None)?,
             });
         }
         self.path.pop();
@@ -54,6 +54,13 @@ impl<'a> Planner<'a> {
                 unroller.members(index).iter().map(|&it| size(&unroller.sites[it])).sum();
             let local_loop = &graph.loops[index];
             self.count((local_loop.rounds - 1).saturating_mul(round as u64), &local_loop.at)?;
+            // A lower bound of what `expand` will count, so that no huge range is even copied.
+            let edges: usize = unroller
+                .members(index)
+                .iter()
+                .map(|&it| unroller.sites[it].dependencies.len())
+                .sum();
+            local_loop.check_edges(edges * local_loop.rounds as usize)?;
             unroller.unroll(index);
         }
         let mut sites = unroller.sites;

@@ -4,15 +4,28 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
 
+use crate::agent::diagnostic::Code;
 use crate::agent::expression::{Root, Visible};
 use crate::agent::plan::{Graph, LocalLoop, Node, Round, Site, Wait};
 use crate::agent::source::Part;
 use crate::error::Result;
 use crate::value::Text;
 
+/// The most dependencies that the tasks of one local loop may list.
+const MAX_EDGES: usize = 500_000;
+
+impl LocalLoop {
+    pub(super) fn check_edges(&self, count: usize) -> Result<()> {
+        match count {
+            0..=MAX_EDGES => Ok(()),
+            _ => Err(self.at.error(Code::LimitExceeded, "expanded loop dependency limit exceeded")),
+        }
+    }
+}
+
 pub fn parse(list: &Part, nodes: &[Node], ids: &IndexSet<Text>) -> Result<Vec<LocalLoop>> {
     let mut loops: Vec<LocalLoop> = Vec::new();
-    for part in list.items("loops must be an array")? {
+    let mut add = |part: &Part| {
         part.only(&["entry", "end", "maxIterations", "until"])?;
         let (entry, end) = (part.field("entry").identifier()?, part.field("end").identifier()?);
         let ends = ids.get_index_of(&entry).zip(ids.get_index_of(&end));
@@ -23,8 +36,13 @@ pub fn parse(list: &Part, nodes: &[Node], ids: &IndexSet<Text>) -> Result<Vec<Lo
         let is_apart = loops.iter().all(|other| can_coexist(&members, &other.members));
         part.ensure(is_apart, "loop ranges must be distinct and either nested or disjoint")?;
         let rounds = part.field("maxIterations").positive()?;
-        let until = part.optional("until").map(|it| Visible::roots(&[Root::Result]).condition(&it));
-        loops.push(LocalLoop { members, rounds, until: until.transpose()?, at: part.at });
+        let until =
+            part.parse_optional("until", |it| Visible::roots(&[Root::Result]).condition(it))?;
+        loops.push(LocalLoop { members, rounds, until, at: part.at.clone() });
+        Ok(())
+    };
+    for part in list.items("loops must be an array")? {
+        list.report.recover(add(&part))?;
     }
     Ok(loops)
 }
@@ -108,7 +126,11 @@ impl<'a> Unroller<'a> {
         };
         for number in 0..*rounds {
             for &member in &members {
-                let mut site = self.sites[member].relocated(|site| in_round(site, number));
+                let is_last = number + 1 == *rounds;
+                let mut site = match is_last {
+                    true => std::mem::take(&mut self.sites[member]),
+                    false => self.sites[member].relocated(|site| in_round(site, number)),
+                };
                 site.rounds.push(Round { local_loop, number });
                 if let Some(before) = number.checked_sub(1) {
                     let (previous, end) = (in_round(member, before), in_round(end, before));
@@ -119,7 +141,7 @@ impl<'a> Unroller<'a> {
                         local_loop,
                     }));
                 }
-                if number + 1 == *rounds {
+                if is_last {
                     self.sites[member] = site;
                 } else {
                     self.sites_of_node[site.node].push(self.sites.len());

@@ -3,13 +3,12 @@
 //! A `$ref` gives a copy, so that no Worker can change what another sees. Data that we own cannot
 //! change and is shared instead, and a host's value is copied only if it outlives the evaluation.
 
-use std::cell::Cell;
-
+use super::budget::{Budget, measure};
 use super::operator::{array, boolean};
 use super::{Condition, Edit, Expression, Map, Operation, Operator, Reference, Root};
-use crate::agent::diagnostic::{Code, Pointer};
-use crate::error::{Error, Result};
-use crate::value::{MAX_DEPTH, MAX_VALUES, Object, Text, Value};
+use crate::agent::diagnostic::Pointer;
+use crate::error::Result;
+use crate::value::{MAX_VALUES, Object, Text, Value};
 
 /// The values that references start from.
 pub trait Roots {
@@ -35,20 +34,20 @@ pub enum Purpose {
 pub struct Evaluator<'a, R> {
     roots: &'a R,
     config: &'a Value,
-    made: Cell<usize>,
+    budget: Budget,
 }
 
-/// The `item` and `index` of the innermost `$map`.
-type Element<'a> = Option<(&'a Value, usize)>;
+/// The `item` and `index` of the innermost `$map`, `$filter` or `forEach`.
+pub type Element<'a> = Option<(&'a Value, usize)>;
 
 impl<'a, R: Roots> Evaluator<'a, R> {
     pub fn new(roots: &'a R, config: &'a Value) -> Self {
-        Self { roots, config, made: Cell::new(0) }
+        Self { roots, config, budget: Budget::default() }
     }
 
     /// How many values have been made, counting a shared one each time that it appears.
     pub fn made(&self) -> usize {
-        self.made.get()
+        self.budget.spent()
     }
 
     pub fn holds(&self, condition: &Condition) -> Result<bool> {
@@ -87,11 +86,16 @@ impl<'a, R: Roots> Evaluator<'a, R> {
         }
     }
 
-    fn value(&self, expression: &Expression, purpose: Purpose, element: Element) -> Result<Value> {
-        self.made.set(self.made.get() + 1);
+    pub fn value(
+        &self,
+        expression: &Expression,
+        purpose: Purpose,
+        element: Element,
+    ) -> Result<Value> {
+        self.budget.note(1);
         match expression {
             Expression::Constant(value) => {
-                self.made.set(self.made.get() + measure(value, MAX_VALUES).unwrap_or(MAX_VALUES));
+                self.budget.note(measure(value, MAX_VALUES).unwrap_or(MAX_VALUES));
                 Ok(value.clone())
             }
             Expression::Array(items) => {
@@ -104,6 +108,7 @@ impl<'a, R: Roots> Evaluator<'a, R> {
             }
             Expression::Reference(reference) => self.reference(reference, purpose, element),
             Expression::Map(map) => self.map(map, purpose, element),
+            Expression::Filter(filter) => self.filter(filter, purpose, element),
             Expression::Operation(operation) => self.operation(operation, purpose, element),
         }
     }
@@ -142,8 +147,7 @@ impl<'a, R: Roots> Evaluator<'a, R> {
         if purpose == Purpose::Inspect {
             return Ok(value);
         }
-        let size = measure(&value, MAX_VALUES.saturating_sub(self.made.get()));
-        self.made.set(self.made.get() + size.ok_or_else(|| too_large(at))?);
+        self.budget.spend_on(&value, at)?;
         match purpose {
             Purpose::Keep if is_private => Ok(value),
             Purpose::HandOut => value.copied(),
@@ -153,11 +157,25 @@ impl<'a, R: Roots> Evaluator<'a, R> {
 
     fn map(&self, map: &Map, purpose: Purpose, outer: Element) -> Result<Value> {
         let items = array(&map.at, &self.value(&map.items, Purpose::Inspect, outer)?)?;
-        let each = |(index, item)| match self.made.get() {
-            0..MAX_VALUES => self.value(&map.value, purpose, Some((item, index))),
-            _ => Err(too_large(&map.at)),
+        let each = |(index, item)| {
+            self.budget.spend(1, &map.at)?;
+            self.value(&map.value, purpose, Some((item, index)))
         };
         items.iter().enumerate().map(each).collect()
+    }
+
+    fn filter(&self, filter: &Map, purpose: Purpose, outer: Element) -> Result<Value> {
+        let Map { items, value: test, at } = filter;
+        let mut kept = Vec::new();
+        for (index, item) in
+            array(at, &self.value(items, Purpose::Inspect, outer)?)?.iter().enumerate()
+        {
+            self.budget.spend(1, at)?;
+            if boolean(at, &self.value(test, Purpose::Inspect, Some((item, index)))?)? {
+                kept.push(self.secured(item.clone(), purpose, false, at)?);
+            }
+        }
+        Ok(kept.into())
     }
 
     fn operation(
@@ -169,43 +187,28 @@ impl<'a, R: Roots> Evaluator<'a, R> {
         let Operation { operator, arguments, at } = operation;
         let of_arguments = match operator {
             // Copies are compared, in which a class instance has become a plain object.
-            Operator::Equality(_) => Purpose::Keep,
+            Operator::Equality(_) | Operator::Contains => Purpose::Keep,
             // Counting the arguments is what keeps repeated joining within the budget.
             Operator::Edit(_) if purpose == Purpose::Inspect => Purpose::Keep,
             Operator::Edit(_) => purpose,
             _ => Purpose::Inspect,
         };
         let left = self.value(&arguments[0], of_arguments, element)?;
-        if let Operator::ShortCircuit(decisive) = operator
-            && boolean(at, &left)? == *decisive
-        {
-            return Ok(left);
-        }
-        let right = arguments.get(1).map(|it| self.value(it, of_arguments, element)).transpose()?;
-        let result = operator.apply(at, left, right.unwrap_or_default())?;
+        let right = match operator {
+            Operator::ShortCircuit(decisive) if boolean(at, &left)? == *decisive => {
+                return Ok(left);
+            }
+            Operator::If => {
+                self.value(&arguments[if boolean(at, &left)? { 1 } else { 2 }], purpose, element)?
+            }
+            _ => arguments
+                .get(1)
+                .map_or(Ok(Value::Undefined), |it| self.value(it, of_arguments, element))?,
+        };
+        let result = operator.apply(at, left, right, &self.budget)?;
         match operator {
             Operator::First | Operator::At => self.secured(result, purpose, false, at),
             _ => Ok(result),
         }
     }
-}
-
-/// How many values lie within `value`; `None` if more than `limit`, or if they nest too deeply.
-///
-/// Sharing lets a Loop double its state, or deepen it, at no cost. This is what stops it.
-pub fn measure(value: &Value, limit: usize) -> Option<usize> {
-    fn spend(value: &Value, depth: usize, left: usize) -> Option<usize> {
-        let child = |left: usize, child| spend(child, depth.checked_sub(1)?, left.checked_sub(1)?);
-        match value {
-            Value::Array(items) => items.iter().try_fold(left, child),
-            Value::Object(object) => object.values().try_fold(left, child),
-            _ => Some(left),
-        }
-    }
-    spend(value, MAX_DEPTH, limit).map(|left| limit - left)
-}
-
-pub fn too_large(at: &Pointer) -> Error {
-    let limits = format!("{MAX_DEPTH} levels or {MAX_VALUES} values");
-    at.error(Code::LimitExceeded, format!("the value would exceed {limits}"))
 }

@@ -1,11 +1,13 @@
 //! The expression language. Expressions are pure: they read their roots, and make a new value.
 
+mod budget;
 mod evaluate;
 mod operator;
 mod parse;
 
-pub use evaluate::{Evaluator, Purpose, Roots, measure, too_large};
-pub use operator::{Edit, Operator, boolean};
+pub use budget::{measure, too_large};
+pub use evaluate::{Element, Evaluator, Purpose, Roots};
+pub use operator::{Edit, Operator, array, boolean};
 pub use parse::Visible;
 
 use super::diagnostic::Pointer;
@@ -17,6 +19,8 @@ pub enum Expression {
     Object(Vec<(Text, Expression)>),
     Reference(Box<Reference>),
     Map(Box<Map>),
+    /// Keeps the items for which `value` is true.
+    Filter(Box<Map>),
     Operation(Box<Operation>),
 }
 
@@ -64,7 +68,7 @@ impl Expression {
                 Self::Constant(_) => {}
                 Self::Array(items) => pending.extend(items),
                 Self::Object(fields) => pending.extend(fields.iter().map(|(_, field)| field)),
-                Self::Map(map) => pending.extend([&map.items, &map.value]),
+                Self::Map(map) | Self::Filter(map) => pending.extend([&map.items, &map.value]),
                 Self::Operation(operation) => pending.extend(&operation.arguments),
                 Self::Reference(reference) => {
                     roots.push(reference.root);

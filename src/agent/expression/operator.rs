@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
+use super::budget::Budget;
 use crate::agent::diagnostic::Pointer;
 use crate::error::Result;
-use crate::value::{Object, Value};
+use crate::value::{Object, Text, Value, json};
 
 #[derive(Clone, Copy)]
 pub enum Operator {
@@ -21,43 +22,59 @@ pub enum Operator {
     At,
     /// Gives its first argument with a change.
     Edit(fn(&Pointer, Value, Value) -> Result<Edit>),
+    /// Evaluates only the branch that its first argument picks.
+    If,
+    Join,
+    Contains,
+    ParseJson,
+    StringifyJson,
 }
+
+/// Each operator's name and number of arguments.
+const OPERATORS: [(&str, usize, Operator); 26] = {
+    use Operator as Op;
+    [
+        ("eq", 2, Op::Equality(true)),
+        ("ne", 2, Op::Equality(false)),
+        ("lt", 2, Op::Compare(f64::lt)),
+        ("lte", 2, Op::Compare(f64::le)),
+        ("gt", 2, Op::Compare(f64::gt)),
+        ("gte", 2, Op::Compare(f64::ge)),
+        ("add", 2, Op::Arithmetic(|left, right| left + right)),
+        ("subtract", 2, Op::Arithmetic(|left, right| left - right)),
+        ("multiply", 2, Op::Arithmetic(|left, right| left * right)),
+        ("divide", 2, Op::Arithmetic(|left, right| left / right)),
+        ("and", 2, Op::ShortCircuit(false)),
+        ("or", 2, Op::ShortCircuit(true)),
+        ("not", 1, Op::Not),
+        ("if", 3, Op::If),
+        ("length", 1, Op::Length),
+        ("isEmpty", 1, Op::IsEmpty),
+        ("first", 1, Op::First),
+        ("at", 2, Op::At),
+        ("dropFirst", 1, Op::Edit(Edit::drop_first)),
+        ("append", 2, Op::Edit(|at, list, item| Edit::concat(at, list, array![item]))),
+        ("concat", 2, Op::Edit(Edit::concat)),
+        ("merge", 2, Op::Edit(Edit::merge)),
+        ("join", 2, Op::Join),
+        ("contains", 2, Op::Contains),
+        ("parseJson", 1, Op::ParseJson),
+        ("stringifyJson", 1, Op::StringifyJson),
+    ]
+};
 
 impl Operator {
     /// The operator `name`, if it takes `count` arguments.
     pub fn find(name: &str, count: usize) -> Option<Self> {
-        Some(match (name, count) {
-            ("eq", 2) => Self::Equality(true),
-            ("ne", 2) => Self::Equality(false),
-            ("lt", 2) => Self::Compare(f64::lt),
-            ("lte", 2) => Self::Compare(f64::le),
-            ("gt", 2) => Self::Compare(f64::gt),
-            ("gte", 2) => Self::Compare(f64::ge),
-            ("add", 2) => Self::Arithmetic(|left, right| left + right),
-            ("subtract", 2) => Self::Arithmetic(|left, right| left - right),
-            ("and", 2) => Self::ShortCircuit(false),
-            ("or", 2) => Self::ShortCircuit(true),
-            ("not", 1) => Self::Not,
-            ("length", 1) => Self::Length,
-            ("isEmpty", 1) => Self::IsEmpty,
-            ("first", 1) => Self::First,
-            ("at", 2) => Self::At,
-            ("dropFirst", 1) => Self::Edit(|at, list, _| Ok(Edit::DropFirst(array(at, &list)?))),
-            ("append", 2) => {
-                Self::Edit(|at, list, item| Ok(Edit::Extend(array(at, &list)?, vec![item].into())))
-            }
-            ("concat", 2) => {
-                Self::Edit(|at, list, more| Ok(Edit::Extend(array(at, &list)?, array(at, &more)?)))
-            }
-            ("merge", 2) => {
-                Self::Edit(|at, base, more| Ok(Edit::Merge(object(at, &base)?, object(at, &more)?)))
-            }
-            _ => return None,
-        })
+        OPERATORS.iter().find(|it| (it.0, it.1) == (name, count)).map(|it| it.2)
+    }
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        OPERATORS.iter().map(|it| it.0)
     }
 
     /// Applies the operator to arguments that are already evaluated.
-    pub fn apply(self, at: &Pointer, left: Value, right: Value) -> Result<Value> {
+    pub fn apply(self, at: &Pointer, left: Value, right: Value, budget: &Budget) -> Result<Value> {
         Ok(match self {
             Self::Equality(wanted) => (left.deep_equals(&right)? == wanted).into(),
             Self::Compare(holds) => holds(&number(at, &left)?, &number(at, &right)?).into(),
@@ -67,10 +84,7 @@ impl Operator {
             // The first argument did not decide, or the second would not have been evaluated.
             Self::ShortCircuit(_) => boolean(at, &right)?.into(),
             Self::Not => (!boolean(at, &left)?).into(),
-            Self::Length => match left.as_text() {
-                Some(text) => text.utf16_len().into(),
-                None => length(at, &left)?.into(),
-            },
+            Self::Length => left.string_length()?.map_or_else(|| length(at, &left), Ok)?.into(),
             Self::IsEmpty => (length(at, &left)? == 0.0).into(),
             Self::First if length(at, &left)? == 0.0 => return Err(at.invalid("empty array")),
             Self::First => left.get("0")?,
@@ -82,8 +96,56 @@ impl Operator {
                 left.get(&(index as u64).to_string())?
             }
             Self::Edit(prepare) => prepare(at, left, right)?.apply(),
+            Self::If => right,
+            Self::Join => {
+                join(at, &array(at, &left)?, &string(at, &right, budget)?, budget)?.into()
+            }
+            Self::Contains => contains(at, &left, &right, budget)?.into(),
+            Self::ParseJson => {
+                let invalid = |json::SyntaxError { offset }| {
+                    at.invalid(format!("invalid JSON at byte {offset}"))
+                };
+                let parsed = json::parse(&string(at, &left, budget)?).map_err(invalid)?;
+                budget.spend_on(&parsed, at).map(|()| parsed)?
+            }
+            Self::StringifyJson => json_text(at, &left, budget)?.into(),
         })
     }
+}
+
+/// Strings go in as they are, and anything else as its JSON.
+fn join(at: &Pointer, items: &[Value], separator: &str, budget: &Budget) -> Result<String> {
+    let mut joined = String::new();
+    for (position, item) in items.iter().enumerate() {
+        budget.spend_on_text(separator, at)?;
+        joined += if position > 0 { separator } else { "" };
+        joined += &if item.is_string() {
+            string(at, item, budget)?
+        } else {
+            json_text(at, item, budget)?
+        };
+    }
+    Ok(joined)
+}
+
+fn contains(at: &Pointer, whole: &Value, part: &Value, budget: &Budget) -> Result<bool> {
+    if whole.is_string() {
+        return Ok(string(at, whole, budget)?.contains(&*string(at, part, budget)?));
+    }
+    let items = array(at, whole)?;
+    budget.spend(items.len(), at)?;
+    items.iter().try_fold(false, |found, item| Ok(found || item.deep_equals(part)?))
+}
+
+fn json_text(at: &Pointer, value: &Value, budget: &Budget) -> Result<Text> {
+    let value = value.snapshot()?;
+    budget.spend_on_all_text(&value, at)?;
+    json::stringify(&value)?.ok_or_else(|| at.invalid("expected a value that JSON can hold"))
+}
+
+fn string(at: &Pointer, value: &Value, budget: &Budget) -> Result<Text> {
+    let text = value.as_text().ok_or_else(|| at.invalid("expected a string"))?;
+    budget.spend_on_text(&text, at).map(|()| text)
 }
 
 /// A checked change to an array or object. Applying it copies the original only if somebody else
@@ -96,6 +158,18 @@ pub enum Edit {
 }
 
 impl Edit {
+    fn drop_first(at: &Pointer, list: Value, _: Value) -> Result<Self> {
+        Ok(Self::DropFirst(array(at, &list)?))
+    }
+
+    fn concat(at: &Pointer, list: Value, more: Value) -> Result<Self> {
+        Ok(Self::Extend(array(at, &list)?, array(at, &more)?))
+    }
+
+    fn merge(at: &Pointer, base: Value, more: Value) -> Result<Self> {
+        Ok(Self::Merge(object(at, &base)?, object(at, &more)?))
+    }
+
     pub fn apply(self) -> Value {
         match self {
             Self::Replace(value) => value,

@@ -8,39 +8,69 @@ use crate::agent::source::Part;
 use crate::error::Result;
 use crate::value::{Text, Value};
 
+/// The keys that make an object special. The first that it has decides which form it is.
+const FORMS: [&str; 6] = ["$literal", "$ref", "$map", "$op", "$filter", "$template"];
+
+const ROOTS: [(&str, Root); 7] = [
+    ("config", Root::Config),
+    ("input", Root::Input),
+    ("state", Root::State),
+    ("result", Root::Result),
+    ("termination", Root::Termination),
+    ("item", Root::Item),
+    ("index", Root::Index),
+];
+
 /// What an expression may refer to, besides `config`.
 #[derive(Clone, Copy)]
 pub struct Visible<'a> {
     roots: &'a [Root],
     nodes: Option<&'a IndexSet<Text>>,
-    is_in_map: bool,
+    has_element: bool,
 }
 
 impl<'a> Visible<'a> {
-    pub fn roots(roots: &'a [Root]) -> Self {
-        Self { roots, nodes: None, is_in_map: false }
+    pub const fn roots(roots: &'a [Root]) -> Self {
+        Self { roots, nodes: None, has_element: false }
     }
 
     pub fn input_and(nodes: &'a IndexSet<Text>) -> Self {
-        Self { roots: &[Root::Input], nodes: Some(nodes), is_in_map: false }
+        Self { roots: &[Root::Input], nodes: Some(nodes), has_element: false }
+    }
+
+    /// The same, and `item` and `index`.
+    pub fn with_element(self) -> Self {
+        Self { has_element: true, ..self }
     }
 
     pub fn condition(self, part: &Part) -> Result<Condition> {
         Ok(Condition { when: self.parse(part)?, at: part.at.clone() })
     }
 
+    /// The expression in the field `key`, which must be there.
+    pub fn required(self, owner: &Part, key: &str) -> Result<Expression> {
+        owner.report.recover(owner.required(key, &format!("{key} is required")))?;
+        self.parse(&owner.field(key))
+    }
+
     pub fn parse(self, part: &Part) -> Result<Expression> {
-        match &part.value {
+        let parsed = match &part.value {
             Value::Array(_) => self.parse_all(&part.items("")?).map(Expression::Array),
-            Value::Object(object) if object.contains_key("$literal") => {
-                Ok(Expression::Constant(part.only(&["$literal"])?.field("$literal").value))
-            }
-            Value::Object(object) if object.contains_key("$ref") => self.reference(part),
-            Value::Object(object) if object.contains_key("$map") => self.map(part),
-            Value::Object(object) if object.contains_key("$op") => self.operation(part),
-            Value::Object(_) => self.object(part),
+            Value::Object(object) => match FORMS.into_iter().find(|form| object.contains_key(form))
+            {
+                Some("$literal") => part
+                    .only(&["$literal"])
+                    .map(|it| Expression::Constant(it.field("$literal").value)),
+                Some("$ref") => self.reference(part),
+                Some("$map") => self.over_items(part, "$map", "value").map(Expression::Map),
+                Some("$filter") => self.over_items(part, "$filter", "when").map(Expression::Filter),
+                Some("$op") => self.operation(part),
+                Some(_) => self.template(part),
+                None => self.object(part),
+            },
             scalar => Ok(Expression::Constant(scalar.clone())),
-        }
+        };
+        Ok(part.report.recover(parsed)?.unwrap_or(Expression::Constant(Value::Null)))
     }
 
     fn parse_all(self, parts: &[Part]) -> Result<Vec<Expression>> {
@@ -49,76 +79,100 @@ impl<'a> Visible<'a> {
 
     fn object(self, part: &Part) -> Result<Expression> {
         if let Some(key) = part.object()?.keys().find(|key| key.starts_with('$')) {
-            return Err(
-                part.invalid(format!("unknown expression {key}; use $literal for literal data"))
-            );
+            let problem = format!("unknown expression {key}; use $literal for literal data");
+            return Err(part.report.hinted(part.invalid(problem), key, FORMS));
         }
         let field = |(key, field): (Text, Part)| Ok((key, self.parse(&field)?));
         part.entries()?.into_iter().map(field).collect::<Result<_>>().map(Expression::Object)
     }
 
     fn reference(self, part: &Part) -> Result<Expression> {
-        let written = part.only(&["$ref", "default"])?.field("$ref");
+        let mut reference = self.path(&part.only(&["$ref", "default"])?.field("$ref"))?;
+        reference.default = part.parse_optional("default", |default| self.parse(default))?;
+        reference.at = part.at.clone();
+        Ok(Expression::Reference(reference))
+    }
+
+    fn path(self, written: &Part) -> Result<Box<Reference>> {
         let mut path = written.path()?;
-        let refuse = |message| written.at.error(Code::InvalidReference, message);
         let first = path.remove(0);
-        let root = match (first.as_str(), self.nodes) {
-            ("nodes", Some(nodes)) => {
-                let position = path.first().and_then(|id| nodes.get_index_of(id));
-                let undeclared =
-                    || refuse("node references must name a declared dependency".into());
-                let root = Root::Node(position.ok_or_else(undeclared)?);
-                path.remove(0);
-                root
+        let root = match self.nodes.filter(|_| first == "nodes") {
+            Some(nodes) => {
+                let id = if path.is_empty() { Text::default() } else { path.remove(0) };
+                let problem = || "node references must name a declared dependency".into();
+                Root::Node(written.lookup(nodes, &id, Code::InvalidReference, problem)?)
             }
-            (name, _) => {
-                self.root(name).ok_or_else(|| refuse(format!("unknown reference root {name}")))?
-            }
+            None => self.root(&first, written)?,
         };
-        let default = part.optional("default").map(|default| self.parse(&default)).transpose()?;
-        let text = written.value.to_js_string()?;
-        Ok(Expression::Reference(Box::new(Reference {
-            root,
-            path,
-            default,
-            text,
-            at: part.at.clone(),
-        })))
+        let (text, at) = (written.value.to_js_string()?, written.at.clone());
+        Ok(Box::new(Reference { root, path, default: None, text, at }))
     }
 
-    fn root(self, name: &str) -> Option<Root> {
-        let listed = |root| self.roots.contains(&root).then_some(root);
-        match name {
-            "config" => Some(Root::Config),
-            "input" => listed(Root::Input),
-            "state" => listed(Root::State),
-            "result" => listed(Root::Result),
-            "termination" => listed(Root::Termination),
-            "item" => self.is_in_map.then_some(Root::Item),
-            "index" => self.is_in_map.then_some(Root::Index),
-            _ => None,
-        }
+    fn root(self, name: &str, written: &Part) -> Result<Root> {
+        let visible = ROOTS.into_iter().filter(|(_, root)| match root {
+            Root::Config => true,
+            Root::Item | Root::Index => self.has_element,
+            _ => self.roots.contains(root),
+        });
+        visible.clone().find(|(it, _)| *it == name).map(|(_, root)| root).ok_or_else(|| {
+            let problem =
+                written.at.error(Code::InvalidReference, format!("unknown reference root {name}"));
+            written.report.hinted(
+                problem,
+                name,
+                visible.map(|(it, _)| it).chain(self.nodes.map(|_| "nodes")),
+            )
+        })
     }
 
-    fn map(self, part: &Part) -> Result<Expression> {
-        let map = part.only(&["$map"])?.field("$map");
-        map.only(&["items", "value"])?;
-        let (Some(items), Some(value)) = (map.optional("items"), map.optional("value")) else {
-            return Err(part.invalid("$map requires items and value"));
+    /// `$map` and `$filter`: `items`, and the expression `body` for each of them.
+    fn over_items(self, part: &Part, form: &str, body: &str) -> Result<Box<Map>> {
+        let fields = part.only(&[form])?.field(form);
+        fields.only(&["items", body])?;
+        let (Some(items), Some(each)) = (fields.optional("items"), fields.optional(body)) else {
+            return Err(part.invalid(format!("{form} requires items and {body}")));
         };
-        let items = self.parse(&items)?;
-        let value = Self { is_in_map: true, ..self }.parse(&value)?;
-        Ok(Expression::Map(Box::new(Map { items, value, at: part.at.clone() })))
+        let (items, value) = (self.parse(&items)?, self.with_element().parse(&each)?);
+        Ok(Box::new(Map { items, value, at: part.at.clone() }))
     }
 
     fn operation(self, part: &Part) -> Result<Expression> {
-        let name = part.only(&["$op", "args"])?.field("$op").value.as_text();
+        let name = part.only(&["$op", "args"])?.field("$op").value.as_text().unwrap_or_default();
         let arguments = part.field("args").items("").unwrap_or_default();
-        let operator =
-            name.and_then(|name| Operator::find(&name, arguments.len())).ok_or_else(|| {
-                part.at.error(Code::InvalidExpression, "unknown operator or invalid argument count")
-            })?;
+        let operator = Operator::find(&name, arguments.len()).ok_or_else(|| {
+            let problem = part
+                .at
+                .error(Code::InvalidExpression, "unknown operator or invalid argument count");
+            let is_known = Operator::names().any(|it| name == it);
+            part.report.hinted(problem, &name, Operator::names().filter(|_| !is_known))
+        })?;
         let arguments = self.parse_all(&arguments)?;
         Ok(Expression::Operation(Box::new(Operation { operator, arguments, at: part.at.clone() })))
+    }
+
+    /// Text with `${path}` in it. It becomes a `join` of its pieces.
+    fn template(self, part: &Part) -> Result<Expression> {
+        let field = part.only(&["$template"])?.field("$template");
+        let text = field.value.as_text().ok_or_else(|| field.invalid("expected a string"))?;
+        let literal = |text: &str| Expression::Constant(text.into());
+        let (mut pieces, mut rest) = (Vec::new(), text.as_str());
+        while let Some((before, after)) = rest.split_once("${") {
+            if let Some(before) = before.strip_suffix('$') {
+                pieces.extend([literal(before), literal("${")]);
+                rest = after;
+                continue;
+            }
+            let unclosed = || field.invalid("a ${ is not closed; write $${ for the text itself");
+            let path;
+            (path, rest) = after.split_once('}').ok_or_else(unclosed)?;
+            pieces.extend([literal(before), Expression::Reference(self.path(&field.with(path))?)]);
+        }
+        pieces.push(literal(rest));
+        let arguments = vec![Expression::Array(pieces), literal("")];
+        Ok(Expression::Operation(Box::new(Operation {
+            operator: Operator::Join,
+            arguments,
+            at: part.at.clone(),
+        })))
     }
 }

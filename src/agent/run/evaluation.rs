@@ -9,10 +9,13 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::agent::diagnostic::with_detail;
-use crate::agent::expression::{Condition, Evaluator, Purpose, Root, Roots};
-use crate::agent::plan::{
-    Action, Frame, Graph, Node, Place, Plan, Program, Requirement, Site, Wait,
+use crate::agent::expression::{
+    Condition, Element, Evaluator, Expression, Purpose, Root, Roots, array,
 };
+use crate::agent::plan::{
+    Action, ForEach, Frame, Graph, Invocation, Node, Place, Plan, Program, Requirement, Site, Wait,
+};
+use crate::checkpoint::graph::Unit;
 use crate::error::{Error, Result};
 use crate::runtime::schedule::TaskId;
 use crate::value::{Object, Text, Value};
@@ -28,13 +31,18 @@ pub struct Evaluation {
     known: RefCell<FxHashMap<Goal, Value>>,
 }
 
-/// Something about a call, named by its frame, or about a round.
+/// Something about a call, named by its frame, or about a leaf or a round.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Goal {
     Input(usize),
     IsSkipped(usize),
     Projection(usize),
-    Until { end: Place, local_loop: usize },
+    /// What a leaf with `forEach` goes through.
+    Items(Place),
+    Until {
+        end: Place,
+        local_loop: usize,
+    },
 }
 
 pub enum Decision<'a> {
@@ -60,19 +68,44 @@ impl Evaluation {
         })
     }
 
-    pub fn leaf_input(&self, task: TaskId, results: &Value, purpose: Purpose) -> Result<Value> {
+    /// The input of a leaf, or with `forEach` of one of its elements.
+    pub fn leaf_input(&self, unit: Unit, results: &Value, purpose: Purpose) -> Result<Value> {
+        let items = unit.element.map(|_| self.items(unit.task, results)).transpose()?;
+        let element = items.as_ref().zip(unit.element).map(|(items, index)| (&items[index], index));
+        let place = self.program().leaves[unit.task as usize].place;
+        self.solve(results, |solver| {
+            solver.at_node(place, &solver.node(place).input, purpose, element)
+        })
+    }
+
+    /// The array that a leaf with `forEach` goes through.
+    pub fn items(&self, task: TaskId, results: &Value) -> Result<Rc<Vec<Value>>> {
         let place = self.program().leaves[task as usize].place;
-        self.solve(results, |solver| solver.node_input(place, purpose))
+        Ok(self
+            .solve(results, |solver| solver.goal(Goal::Items(place)))?
+            .items()?
+            .unwrap_or_default())
+    }
+
+    pub fn invocation(&self, task: TaskId) -> &Invocation {
+        self.plan.invocation(self.graph, task)
     }
 
     pub fn projection(&self, results: &Value, purpose: Purpose) -> Result<Value> {
         self.solve(results, |solver| solver.projection(0, purpose))
     }
 
-    /// Fails unless the output of `task` meets its `require`.
+    /// Fails unless the output of `task` meets its `require`. With `forEach`, each element must.
     pub fn check(&self, task: TaskId, output: &Value) -> Result<()> {
-        let (_, Some(Requirement { path, equals, at })) = self.plan.invocation(self.graph, task)
-        else {
+        let Some(for_each) = &self.invocation(task).for_each else {
+            return self.check_call(task, output);
+        };
+        array(&for_each.at, output)?.iter().try_for_each(|element| self.check_call(task, element))
+    }
+
+    /// Fails unless what one call of the Worker returned meets the leaf's `require`.
+    pub fn check_call(&self, task: TaskId, output: &Value) -> Result<()> {
+        let Some(Requirement { path, equals, at }) = &self.invocation(task).require else {
             return Ok(());
         };
         if output.own_path(path)?.deep_equals(equals)? {
@@ -146,9 +179,19 @@ impl<'a> Solver<'a, '_> {
     fn compute(&self, goal: Goal) -> Result<Value> {
         let caller = |frame| self.frame(frame).caller.expect("only calls have goals");
         match goal {
-            Goal::Input(frame) => self.node_input(caller(frame), Purpose::Keep),
+            Goal::Input(frame) => {
+                self.at_node(caller(frame), &self.node(caller(frame)).input, Purpose::Keep, None)
+            }
+            Goal::Items(place) => {
+                let task = self.program.tasks[self.first_leaf(place)];
+                let Some(ForEach { items, at, .. }) = &self.run.invocation(task).for_each else {
+                    return Ok(array![]);
+                };
+                array(at, &self.at_node(place, items, Purpose::Keep, None)?).map(Value::Array)
+            }
             Goal::IsSkipped(frame) => self.decides_to_skip(caller(frame)).map(Value::from),
             Goal::Projection(frame) => self.projection(frame, Purpose::Keep),
+            Goal::Until { end, .. } if self.is_frame_skipped(end.frame)? => Ok(false.into()),
             Goal::Until { end, local_loop } => match &self.graph(end.frame).loops[local_loop].until
             {
                 Some(until) if !self.is_skipped(end)? => {
@@ -179,23 +222,45 @@ impl<'a> Solver<'a, '_> {
     }
 
     fn decides_to_skip(&self, place: Place) -> Result<bool> {
-        if self.frame(place.frame).is_skippable
-            && self.goal(Goal::IsSkipped(place.frame))?.is_truthy()
-        {
+        if self.is_frame_skipped(place.frame)? {
             return Ok(true);
         }
-        let dependencies = &self.site(place).dependencies;
+        let (node, dependencies) = (self.node(place), &self.site(place).dependencies);
+        if node.joins_any {
+            for position in 0..dependencies.len() {
+                if self.reaches_join(place, position)? {
+                    return Ok(!self.passes_gate(place, None)?);
+                }
+            }
+            return Ok(true);
+        }
         for &site in dependencies {
             if self.is_skipped(Place { site, ..place })? {
                 return Ok(true);
             }
         }
-        for gate in &self.node(place).gates {
+        for gate in &node.gates {
             if !self.holds(&gate.condition, place.frame, gate.from.map(|it| dependencies[it]))? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    fn is_frame_skipped(&self, frame: usize) -> Result<bool> {
+        Ok(self.frame(frame).is_skippable && self.goal(Goal::IsSkipped(frame))?.is_truthy())
+    }
+
+    /// Whether a dependency of a node that joins any of them ran, and its connection is open.
+    fn reaches_join(&self, join: Place, position: usize) -> Result<bool> {
+        let site = self.site(join).dependencies[position];
+        Ok(!self.is_skipped(Place { site, ..join })? && self.passes_gate(join, Some(position))?)
+    }
+
+    fn passes_gate(&self, place: Place, from: Option<usize>) -> Result<bool> {
+        let gate = self.node(place).gates.iter().find(|gate| gate.from == from);
+        let source = from.map(|position| self.site(place).dependencies[position]);
+        gate.map_or(Ok(true), |gate| self.holds(&gate.condition, place.frame, source))
     }
 
     /// Whether a site that has finished was skipped, in a frame that was not.
@@ -207,15 +272,25 @@ impl<'a> Solver<'a, '_> {
             })
     }
 
-    /// A broken call input or child output fails the first node behind it, read or not.
-    fn node_input(&self, place: Place, purpose: Purpose) -> Result<Value> {
-        let dependencies = &self.site(place).dependencies;
+    /// Evaluates an expression of a node. A broken call input or child output fails the first node
+    /// behind it, whether it is read or not.
+    fn at_node(
+        &self,
+        place: Place,
+        expression: &Expression,
+        purpose: Purpose,
+        element: Element,
+    ) -> Result<Value> {
         self.input(place.frame)?;
-        for frame in dependencies.iter().filter_map(|&site| self.callee(Place { site, ..place })) {
-            self.goal(Goal::Projection(frame))?;
+        for source in self.site(place).dependencies.iter().map(|&site| Place { site, ..place }) {
+            if let Some(frame) = self.callee(source)
+                && !self.is_skipped(source)?
+            {
+                self.goal(Goal::Projection(frame))?;
+            }
         }
-        let scope = Scope { solver: self, frame: place.frame, kind: ScopeKind::Node(dependencies) };
-        Evaluator::new(&scope, &self.plan.config).evaluate(&self.node(place).input, purpose)
+        let scope = Scope { solver: self, frame: place.frame, kind: ScopeKind::Node(place) };
+        Evaluator::new(&scope, &self.plan.config).value(expression, purpose, element)
     }
 
     fn projection(&self, frame: usize, purpose: Purpose) -> Result<Value> {
@@ -297,13 +372,12 @@ impl<'a> Solver<'a, '_> {
 struct Scope<'a> {
     solver: &'a Solver<'a, 'a>,
     frame: usize,
-    kind: ScopeKind<'a>,
+    kind: ScopeKind,
 }
 
 #[derive(Clone, Copy)]
-enum ScopeKind<'a> {
-    /// A node's input, with the sites that it depends on.
-    Node(&'a [usize]),
+enum ScopeKind {
+    Node(Place),
     Output,
     /// A condition, with the site that it leads from.
     Condition(Option<usize>),
@@ -313,7 +387,12 @@ impl Roots for Scope<'_> {
     fn read(&self, root: Root, path: &[Text]) -> Result<Option<Value>> {
         let Self { solver, frame, kind } = *self;
         let site = match (root, kind) {
-            (Root::Node(position), ScopeKind::Node(dependencies)) => Some(dependencies[position]),
+            (Root::Node(position), ScopeKind::Node(place)) => {
+                if solver.node(place).joins_any && !solver.reaches_join(place, position)? {
+                    return Ok(None);
+                }
+                Some(solver.site(place).dependencies[position])
+            }
             (Root::Node(site), _) => Some(site),
             (Root::Result, ScopeKind::Condition(from)) => from,
             _ => None,

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::saves::{Saves, digest_of};
+use super::waves::{Leaves, graph_hash};
 use super::{Evaluation, Phase, Progress};
 use crate::agent::diagnostic::Pointer;
 use crate::agent::expression::{Purpose, boolean};
 use crate::agent::plan::Plan;
 use crate::agent::source::{Part, plain_copy, plain_copy_of_data};
-use crate::checkpoint::Json;
-use crate::checkpoint::graph::{CheckpointedGraph, Saver, Tasks};
+use crate::checkpoint::graph::{CheckpointedGraph, Ending, Saver, Screening, Tasks};
 use crate::error::{Error, Result, ensure};
 use crate::id::uuid;
 use crate::runtime::loops::{GraphAnnouncer, run_id};
@@ -50,6 +50,16 @@ struct GraphRun<'a> {
     ids: [Value; 2],
 }
 
+/// How a Graph's checkpoints are made.
+struct Saving<'a, V> {
+    version: Text,
+    resume: Value,
+    screening: Screening,
+    saver: &'a V,
+}
+
+const SUSPENDED: &str = "AgentSuspendedError";
+
 impl<S: Scheduler> Execution<S> {
     /// `compiled.runGraph`.
     pub async fn run_graph(&self, graph: usize, input: Value) -> Result<Value> {
@@ -60,11 +70,13 @@ impl<S: Scheduler> Execution<S> {
         let saving = match checkpoint.is_truthy() {
             true => {
                 let [version, resume] = checkpoint.fields(["version", "resume"])?;
-                Some((
-                    digest_of(array![self.plan.digest()?, &self.bindings, version])?,
+                let version = digest_of(array![self.plan.digest()?, &self.bindings, version])?;
+                Some(Saving {
+                    version,
                     resume,
-                    &checkpoint,
-                ))
+                    screening: Screening::default(),
+                    saver: &checkpoint,
+                })
             }
             false => None,
         };
@@ -74,7 +86,7 @@ impl<S: Scheduler> Execution<S> {
 
     /// `compiled.run`.
     pub async fn run(&self, input: Value) -> Result<Value> {
-        let [concurrency, signal, saves, execution_id, on_graph, on_boundary] =
+        let [concurrency, signal, saves, execution_id, on_graph, on_boundary, before_node] =
             self.options.fields([
                 "concurrency",
                 "signal",
@@ -82,9 +94,14 @@ impl<S: Scheduler> Execution<S> {
                 "executionId",
                 "onGraph",
                 "onBoundary",
+                "beforeNode",
             ])?;
         let signal = Signal(signal);
         signal.check()?;
+        ensure(
+            saves.is_truthy() || !before_node.is_truthy(),
+            "beforeNode requires an Agent stateCheckpoint",
+        )?;
         let open_saves = |it| Saves::new(it, &self.plan, &self.bindings, &input, &self.observer);
         let saves = saves.is_truthy().then(|| open_saves(saves)).transpose()?;
         let saves = saves.as_ref();
@@ -148,11 +165,10 @@ impl<S: Scheduler> Execution<S> {
         let announce = |status| announcer.as_ref().map_or(Ok(()), |it| it.announce(status));
         let signal = run.signal;
         announce("started")?;
-        let outcome = async {
-            let Some(saves) = saves else { return self.execute::<Value>(run, None).await };
-            self.execute(run, Some((saves.graph_version()?, resume, &saves.stage(progress)?))).await
-        }
-        .await;
+        let outcome = match saves {
+            None => self.execute::<Value>(run, None).await,
+            Some(saves) => self.execute_saving(progress, run, saves, resume).await,
+        };
         if outcome.is_err() {
             announce("failed")?;
         }
@@ -162,11 +178,30 @@ impl<S: Scheduler> Execution<S> {
         progress.record(evaluation, &results)
     }
 
-    /// `saving` is the version of the Graph's checkpoints, the one to resume, and where they go.
+    async fn execute_saving(
+        &self,
+        progress: &Progress,
+        run: GraphRun<'_>,
+        saves: &Saves<'_>,
+        resume: Value,
+    ) -> Result<(Rc<Evaluation>, Value)> {
+        let [before_node, approvals] = self.options.fields(["beforeNode", "approvals"])?;
+        let screening =
+            Screening { hook: before_node.is_truthy().then_some(&self.options).into(), approvals };
+        let saver = &saves.stage(progress)?;
+        let saving = Saving { version: saves.graph_version()?, resume, screening, saver };
+        self.execute(run, Some(saving)).await.map_err(|error| match error {
+            Error::Raised(it) if it.class == SUSPENDED => {
+                Error::detailed(SUSPENDED, "", saves.last_saved.take())
+            }
+            error => error,
+        })
+    }
+
     async fn execute<V: Saver>(
         &self,
         run: GraphRun<'_>,
-        saving: Option<(Text, Value, &V)>,
+        saving: Option<Saving<'_, V>>,
     ) -> Result<(Rc<Evaluation>, Value)> {
         let GraphRun { graph, input, signal, ids, .. } = run;
         let concurrency = schedule::concurrency(run.concurrency, &self.configured_concurrency)?;
@@ -175,7 +210,7 @@ impl<S: Scheduler> Execution<S> {
         self.scheduler.evaluate_with(Some(evaluation.clone()));
         let results = match saving {
             None => self.scheduler.run(graph, concurrency, ids).await?,
-            Some((version, resume, saver)) => {
+            Some(Saving { version, resume, screening, saver }) => {
                 let (program, [run_id, execution_id]) = (&self.plan.programs[graph], ids);
                 let checkpointed = CheckpointedGraph {
                     id: self.plan.graph_name(graph).clone(),
@@ -185,14 +220,19 @@ impl<S: Scheduler> Execution<S> {
                     is_pinned_by_version: true,
                     version: version.into(),
                     resume,
+                    screening,
                     concurrency,
                     run_id,
                     execution_id,
                     signal: signal.clone(),
                     observer: self.observer.clone(),
                 };
-                let (tasks, results) = self.scheduler.tasks(graph)?;
-                checkpointed.run(&input, &tasks, saver).await?;
+                let (runner, results) = self.scheduler.tasks(graph)?;
+                let leaves = Leaves { runner, evaluation: &evaluation, results: &results };
+                // Boxed, so that a run without checkpoints does not carry this future's state.
+                if Box::pin(checkpointed.run(&input, &leaves, saver)).await? == Ending::Suspended {
+                    return Err(Error::of(SUSPENDED, ""));
+                }
                 results
             }
         };
@@ -216,31 +256,13 @@ fn follow(decision: Value, progress: &mut Progress, can_pause: bool) -> Result<b
     if decision.is_undefined() {
         return Ok(false);
     }
-    let decision = Part { value: decision, at: Pointer::to(&["boundary"]) };
+    let decision = Part::new(decision, Pointer::to(&["boundary"]));
     let [pause, update] = decision.only(&["update", "pause"])?.value.fields(["pause", "update"])?;
     let is_paused = pause.is_defined() && boolean(&decision.at.child("pause"), &pause)?;
     ensure(can_pause || !is_paused, "Pausing requires an Agent stateCheckpoint")?;
     if update.is_defined() {
-        let update = Part { value: plain_copy(&update)?, at: decision.at.child("update") };
+        let update = Part::new(plain_copy(&update)?, decision.at.child("update"));
         progress.patch(&*update.object()?);
     }
     Ok(is_paused)
-}
-
-/// The digest of each task's id, Node type and dependencies.
-fn graph_hash(plan: &Plan, graph: usize) -> Result<Text> {
-    let program = &plan.programs[graph];
-    if let Some(hash) = program.hash.get() {
-        return Ok(hash.clone());
-    }
-    let describe = |task: usize| {
-        let waits: Value = program
-            .dependencies(task as u32)
-            .iter()
-            .map(|&it| &program.task_ids[it as usize])
-            .collect();
-        array![&program.task_ids[task], plan.invocation(graph, task as u32).0, waits]
-    };
-    let hash = Json::digest_of_list((0..program.leaves.len()).map(describe))?;
-    Ok(program.hash.get_or_init(|| hash).clone())
 }

@@ -5,9 +5,12 @@
 
 mod evaluation;
 mod execution;
+mod perform;
 mod progress;
 mod saves;
+mod waves;
 
 pub use evaluation::{Decision, Evaluation};
 pub use execution::{Execution, Scheduler};
+pub use perform::{Calls, perform};
 pub use progress::{Phase, Progress};

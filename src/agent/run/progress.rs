@@ -46,7 +46,7 @@ impl Progress {
         if let Some(outer) = &plan.outer_loop {
             let state = progress.evaluator().evaluate(&outer.state, Purpose::Keep)?;
             let at = Pointer::to(&["loop", "state"]);
-            progress.state = Value::Object(Part { value: state, at }.object()?);
+            progress.state = Value::Object(Part::new(state, at).object()?);
             progress.step = outer.entry;
         }
         Ok(progress)

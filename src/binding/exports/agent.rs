@@ -1,17 +1,19 @@
 //! Compiled Agents. Most exports begin with a plan's number and its definition: see `agent::cache`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::checkpoint::WaveRunner;
-use crate::agent::compile::compile;
-use crate::agent::diagnostic::diagnostic;
+use crate::agent::compile::{compile, problems};
+use crate::agent::diagnostic::{diagnostic, to_diagnostic};
 use crate::agent::expression::Purpose;
 use crate::agent::plan::Leaf;
 use crate::agent::preflight::{Workers, deployed_workers, preflight};
-use crate::agent::run::{Decision, Evaluation, Execution, Phase, Progress, Scheduler};
+use crate::agent::run::{
+    Calls, Decision, Evaluation, Execution, Phase, Progress, Scheduler, perform,
+};
 use crate::agent::{Plan, cache};
-use crate::checkpoint::graph::Tasks;
+use crate::checkpoint::graph::{Tasks, Unit};
 use crate::error::Result;
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::TaskId;
@@ -47,12 +49,24 @@ pub fn find(name: &str) -> Option<Function> {
             let pins = preflight(&plan, graphs, &bindings, &Workers::read(&workers)?)?;
             Ok(Value::from_iter(pins.into_iter().map(Value::from_iter)))
         }),
-        "reuse" => on_own(reuse),
-        "bind" => on_own(|evaluation, task, outputs| {
-            evaluation.leaf_input(task, outputs, Purpose::HandOut)
+        "problems" => Function::new(|[source]| {
+            problems(&source).into_iter().map(to_diagnostic).collect::<Result<Value>>()
         }),
-        "check" => {
-            on_own(|evaluation, task, output| evaluation.check(task, output).map(Value::from))
+        // For the tasks of `compiled.graphs`, which a host may call in any way that it likes.
+        "step" => Function::new(|[number, source, graph, input, step, task, operand]| {
+            evaluate(
+                &Evaluation::new(plan(&number, &source)?, index(&graph), input),
+                &step,
+                &task,
+                &operand,
+            )
+        }),
+        "perform" => {
+            Function::task(|[number, source, graph, input, task, outputs, calls]| async move {
+                let evaluation = Evaluation::new(plan(&number, &source)?, index(&graph), input);
+                perform(&evaluation, unit(&task, &Value::Undefined), &outputs, &HostCalls(calls))
+                    .await
+            })
         }
         "openPlan" => {
             Function::new(|[number, source, input]| open_plan(plan(&number, &source)?, input))
@@ -78,8 +92,9 @@ fn program(plan: &Plan, graph: usize) -> Value {
     object! {
         "id" => plan.graph_name(graph),
         "ids" => Value::from_iter(&program.task_ids),
-        "nodes" => Value::from_iter(invocations().map(|(node, _)| node)),
-        "hasRequire" => Value::from_iter(invocations().map(|(_, require)| require.is_some())),
+        "nodes" => Value::from_iter(invocations().map(|it| &it.node_type)),
+        "hasRequire" => Value::from_iter(invocations().map(|it| it.require.is_some())),
+        "isManaged" => Value::from_iter(invocations().map(|it| it.is_managed())),
         "isConditional" => Value::from_iter(program.leaves.iter().map(|leaf| leaf.is_conditional)),
         "topology" => Value::from_iter(program.topology.iter().copied()),
     }
@@ -102,21 +117,45 @@ fn leaves(plan: &Plan, graph: usize) -> Value {
     program.leaves.iter().zip(&program.task_ids).map(describe).collect()
 }
 
-/// `undefined` to run the task, `null` to skip it, or the id of the task whose output it takes.
-fn reuse(evaluation: &Evaluation, task: TaskId, results: &Value) -> Result<Value> {
-    Ok(match evaluation.decide(task, results)? {
-        Decision::Run => Value::Undefined,
-        Decision::Skip => Value::Null,
-        Decision::Repeat(id) => id.into(),
-    })
+fn unit(task: &Value, element: &Value) -> Unit {
+    Unit { task: index(task) as TaskId, element: element.defined().map(index) }
 }
 
-/// A callback of one of `compiled.graphs`' tasks, which a host may call in any way that it likes.
-fn on_own(step: fn(&Evaluation, TaskId, &Value) -> Result<Value>) -> Function {
-    Function::new(move |[number, source, graph, task, operand, input]| {
-        let evaluation = Evaluation::new(plan(&number, &source)?, index(&graph), input);
-        step(&evaluation, index(&task) as TaskId, &operand)
-    })
+/// One `Step` of `js/runtime/agent/plan.ts`. The operand is the outputs so far, or one to check.
+fn evaluate(evaluation: &Evaluation, step: &Value, task: &Value, operand: &Value) -> Result<Value> {
+    let task = index(task) as TaskId;
+    match index(step) {
+        0 => Ok(match evaluation.decide(task, operand)? {
+            Decision::Run => Value::Undefined,
+            Decision::Skip => Value::Null,
+            Decision::Repeat(id) => id.into(),
+        }),
+        1 => evaluation.leaf_input(task.into(), operand, Purpose::HandOut),
+        2 => evaluation.leaf_input(task.into(), operand, Purpose::Lend),
+        3 => evaluation.check(task, operand).map(Value::from),
+        _ => evaluation.check_call(task, operand).map(Value::from),
+    }
+}
+
+/// The `CheckedCalls` of `js/runtime/agent/plan.ts`.
+struct HostCalls(Value);
+
+impl Calls for HostCalls {
+    async fn call(
+        &self,
+        input: Value,
+        element: Option<usize>,
+        attempt: u64,
+        timeout_ms: Option<u64>,
+    ) -> Result<Value> {
+        let details =
+            object! { "element" =>? element, "attempt" => attempt, "timeoutMs" =>? timeout_ms };
+        self.0.call_method_async("call", &[input, details]).await
+    }
+
+    async fn pause(&self, milliseconds: f64) -> Result<()> {
+        self.0.call_method_async("pause", &[milliseconds.into()]).await.map(drop)
+    }
 }
 
 /// Behind `compiled.plan`. `advance` takes the last Graph's outputs, and gives the next Graph or
@@ -147,7 +186,8 @@ fn open_plan(plan: Rc<Plan>, input: Value) -> Result<Value> {
 async fn run(arguments: [Value; 9]) -> Result<Value> {
     let [number, source, graph, input, options, bindings, host, configured_concurrency, observer] =
         arguments;
-    let (plan, scheduler) = (plan(&number, &source)?, HostScheduler::connect(host)?);
+    let plan = plan(&number, &source)?;
+    let scheduler = HostScheduler { host, current: Rc::default(), is_connected: Cell::new(false) };
     let observer = Observer(observer);
     let execution =
         Execution { plan, scheduler, options, bindings, configured_concurrency, observer };
@@ -160,26 +200,29 @@ async fn run(arguments: [Value; 9]) -> Result<Value> {
 /// The `AgentScheduler` of `js/runtime/agent/run.ts`.
 struct HostScheduler {
     host: Value,
-    current: Rc<RefCell<Option<Rc<Evaluation>>>>,
+    current: Current,
+    is_connected: Cell<bool>,
 }
 
+type Current = Rc<RefCell<Option<Rc<Evaluation>>>>;
+
 impl HostScheduler {
-    fn connect(host: Value) -> Result<Self> {
-        let current = Rc::<RefCell<Option<Rc<Evaluation>>>>::default();
-        let shared = current.clone();
-        // One function for the three steps, as each one handed out costs a closure for every run.
+    /// The functions through which the host asks about the running Graph's leaves. They are handed
+    /// out with the first Graph only, as each costs a closure on both sides.
+    fn steps(&self) -> [Value; 2] {
+        if self.is_connected.replace(true) {
+            return Default::default();
+        }
+        let running = |current: &Current| current.borrow().clone().expect("a Graph is running");
+        let [for_steps, for_calls] = [self.current.clone(), self.current.clone()];
         let step = Function::new(move |[step, task, operand]| {
-            let evaluation = shared.borrow().clone().expect("a Graph is running");
-            let task = index(&task) as TaskId;
-            match index(&step) {
-                0 => reuse(&evaluation, task, &operand),
-                1 => evaluation.leaf_input(task, &operand, Purpose::HandOut),
-                2 => evaluation.leaf_input(task, &operand, Purpose::Lend),
-                _ => evaluation.check(task, &operand).map(Value::from),
-            }
+            evaluate(&running(&for_steps), &step, &task, &operand)
         });
-        host.call_method("connect", &[step.into()])?;
-        Ok(Self { host, current })
+        let manage = Function::task(move |[task, element, results, calls]| {
+            let evaluation = running(&for_calls);
+            async move { perform(&evaluation, unit(&task, &element), &results, &HostCalls(calls)).await }
+        });
+        [step.into(), manage.into()]
     }
 }
 
@@ -190,14 +233,15 @@ impl Scheduler for HostScheduler {
         concurrency: u64,
         [run_id, execution_id]: [Value; 2],
     ) -> Result<Value> {
-        self.host
-            .call_method_async("run", &[graph.into(), concurrency.into(), run_id, execution_id])
-            .await
+        let [step, manage] = self.steps();
+        let arguments = [step, manage, graph.into(), concurrency.into(), run_id, execution_id];
+        self.host.call_method_async("run", &arguments).await
     }
 
     fn tasks(&self, graph: usize) -> Result<(impl Tasks, Value)> {
-        let runner = self.host.call_method("waveRunner", &[graph.into()])?;
-        Ok((WaveRunner::new(runner.clone())?, runner.get("results")?))
+        let [step, manage] = self.steps();
+        let runner = self.host.call_method("waveRunner", &[step, manage, graph.into()])?;
+        Ok((WaveRunner(runner.clone()), runner.get("results")?))
     }
 
     fn evaluate_with(&self, evaluation: Option<Rc<Evaluation>>) {

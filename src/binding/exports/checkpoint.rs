@@ -1,12 +1,14 @@
 //! Digests, envelopes and Graph checkpoints.
 
-use crate::checkpoint::graph::{CheckpointedGraph, Tasks, hash_tasks};
+use crate::checkpoint::graph::{
+    CheckpointedGraph, INVALID_SET, Screening, Tasks, Unit, hash_tasks,
+};
 use crate::checkpoint::reconcile::reconcile;
 use crate::checkpoint::{Envelope, Json};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::TaskId;
-use crate::value::{Function, Pending, Signal, Text, Value};
+use crate::value::{Function, Pending, Signal, Value};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
@@ -45,42 +47,34 @@ async fn run_graph(arguments: [Value; 7]) -> Result<()> {
         is_pinned_by_version: false,
         version,
         resume,
+        screening: Screening::default(),
         concurrency: concurrency.as_number().unwrap_or_default() as u64,
         run_id,
         execution_id,
         signal: Signal(signal),
         observer: Observer(observer),
     };
-    graph.run(&input, &WaveRunner::new(runner)?, &saves).await
+    graph.run(&input, &WaveRunner(runner), &saves).await.map(drop)
 }
 
-/// The `WaveRunner` of `js/runtime/graph-run.ts`.
-pub struct WaveRunner {
-    runner: Value,
-    results: Value,
-}
-
-impl WaveRunner {
-    pub fn new(runner: Value) -> Result<Self> {
-        Ok(Self { results: runner.get("results")?, runner })
-    }
-}
+/// The `WaveRunner` of `js/runtime/runners.ts`.
+pub struct WaveRunner(pub Value);
 
 impl Tasks for WaveRunner {
     fn identify(&self, run_id: &Value, execution_id: &Value) -> Result<()> {
-        self.runner.call_method("identify", &[run_id.clone(), execution_id.clone()]).map(drop)
+        self.0.call_method("identify", &[run_id.clone(), execution_id.clone()]).map(drop)
     }
 
-    fn restore(&self, task: TaskId, output: &Value) -> Result<()> {
-        self.runner.call_method("accept", &[task.into(), output.clone()]).map(drop)
+    fn reserve(&self, tasks: Vec<TaskId>) -> Result<()> {
+        self.0.call_method("reserve", &[Value::from_iter(tasks)]).map(drop)
     }
 
-    fn start(&self, task: TaskId) -> Pending {
-        self.runner.call_method_async("runTask", &[task.into()])
+    fn restore(&self, unit: Unit, output: &Value) -> Result<()> {
+        ensure(unit.element.is_none(), INVALID_SET)?;
+        self.0.call_method("accept", &[unit.task.into(), output.clone()]).map(drop)
     }
 
-    fn output(&self, id: &Text) -> Result<Option<Value>> {
-        // A task of a checkpointed run cannot succeed with `undefined`, so that means a skip.
-        Ok(self.results.get(id)?.defined().cloned())
+    fn start(&self, Unit { task, element }: Unit) -> Pending {
+        self.0.call_method_async("runUnit", &[task.into(), element.into()])
     }
 }

@@ -5,6 +5,8 @@ use crate::error::Result;
 use crate::runtime::attempts::{Call, Route, max_attempts};
 use crate::runtime::loops::Loop;
 use crate::runtime::observer::Observer;
+use crate::runtime::router::Strategy;
+use crate::runtime::routing::Routing;
 use crate::runtime::{schedule, worker};
 use crate::value::{Function, Signal, Text, Value};
 
@@ -20,6 +22,12 @@ pub fn find(name: &str) -> Option<Function> {
         "workerConcurrency" => Function::new(|[limit]| worker::concurrency(&limit)),
         "graphConcurrency" => Function::new(|[own, other]| schedule::concurrency(&own, &other)),
         "checkRecoveryPolicy" => Function::new(|[policy]| max_attempts(&policy)),
+        "routing" => Function::new(|[option]| {
+            let Routing { strategy, max_waiting } = Routing::read(&option)?;
+            Ok(
+                object! { "isLeastBusy" => strategy == Strategy::LeastBusy, "maxWaiting" => max_waiting.unwrap_or(0) },
+            )
+        }),
         "supervise" => Function::task(supervise),
         "loop" => Function::task(run_loop),
         _ => return None,

@@ -1,0 +1,103 @@
+/** A run as a stream of events. */
+
+import type { LoopGraphEvent } from "../loop.js";
+import type { NodeEvent, NodeWatcher } from "../node-events.js";
+import { onAbort } from "../signals.js";
+import type { AgentRunOptions } from "./options.js";
+
+/** The last event of a run that succeeds is `result`. One that fails throws its error instead. */
+export type AgentEvent =
+  | {
+      readonly type: "graph.started" | "graph.finished" | "graph.failed";
+      readonly graphId: string;
+      /** Counts from 0. */
+      readonly iteration: number;
+    }
+  | NodeEvent
+  | { readonly type: "result"; readonly value: unknown };
+
+const GRAPH_EVENTS = {
+  started: "graph.started",
+  completed: "graph.finished",
+  failed: "graph.failed",
+} as const;
+
+/** With this many events unread, no Node starts and no model is read until the reader catches up. */
+const BACKLOG_LIMIT = 64;
+
+/** A promise that is replaced by a new one each time it is resolved. */
+class Bell {
+  #promise: Promise<void> | undefined;
+  #resolve: (() => void) | undefined;
+
+  heard(): Promise<void> {
+    this.#promise ??= new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+    return this.#promise;
+  }
+
+  ring(): void {
+    this.#resolve?.();
+    this.#promise = undefined;
+  }
+}
+
+/** @internal Nothing runs before the first `next()`, and leaving the loop cancels the run. */
+export async function* streamOf(
+  start: (options: AgentRunOptions, watcher: NodeWatcher) => Promise<unknown>,
+  options: AgentRunOptions,
+): AsyncGenerator<AgentEvent, void, undefined> {
+  const controller = new AbortController();
+  const { signal } = controller;
+  const [written, read] = [new Bell(), new Bell()];
+  let backlog: AgentEvent[] = [];
+  let isOver = false;
+  const push = (event: AgentEvent) => {
+    // A cancelled run is not held up any more, so what it could still say without end is dropped.
+    if (signal.aborted && "delta" in event) return undefined;
+    backlog.push(event);
+    written.ring();
+    return backlog.length >= BACKLOG_LIMIT && !signal.aborted ? read.heard() : undefined;
+  };
+  const cancel = (reason: unknown) => {
+    controller.abort(reason);
+    read.ring();
+  };
+  if (options.signal?.aborted) cancel(options.signal.reason);
+  const stopListening = onAbort(options.signal, () => cancel(options.signal?.reason));
+
+  const { onBoundary, beforeNode } = options;
+  const hooks = {
+    ...(onBoundary && { onBoundary: onBoundary.bind(options) }),
+    ...(beforeNode && { beforeNode: beforeNode.bind(options) }),
+    onGraph(event: LoopGraphEvent) {
+      push({
+        type: GRAPH_EVENTS[event.status],
+        graphId: event.graphId,
+        iteration: event.iteration,
+      });
+      options.onGraph?.(event);
+    },
+  };
+  const run = start({ ...options, ...hooks, signal }, push);
+  const end = () => {
+    isOver = true;
+    stopListening();
+    written.ring();
+  };
+  const ended = run.then(end, end);
+  try {
+    while (backlog.length > 0 || !isOver) {
+      if (backlog.length === 0) await written.heard();
+      const batch = backlog;
+      backlog = [];
+      read.ring();
+      yield* batch;
+    }
+    yield { type: "result", value: await run };
+  } finally {
+    if (!isOver) cancel(new DOMException("Stream consumer closed", "AbortError"));
+    await ended;
+  }
+}

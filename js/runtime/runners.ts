@@ -1,0 +1,311 @@
+/** Running a Graph's tasks. The core says which starts when; these start it and hold its output. */
+
+import { addon } from "../bridge/index.js";
+import type { NodeType } from "../contracts/index.js";
+import { uuid } from "../id.js";
+import { type Call, type Caller, type CallListener, outcomeOf } from "./call.js";
+import type { Dispatcher } from "./dispatch.js";
+import { failures, type NodeFailure, type NodePlace, type NodeWatcher } from "./node-events.js";
+import type { ExecutionAttempt } from "./observer.js";
+import {
+  type CallDetails,
+  type Program,
+  type Results,
+  SKIPPED,
+  type Steps,
+  type TaskCalls,
+} from "./program.js";
+import { pause, throwIfAborted, within } from "./signals.js";
+
+/** The Worker id for each task that is pinned to one. */
+export type Pins = readonly (string | undefined)[] | undefined;
+
+export interface RunSetup {
+  readonly dispatcher: Dispatcher;
+  readonly program: Program;
+  readonly steps: Steps;
+  /** Starts empty, with a null prototype. */
+  readonly results: Results;
+  readonly pins: Pins;
+  readonly signal: AbortSignal | undefined;
+  readonly caller: Caller | undefined;
+  readonly watcher: NodeWatcher | undefined;
+}
+
+const NOW = Promise.resolve();
+
+/** Starts single tasks, and takes in their outputs. */
+abstract class TaskRunner implements CallListener {
+  readonly results: Results;
+  protected readonly setup: RunSetup;
+  #runId = "";
+  #executionId = "";
+
+  constructor(setup: RunSetup) {
+    this.setup = setup;
+    this.results = setup.results;
+  }
+
+  /** Called once for each task that was started, and never from within `start`. */
+  protected abstract ended(task: number, succeeded: boolean, error?: unknown): void;
+
+  /** Called as soon as a task fails, which may be before its end can be reported. */
+  protected noticed(_error: unknown): void {}
+
+  /** Refuses an output that this kind of run cannot keep. */
+  protected admit(_output: unknown): void {}
+
+  identify(runId: string, executionId: string): void {
+    this.#runId = runId;
+    this.#executionId = executionId;
+  }
+
+  protected start(task: number): void {
+    const { dispatcher, program, steps, signal, watcher } = this.setup;
+    try {
+      throwIfAborted(signal);
+      const reused = steps.reuse(task);
+      if (reused) {
+        const told = watcher?.({ type: "node.skipped", ...this.#place(task) });
+        (told ?? NOW).then(() => this.#complete(task, reused.value, undefined));
+        return;
+      }
+      let managed = steps.isManaged(task) ? this.perform(task, undefined) : undefined;
+      if (!managed && watcher) {
+        managed = this.#attempt(task, steps.bind(task), { attempt: 1 }, (it) =>
+          steps.validate(task, it),
+        );
+      }
+      if (!managed)
+        dispatcher.dispatch(
+          this.#call(task, program.ids[task] as string, steps.bind(task), signal),
+          this,
+        );
+      managed?.then(
+        (output) => {
+          this.results[program.ids[task] as string] = output;
+          this.ended(task, true);
+        },
+        (error) => this.ended(task, false, error),
+      );
+    } catch (error) {
+      // The tasks that were admitted together with this one still start.
+      this.#blame(error, this.#place(task));
+      this.noticed(error);
+      NOW.then(() => this.ended(task, false, error));
+    }
+  }
+
+  /** Runs a task that decides its own calls, or one element of it. */
+  protected async perform(task: number, element: number | undefined): Promise<unknown> {
+    const { steps, signal } = this.setup;
+    const blamed = new Set<unknown>();
+    const calls: TaskCalls = {
+      call: (...values) =>
+        this.#attempt(task, ...values).catch((error) => {
+          blamed.add(error);
+          throw error;
+        }),
+      pause: (milliseconds) => pause(milliseconds, signal),
+    };
+    try {
+      return await steps.perform(task, element, calls);
+    } catch (error) {
+      if (!blamed.has(error)) this.#blame(error, this.#place(task, element));
+      throw error;
+    }
+  }
+
+  /** One call of a task, with all that the plain way leaves out. */
+  async #attempt(
+    task: number,
+    input: unknown,
+    details: CallDetails,
+    check: (output: unknown) => void,
+  ): Promise<unknown> {
+    const { dispatcher, signal, watcher } = this.setup;
+    const { element, attempt, timeoutMs } = details;
+    const place = this.#place(task, element);
+    let accepted: ExecutionAttempt | undefined;
+    let isOver = false;
+    // A handler that was given up on may still be talking.
+    const onDelta: Call["onDelta"] =
+      watcher && ((delta) => (isOver ? undefined : watcher({ ...delta, ...place })));
+    const send = (signal: AbortSignal | undefined) =>
+      outcomeOf(
+        (listener) =>
+          dispatcher.dispatch(this.#call(task, place.nodeId, input, signal, onDelta), listener),
+        (attempt) => {
+          accepted = attempt;
+        },
+      );
+    let failure: NodeFailure = place;
+    try {
+      if (watcher) await watcher({ type: "node.started", ...place, attempt, input });
+      const output = await (timeoutMs === undefined
+        ? send(signal)
+        : within(timeoutMs, signal, send));
+      failure = { ...place, output };
+      this.admit(output);
+      check(output);
+      if (accepted) dispatcher.commit(accepted);
+      watcher?.({ type: "node.finished", ...place, output });
+      return output;
+    } catch (error) {
+      this.#blame(error, failure);
+      throw error;
+    } finally {
+      isOver = true;
+    }
+  }
+
+  #call(
+    task: number,
+    nodeId: string,
+    input: unknown,
+    signal: AbortSignal | undefined,
+    onDelta?: Call["onDelta"],
+  ): Call {
+    const { program, pins, caller } = this.setup;
+    return {
+      node: program.nodes[task] as NodeType,
+      input,
+      workerId: pins?.[task],
+      signal,
+      execution: {
+        graphId: program.id,
+        runId: this.#runId,
+        nodeId,
+        executionId: this.#executionId,
+      },
+      task,
+      options: undefined,
+      caller,
+      onDelta: onDelta ?? caller?.call.onDelta,
+      ticket: caller?.call.ticket ?? 0,
+    };
+  }
+
+  succeeded(call: Call, output: unknown, attempt?: ExecutionAttempt): void {
+    this.#complete(call.task as number, output, attempt);
+  }
+
+  failed(call: Call, error: unknown): void {
+    this.#blame(error, this.#place(call.task as number));
+    this.ended(call.task as number, false, error);
+  }
+
+  accept(task: number, output: unknown): void {
+    this.admit(output);
+    this.setup.steps.validate(task, output);
+    this.results[this.setup.program.ids[task] as string] = output;
+  }
+
+  #complete(task: number, output: unknown, attempt: ExecutionAttempt | undefined): void {
+    try {
+      if (output !== SKIPPED) this.accept(task, output);
+    } catch (error) {
+      this.#blame(error, { ...this.#place(task), output });
+      this.ended(task, false, error);
+      return;
+    }
+    if (attempt) this.setup.dispatcher.commit(attempt);
+    this.ended(task, true);
+  }
+
+  #place(task: number, element?: number): NodePlace {
+    const { id: graphId, ids, nodes } = this.setup.program;
+    const nodeId = element === undefined ? (ids[task] as string) : `${ids[task]}[${element}]`;
+    return { graphId, nodeId, node: nodes[task] as NodeType };
+  }
+
+  #blame(error: unknown, failure: NodeFailure): void {
+    if (Object(error) === error) failures.set(error as object, failure);
+    this.setup.watcher?.({ type: "node.failed", ...failure, error });
+  }
+}
+
+/** What `scheduleNext` answers when it has no task: see `src/binding/machines.rs`. */
+const NONE = -1;
+const OVER = -2;
+
+const abandoned = new FinalizationRegistry<number>((schedule) => addon.scheduleClose(schedule));
+
+/** Runs each task as soon as it is ready. */
+export class ScheduledRunner extends TaskRunner {
+  #schedule = 0;
+  #failure: { readonly error: unknown } | undefined;
+  #resolve!: (results: Results) => void;
+  #reject!: (error: unknown) => void;
+
+  run(
+    concurrency: number,
+    runId: string | undefined,
+    executionId: string | undefined,
+  ): Promise<Results> {
+    const id = runId ?? uuid();
+    this.identify(id, executionId ?? id);
+    this.#schedule = addon.scheduleOpen(this.setup.program.topology, concurrency);
+    abandoned.register(this, this.#schedule, this);
+    NOW.then(() => this.#follow(addon.scheduleNext(this.#schedule)));
+    return new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+  }
+
+  protected override noticed(error: unknown): void {
+    this.#failure ??= { error };
+  }
+
+  protected ended(task: number, succeeded: boolean, error?: unknown): void {
+    const { signal } = this.setup;
+    if (!succeeded) this.noticed(error);
+    if (signal?.aborted) this.noticed(signal.reason);
+    this.#follow(addon.scheduleFinish(this.#schedule, task, this.#failure === undefined));
+  }
+
+  #follow(first: number): void {
+    let next = first;
+    while (next >= 0) {
+      this.start(next >> 1);
+      next = next & 1 ? addon.scheduleNext(this.#schedule) : NONE;
+    }
+    if (next !== OVER) return;
+    abandoned.unregister(this);
+    if (this.#failure) this.#reject(this.#failure.error);
+    else this.#resolve(Object.freeze(this.results));
+  }
+}
+
+/** Runs tasks when `src/checkpoint/graph` says so. */
+export class WaveRunner extends TaskRunner {
+  readonly #waiting = new Map<number, (succeeded: boolean, error: unknown) => void>();
+
+  reserve(tasks: number[]): void {
+    for (const task of tasks) this.results[this.setup.program.ids[task] as string] = undefined;
+  }
+
+  /** Gives the output, which is `undefined` only for a task that was skipped. */
+  runUnit(task: number, element: number | undefined): Promise<unknown> {
+    if (element !== undefined) return this.perform(task, element);
+    const id = this.setup.program.ids[task] as string;
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(task, (succeeded, error) =>
+        succeeded ? resolve(this.results[id]) : reject(error),
+      );
+      this.start(task);
+    });
+  }
+
+  protected override admit(output: unknown): void {
+    if (output === undefined) {
+      throw new Error("Checkpoint Node outputs must be JSON; use null instead of undefined");
+    }
+  }
+
+  protected ended(task: number, succeeded: boolean, error?: unknown): void {
+    this.#waiting.get(task)?.(succeeded, error);
+    this.#waiting.delete(task);
+  }
+}
