@@ -30,6 +30,7 @@ const entries = {
       graph graphStep loadRuntimeConfig loadRuntimeConfigFile loop
       reconcileGraphCheckpoint restoreState runMcpFlow runRagFlow runReactFlow
       runSkillFlow runToolCallFlow serveWorkerIpc stateDigest validateAgent`,
+    added: `AgentSuspendedError failedNode`,
     types: `AgentBoundary AgentBoundaryDecision AgentCheckpoint AgentCheckpointOptions
       AgentCheckpointState AgentDefinition AgentDeployment AgentDiagnostic
       AgentEdgeCondition AgentExpression AgentGraph AgentGraphLoop AgentLoop AgentLoopStep
