@@ -18,6 +18,7 @@ const pages = [
   "infer",
   "interaction",
   "memory",
+  "production",
   "providers",
   "retrieval",
   "runtime",
