@@ -26,5 +26,6 @@ mod id;
 mod json_schema;
 mod runtime;
 mod sandbox;
+mod telemetry;
 mod transport;
 mod workers;

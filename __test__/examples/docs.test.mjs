@@ -19,6 +19,7 @@ const pages = [
   "interaction",
   "memory",
   "production",
+  "opentelemetry",
   "providers",
   "retrieval",
   "runtime",

@@ -145,6 +145,7 @@ const entries = {
     types: `Infer`,
   },
   "@codesoul-co/ditto/backends": {},
+  "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker
       createHttpEmbeddingProvider createHybridSearchProvider createMilvusSearchProvider

@@ -88,6 +88,9 @@ test("from tarballs, without Rust", async (t) => {
 
   await t.test("a strict consumer compiles, and finds every type in its entry", () => {
     symlinkSync(join(projectRoot, "node_modules/@types"), join(cwd, "node_modules/@types"));
+    // The optional peer, which only its own entry needs.
+    const peer = "node_modules/@opentelemetry";
+    symlinkSync(join(projectRoot, peer), join(cwd, peer));
     for (const [index, entry] of entryNames.entries()) {
       writeFileSync(
         join(cwd, `entry${index}.ts`),

@@ -17,6 +17,7 @@ import type { ExecutionAttempt, ExecutionReporter, RecoveryPolicy } from "./obse
 import { send, targetOf } from "./remote.js";
 import type { RuntimeServices } from "./services.js";
 import { eitherSignal, throwIfAborted } from "./signals.js";
+import type { Telemetry } from "./telemetry.js";
 import type { InvocationEnvelope, InvocationResult } from "./transport.js";
 import { AcceptedWork } from "./work.js";
 
@@ -53,6 +54,7 @@ export class Dispatcher {
     readonly report: ExecutionReporter | undefined,
     readonly policy: RecoveryPolicy | undefined,
     readonly middleware: readonly Middleware[],
+    readonly telemetry: Telemetry | undefined,
     events: EventFabric,
   ) {
     this.#emit = (event: RuntimeEvent) => events.emit(event);
@@ -234,7 +236,7 @@ export class Dispatcher {
       running = Promise.resolve(
         member.local
           ? this.#execute(member, call, invocation)
-          : send(member, call, invocation, this.codec),
+          : send(member, call, invocation, this.codec, this.telemetry),
       );
     }).then(() => void running.then(succeed, fail), fail);
   }
@@ -267,6 +269,7 @@ export class Dispatcher {
     };
     if (signal) context.signal = signal;
     if (invocation) context.invocation = invocation;
+    if (this.telemetry) context.telemetry = this.telemetry;
     if (onDelta) context.onDelta = onDelta;
     return handler
       ? handler(call.input, context)

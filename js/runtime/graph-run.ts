@@ -9,6 +9,7 @@ import type { ExecutionReporter } from "./observer.js";
 import { type CodeProgram, CodeSteps, programOf, type Results } from "./program.js";
 import { type Pins, ScheduledRunner, WaveRunner } from "./runners.js";
 import { throwIfAborted } from "./signals.js";
+import { traced } from "./telemetry.js";
 
 /** Options that may be present with the value `undefined`. */
 type Loose<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
@@ -49,18 +50,20 @@ export function runGraph(
   const results: Results = Object.create(null);
   const steps = new CodeSteps(program.tasks, input, results);
   const setup = { dispatcher, program, steps, results, pins, signal, caller, watcher: undefined };
-  if (!options.checkpoint)
-    return new ScheduledRunner(setup).run(concurrency, options.runId, options.executionId);
-  const runner = new WaveRunner(setup);
-  return runInWaves(
-    program,
-    [...program.topology],
-    input,
-    options,
-    concurrency,
-    runner,
-    dispatcher.report,
-  ).then(() => Object.freeze(results));
+  return traced(dispatcher.telemetry, "graph", program.id, () => {
+    if (!options.checkpoint)
+      return new ScheduledRunner(setup).run(concurrency, options.runId, options.executionId);
+    const runner = new WaveRunner(setup);
+    return runInWaves(
+      program,
+      [...program.topology],
+      input,
+      options,
+      concurrency,
+      runner,
+      dispatcher.report,
+    ).then(() => Object.freeze(results));
+  });
 }
 
 function pinTasks(

@@ -7,6 +7,7 @@ import type { ExecutionGraph, GraphRunOptions, GraphShape, RunOptions } from "./
 import { runGraph } from "./graph-run.js";
 import type { ExecutionReporter } from "./observer.js";
 import { eitherSignal } from "./signals.js";
+import { traced } from "./telemetry.js";
 
 /** Repeats a Graph, folding each result into a state. No callback is awaited. */
 export interface LoopDefinition<S, I, O extends object> {
@@ -114,5 +115,8 @@ export function runLoop(
       signal: eitherSignal(options.signal, stepSignal),
     });
   const { services, report } = dispatcher;
-  return run({ ...definition }, input, options, services.config.loopMaxIterations, report, runStep);
+  const copy: { id?: string } = { ...definition };
+  return traced(dispatcher.telemetry, "loop", copy.id, () =>
+    run(copy, input, options, services.config.loopMaxIterations, report, runStep),
+  );
 }

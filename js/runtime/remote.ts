@@ -5,6 +5,7 @@ import type { PayloadCodec } from "./artifacts.js";
 import type { Call, Invocation } from "./call.js";
 import { type Directory, isAvailable, type Member } from "./directory.js";
 import { throwIfAborted } from "./signals.js";
+import type { Telemetry } from "./telemetry.js";
 import { type InvocationEnvelope, type InvokeTransport, TransportError } from "./transport.js";
 
 export async function send(
@@ -12,6 +13,7 @@ export async function send(
   call: Call,
   invocation: Invocation,
   codec: PayloadCodec,
+  telemetry: Telemetry | undefined,
 ): Promise<unknown> {
   const { node, workerId, signal, caller, execution } = call;
   const envelope: InvocationEnvelope = {
@@ -22,6 +24,7 @@ export async function send(
     payload: await codec.encode(call.input),
     ...(caller && { source: caller.address }),
     ...(execution && { execution }),
+    ...(telemetry && { traceContext: telemetry.traceContext() }),
   };
   throwIfAborted(signal);
   const given = call.options ?? (workerId === undefined ? {} : { workerId });

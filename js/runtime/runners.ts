@@ -16,6 +16,7 @@ import {
   type TaskCalls,
 } from "./program.js";
 import { pause, throwIfAborted, within } from "./signals.js";
+import type { OpenSpan } from "./telemetry.js";
 
 /** The Worker id for each task that is pinned to one. */
 export type Pins = readonly (string | undefined)[] | undefined;
@@ -281,6 +282,13 @@ export class ScheduledRunner extends TaskRunner {
 /** Runs tasks when `src/checkpoint/graph` says so. */
 export class WaveRunner extends TaskRunner {
   readonly #waiting = new Map<number, (succeeded: boolean, error: unknown) => void>();
+  readonly #span: OpenSpan | undefined;
+
+  /** `span` is the Graph's, if that is not active where the core runs. */
+  constructor(setup: RunSetup, span?: OpenSpan) {
+    super(setup);
+    this.#span = span;
+  }
 
   reserve(tasks: number[]): void {
     for (const task of tasks) this.results[this.setup.program.ids[task] as string] = undefined;
@@ -288,6 +296,10 @@ export class WaveRunner extends TaskRunner {
 
   /** Gives the output, which is `undefined` only for a task that was skipped. */
   runUnit(task: number, element: number | undefined): Promise<unknown> {
+    return this.#span?.within(() => this.#run(task, element)) ?? this.#run(task, element);
+  }
+
+  #run(task: number, element: number | undefined): Promise<unknown> {
     if (element !== undefined) return this.perform(task, element);
     const id = this.setup.program.ids[task] as string;
     return new Promise((resolve, reject) => {

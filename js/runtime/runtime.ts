@@ -37,6 +37,7 @@ import {
   type RuntimeServiceOptions,
   type RuntimeServices,
 } from "./services.js";
+import type { Telemetry } from "./telemetry.js";
 import type {
   InvocationEnvelope,
   InvocationResult,
@@ -63,6 +64,8 @@ export interface DittoOptions extends RuntimeServiceOptions {
   readonly routing?: RoutingOptions;
   /** Runs around every Node call, the first outermost. */
   readonly middleware?: readonly Middleware[];
+  /** Traces runs, Graphs, Nodes and model calls. Make it with `openTelemetry()`. */
+  readonly telemetry?: Telemetry;
 }
 
 export interface WorkerRegistrationOptions {
@@ -143,7 +146,11 @@ export class DittoRuntime implements RuntimeClient {
       this.#transports.set(id, transport);
     }
     const codec = new PayloadCodec(options.artifacts, options.inlineLimitBytes);
-    const middleware = [...(options.middleware ?? [])];
+    const { telemetry } = options;
+    const middleware = [
+      ...(telemetry ? [telemetry.middleware] : []),
+      ...(options.middleware ?? []),
+    ];
     if (middleware.some((it) => typeof it !== "function"))
       throw new TypeError("middleware must be a list of functions");
     this.#dispatcher = new Dispatcher(
@@ -153,6 +160,7 @@ export class DittoRuntime implements RuntimeClient {
       this.reportExecution,
       recoveryPolicy,
       middleware,
+      telemetry,
       this.#events,
     );
     try {

@@ -17,6 +17,8 @@ export interface InvocationEnvelope {
   /** The Worker whose handler made the call, if one did. */
   readonly source?: WorkerAddress;
   readonly execution?: ExecutionScope;
+  /** Present when the caller has `telemetry`: fields such as `traceparent`. */
+  readonly traceContext?: Readonly<Record<string, string>>;
 }
 
 export interface InvocationResult {

@@ -8,6 +8,7 @@ import type { NodeWatcher } from "../node-events.js";
 import type { ExecutionReporter } from "../observer.js";
 import type { Results, Steps, TaskCalls } from "../program.js";
 import { type RunSetup, ScheduledRunner, WaveRunner } from "../runners.js";
+import { type OpenSpan, traced } from "../telemetry.js";
 import { AgentValidationError } from "./errors.js";
 import type { AgentBoundary, AgentRunOptions } from "./options.js";
 import {
@@ -93,6 +94,8 @@ export const NO_OPTIONS = Object.freeze({});
 class AgentScheduler {
   evaluate!: Evaluate;
   perform!: Perform;
+  /** The span of the Graph that the core is running in waves. */
+  #waves: OpenSpan | undefined;
 
   constructor(
     readonly plan: Plan,
@@ -103,12 +106,20 @@ class AgentScheduler {
   ) {}
 
   start(onlyGraph: number | undefined, input: unknown, bindings: object): Promise<unknown> {
-    const { work, services, report } = this.dispatcher;
+    const { work, services, report, telemetry } = this.dispatcher;
     const [number, definition] = this.plan.key;
     const options = this.options === NO_OPTIONS ? undefined : this.options;
     const concurrency = services.config.graphConcurrency;
+    const begin = () =>
+      run(number, definition, onlyGraph, input, options, bindings, this, concurrency, report);
+    if (!telemetry) return work.accept(begin);
+    // The core reports only a Graph's success: its failure is that of the run.
+    const failWaves = (error: unknown) => {
+      this.#waves?.end(true, error);
+      throw error;
+    };
     return work.accept(() =>
-      run(number, definition, onlyGraph, input, options, bindings, this, concurrency, report),
+      traced(telemetry, "agent", definition.id, () => begin().catch(failWaves)),
     );
   }
 
@@ -120,15 +131,20 @@ class AgentScheduler {
     runId?: string,
     executionId?: string,
   ): Promise<Results> {
-    return new ScheduledRunner(this.#setup(evaluate, perform, graph)).run(
-      concurrency,
-      runId,
-      executionId,
+    const setup = this.#setup(evaluate, perform, graph);
+    return traced(this.dispatcher.telemetry, "graph", setup.program.id, () =>
+      new ScheduledRunner(setup).run(concurrency, runId, executionId),
     );
   }
 
   waveRunner(evaluate: Evaluate, perform: Perform, graph: number): WaveRunner {
-    return new WaveRunner(this.#setup(evaluate, perform, graph));
+    const setup = this.#setup(evaluate, perform, graph);
+    this.#waves = this.dispatcher.telemetry?.open("graph", setup.program.id);
+    return new WaveRunner(setup, this.#waves);
+  }
+
+  wavesFinished(): void {
+    this.#waves?.end(false, undefined);
   }
 
   onBoundary(boundary: AgentBoundary): unknown {

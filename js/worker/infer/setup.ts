@@ -2,9 +2,10 @@
 
 import { nativeFunction } from "../../bridge/index.js";
 import type { RuntimeServices } from "../../runtime/services.js";
+import type { Telemetry } from "../../runtime/telemetry.js";
 import { type InferCacheProvider, InMemoryInferCache } from "./cache.js";
 import { ProviderRegistry } from "./providers/registry.js";
-import type { ModelProvider } from "./providers/types.js";
+import type { ModelProvider, ProviderResolver } from "./providers/types.js";
 import type { TrajectoryStrategy } from "./strategy.js";
 import type { InferSettings } from "./types.js";
 
@@ -36,7 +37,7 @@ const resolve =
     (
       options: SharedOptions,
       config: RuntimeServices["config"] | undefined,
-      providers: ProviderRegistry,
+      providers: ProviderResolver,
       cache: () => InferCacheProvider,
     ) => Setup
   >("infer.resolve");
@@ -46,16 +47,21 @@ export function setupFor(
   checked: SharedOptions,
   providers: SharedOptions["providers"],
   backend: InferCacheProvider | undefined,
-): (services: RuntimeServices | undefined) => Setup {
+): (services: RuntimeServices | undefined, telemetry?: Telemetry) => Setup {
   const own =
     providers &&
     (providers instanceof ProviderRegistry ? providers : new ProviderRegistry(providers));
   const cache = () => (backend ??= new InMemoryInferCache());
-  let last: { services: RuntimeServices | undefined; setup: Setup } | undefined;
-  return (services) => {
-    if (!last || last.services !== services) {
-      const providers = own ?? services?.providers ?? new ProviderRegistry();
-      last = { services, setup: resolve(checked, services?.config, providers, cache) };
+  let last:
+    | { services: RuntimeServices | undefined; telemetry: Telemetry | undefined; setup: Setup }
+    | undefined;
+  return (services, telemetry) => {
+    if (!last || last.services !== services || last.telemetry !== telemetry) {
+      const registry = own ?? services?.providers ?? new ProviderRegistry();
+      const providers: ProviderResolver = telemetry
+        ? { get: (name) => telemetry.provider(registry.get(name), name) }
+        : registry;
+      last = { services, telemetry, setup: resolve(checked, services?.config, providers, cache) };
     }
     return last.setup;
   };

@@ -27,7 +27,7 @@ export const inferDeliberateNode = createNodeScaffold("INFER.REASONING.DELIBERAT
 
 function handler<N extends InferNode>(node: N) {
   return (input: InferInput<N>, context: WorkerContext<ReturnType<typeof setupFor>>) => {
-    const setup = context.resources(context.services);
+    const setup = context.resources(context.services, context.telemetry);
     const result = new InferCall(context.signal, context.onDelta).run(node, input, setup);
     return result as Promise<NodeResult<InferOutput<N>>>;
   };

@@ -4,6 +4,7 @@ import type { RuntimeEvent } from "../../runtime/events.js";
 import type { ExecutionGraph } from "../../runtime/graph.js";
 import type { ExecutionScope, InvokeOptions, WorkerAddress } from "../../runtime/invocation.js";
 import type { RuntimeServices } from "../../runtime/services.js";
+import type { Telemetry } from "../../runtime/telemetry.js";
 import type { ModelDelta } from "../infer/providers/types.js";
 
 /** What a Runtime and a handler's context have in common. */
@@ -32,6 +33,8 @@ export interface WorkerContext<R = undefined, C = undefined> extends RuntimeClie
   readonly signal?: AbortSignal;
   /** Present when the Runtime has an observer or a recovery policy. */
   readonly invocation?: { readonly operationId: string; readonly attemptId: string };
+  /** Present when the Runtime is traced. */
+  readonly telemetry?: Telemetry;
   /** Present in a streamed run. Awaiting it keeps the producer to the consumer's pace. */
   readonly onDelta?: (delta: ModelDelta) => Promise<void> | undefined;
   /** Runs a Graph wholly on this replica, unexposed Nodes included, taking no slot. */

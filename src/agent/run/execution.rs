@@ -23,6 +23,8 @@ pub trait Scheduler {
     async fn run(&self, graph: usize, concurrency: u64, ids: [Value; 2]) -> Result<Value>;
     /// For running it in waves instead. The outputs gather in the value given with the tasks.
     fn tasks(&self, graph: usize) -> Result<(impl Tasks, Value)>;
+    /// Tells that all of those tasks have succeeded.
+    fn tasks_finished(&self) -> Result<()>;
     /// Sets the evaluation for the Graph about to run, or clears it.
     fn evaluate_with(&self, evaluation: Option<Rc<Evaluation>>);
     /// Calls the run's `onBoundary` with a deeply frozen `boundary`.
@@ -233,6 +235,7 @@ impl<S: Scheduler> Execution<S> {
                 if Box::pin(checkpointed.run(&input, &leaves, saver)).await? == Ending::Suspended {
                     return Err(Error::of(SUSPENDED, ""));
                 }
+                self.scheduler.tasks_finished()?;
                 results
             }
         };

@@ -244,6 +244,10 @@ impl Scheduler for HostScheduler {
         Ok((WaveRunner(runner.clone()), runner.get("results")?))
     }
 
+    fn tasks_finished(&self) -> Result<()> {
+        self.host.call_method("wavesFinished", &[]).map(drop)
+    }
+
     fn evaluate_with(&self, evaluation: Option<Rc<Evaluation>>) {
         self.current.replace(evaluation);
     }

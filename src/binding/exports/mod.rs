@@ -18,6 +18,7 @@ mod providers;
 mod retrieval;
 mod runtime;
 mod sandbox;
+mod telemetry;
 mod transport;
 mod value;
 mod worker;
@@ -43,6 +44,7 @@ pub fn find(name: &str) -> Option<Function> {
         "providers" => providers::find(name),
         "sandbox" => sandbox::find(name),
         "retrieval" => retrieval::find(name),
+        "telemetry" => telemetry::find(name),
         "transport" => transport::find(name),
         "value" => value::find(name),
         "worker" => worker::find(name),

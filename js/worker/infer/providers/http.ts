@@ -33,6 +33,9 @@ const readReply =
   nativeFunction<(kind: string, reply: unknown) => SampleOutput>("providers.readReply");
 const openDecoder = nativeObject<[kind: string], Decoder>("providers.decoder");
 
+/** @internal The `kind` of each built-in provider. The key is `invoke`, which survives a spread. */
+export const protocols = new WeakMap<ModelProvider["invoke"], string>();
+
 /**
  * A provider for a model server that speaks the OpenAI, Anthropic or Gemini protocol. Without
  * `retry`, each call is one request. No redirect is followed.
@@ -42,7 +45,7 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
   const settings = settingsOf(options);
   const slots = settings.concurrency ? new Slots(settings.concurrency) : undefined;
 
-  return {
+  const provider: ModelProvider = {
     async invoke(input, call) {
       const request = prepare(settings, options, input, false);
       const delivery = new Delivery(settings, slots, call?.signal);
@@ -86,4 +89,6 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
       yield { type: "result", output };
     },
   };
+  protocols.set(provider.invoke, settings.kind);
+  return provider;
 }
