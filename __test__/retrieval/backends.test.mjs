@@ -262,3 +262,16 @@ test("Milvus search refuses what it cannot confine, and any reply but a success"
     failure("INVALID_BACKEND_OUTPUT", "Invalid Milvus result list"),
   );
 });
+
+test("a target may inherit its fields", async () => {
+  const input = request("query", { target: Object.create({ name: "docs" }) });
+  const rows = [candidate("a")];
+  const sql = createSqlSearchProvider({
+    prepare: () => ({ text: "SELECT 1", values: [] }),
+    query: async () => rows,
+    mapRow: (row) => row,
+  });
+  for (const provider of [createTextSearchProvider(backend(rows)), sql]) {
+    assert.deepEqual((await provider.search(input)).candidates, rows);
+  }
+});

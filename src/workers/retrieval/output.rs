@@ -54,6 +54,8 @@ pub async fn searched(
 
 /// What a request demands of its reply. It is read first, as a provider may change the request.
 pub struct Expected {
+    /// `None` if the target is invalid. Inherited fields count here, though the copy lacks them.
+    identity: Option<Target>,
     target: Value,
     strategy: Value,
     limit: Option<f64>,
@@ -62,7 +64,8 @@ pub struct Expected {
 impl Expected {
     pub fn of(request: &Value) -> Result<Self> {
         let [target, strategy, limit] = request.fields(["target", "strategy", "limit"])?;
-        Ok(Self { target: target.spread(&object! {})?, strategy, limit: limit.as_number() })
+        let (identity, target) = (Target::checked(&target).ok(), target.spread(&object! {})?);
+        Ok(Self { identity, target, strategy, limit: limit.as_number() })
     }
 
     pub fn check(self, reply: &Value) -> Result<Output> {
@@ -71,15 +74,20 @@ impl Expected {
 
     /// Checks candidates that were mapped from a backend's own kind of reply.
     pub fn check_candidates(self, list: Value) -> Result<Output> {
-        let reply = object! { "candidates" => list, "target" => &self.target };
-        self.check(&reply)
+        let output = require(self.identity.is_some())
+            .and_then(|()| self.output(list, &Value::Undefined, Value::Undefined));
+        output.map_err(|_| invalid())
     }
 
     fn read(self, reply: &Value) -> Result<Output> {
         let [list, target, strategy, metadata] =
             reply.fields(["candidates", "target", "strategy", "metadata"])?;
-        require(reply.is_object() && Target::checked(&target)? == Target::checked(&self.target)?)?;
-        let named = optional_name(&strategy, "strategy")?;
+        require(reply.is_object() && Some(Target::checked(&target)?) == self.identity)?;
+        self.output(list, &strategy, metadata)
+    }
+
+    fn output(self, list: Value, strategy: &Value, metadata: Value) -> Result<Output> {
+        let named = optional_name(strategy, "strategy")?;
         require(
             named.is_none() || self.strategy.is_undefined() || named == self.strategy.as_text(),
         )?;
