@@ -99,3 +99,10 @@ test("a compressor's answer is checked", async () => {
     );
   }
 });
+
+test("a failed estimate does not wait for the others, however many there are", async () => {
+  const estimate = (content) => (content === "99" ? Promise.reject("down") : new Promise(() => {}));
+  const client = createContext({ services: { tokenEstimator: { estimate } } });
+  const context = contextOf(...Array.from({ length: 100 }, (_, index) => String(index)));
+  await assert.rejects(client.compress({ context, maxTokens: 1 }), (error) => error === "down");
+});

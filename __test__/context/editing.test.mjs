@@ -211,3 +211,10 @@ test("an abort before or right after a call rejects it with the reason", async (
   controller.abort("late");
   await assert.rejects(loading, same("late"));
 });
+
+test("the other fields of an ingress entry are dropped unread", async () => {
+  const extras = { raw: Buffer.from("a"), url: new URL("urn:a"), done: Promise.resolve() };
+  const ingress = [{ id: "a", sourceNode: "A.B", content: "a", ...extras }];
+  const context = await update({ context: contextOf(), ingress });
+  assert.deepEqual(context, contextOf(item("a", { sourceNode: "A.B" })));
+});

@@ -215,3 +215,16 @@ test("the queue orders each scope alone, and counts all scopes together", async 
   ]);
   assert.deepEqual(log, ["other", "last"]);
 });
+
+test("a queue that has stopped waiting can still run the operation", async () => {
+  const stateStore = createInMemoryContextStore();
+  let operation;
+  const enqueue = async (_scope, given) => {
+    operation = given;
+    throw "timed out";
+  };
+  const client = createContext({ services: { stateStore, operationQueue: { enqueue } } });
+  await assert.rejects(client.load({ scope, sources: [item("a")] }), same("timed out"));
+  assert.deepEqual(ids(await operation()), ["a"]);
+  assert.deepEqual(ids((await stateStore.get(scope)).context), ["a"]);
+});

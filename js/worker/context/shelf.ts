@@ -3,6 +3,7 @@
  * item itself. `src/workers/context/shelf.rs` is the other half.
  */
 
+import { nativeTask } from "../../bridge/index.js";
 import type { Context, ContextItem } from "../../contracts/index.js";
 import { deepFreeze, immutables } from "../../values.js";
 import type { ContextSelection, ContextSelectPurpose } from "./contracts.js";
@@ -21,6 +22,8 @@ function register(context: Context, numbers: Numbers): void {
     immutables.set(context.items[numbers[at] as number] as ContextItem, numbers[at + 1] as number);
   }
 }
+
+const runQueued = nativeTask<(...values: unknown[]) => Promise<unknown>>("context.runQueued");
 
 export const shelf = {
   frozenCopy,
@@ -70,6 +73,9 @@ export const shelf = {
   },
 
   stored: (version: string, context: Context): StoredContext => Object.freeze({ version, context }),
+
+  /** What a queue runs. It holds its own `parts`, so it outlives the call that queued it. */
+  operation: (parts: unknown[]) => (): Promise<unknown> => runQueued(shelf, ...parts),
 
   /** Items from Redis have to end up here anyway, so their text never enters the core. */
   parse: JSON.parse,

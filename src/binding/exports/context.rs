@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::error::Result;
 use crate::value::{Function, Signal, Value};
-use crate::workers::context::call::{Node, call};
+use crate::workers::context::call::{Node, call, run_queued};
 use crate::workers::context::execution::{Execution, check_one_store};
 use crate::workers::context::policy::Policy;
 use crate::workers::context::rag;
@@ -21,6 +21,9 @@ pub fn find(name: &str) -> Option<Function> {
             let [shelf, node, input, options, execution, fields @ ..] = arguments;
             let execution = Execution::with_fields(Shelf(shelf), execution, fields)?;
             call(&node, input, options, execution).await
+        }),
+        "runQueued" => Function::task(|[shelf, parts @ ..]: [Value; 9]| async move {
+            run_queued(Shelf(shelf), parts).await
         }),
         "run" => Function::task(|[shelf, node, input, execution]| async move {
             let execution = Execution::new(Shelf(shelf), execution)?;

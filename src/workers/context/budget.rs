@@ -1,6 +1,7 @@
 //! Item and token budgets, and the estimates that are counted against them.
 
-use futures_util::future::try_join_all;
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesUnordered;
 
 use super::errors::invalid_output;
 use super::execution::Execution;
@@ -65,17 +66,18 @@ impl<'a> Budget<'a> {
         self.estimator.is_some()
     }
 
-    /// The cost of each item. The estimator's calls start together.
+    /// The cost of each item. The estimator's calls start together, and the first to fail ends it.
     pub async fn costs(&self, items: &[Item<'_>]) -> Result<Vec<Cost>> {
         let cost = |tokens: u64| Cost { items: 1, tokens: tokens.into() };
-        let Some(estimator) = &self.estimator else {
-            return Ok(items.iter().map(|item| cost(default_tokens(item.bytes))).collect());
-        };
-        let estimates = items.iter().map(async |item| {
+        let mut costs: Vec<_> = items.iter().map(|item| cost(default_tokens(item.bytes))).collect();
+        let Some(estimator) = &self.estimator else { return Ok(costs) };
+        let estimates = items.iter().zip(&mut costs).map(async |(item, place)| -> Result<()> {
             let answer = ask(estimator, item.value()?.get("content")?, self.execution).await?;
-            Ok(cost(answer.unwrap_or(default_tokens(item.bytes))))
+            *place = answer.map_or(*place, cost);
+            Ok(())
         });
-        try_join_all(estimates).await
+        estimates.collect::<FuturesUnordered<_>>().try_collect::<()>().await?;
+        Ok(costs)
     }
 
     pub async fn total(&self, items: &[Item<'_>]) -> Result<Cost> {

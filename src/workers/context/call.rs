@@ -1,7 +1,5 @@
 //! One call of a Node, on the Context in its input or on the one cached under its scope.
 
-use std::rc::Rc;
-
 use super::compress::compress;
 use super::errors::{coded, require};
 use super::execution::Execution;
@@ -9,11 +7,12 @@ use super::list::List;
 use super::load::load;
 use super::scope::Scope;
 use super::select::select;
+use super::shelf::Shelf;
 use super::stores::{Stored, expected_version};
 use super::update::update;
 use super::validate::{self, Path};
 use crate::error::Result;
-use crate::value::{Function, Text, Value};
+use crate::value::{Text, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Node {
@@ -65,13 +64,13 @@ impl Node {
 
 /// A call through the client or the Worker. `options` is the caller's own `{ signal, runtime }`.
 pub async fn call(
-    node: &Value,
+    name: &Value,
     input: Value,
     options: Value,
     execution: Execution,
 ) -> Result<Value> {
     execution.signal.check()?;
-    let node = Node::named(node)?;
+    let node = Node::named(name)?;
     validate::object(&input, Path::Root("input"))?;
     let [scope, expected, context] = input.fields(["scope", "expectedVersion", "context"])?;
     let only_reads = node == Node::Load && !has_sources(&input)?;
@@ -91,11 +90,25 @@ pub async fn call(
         coded("STATE_STORE_UNAVAILABLE", "Configure a Context state store or Redis client")
     })?;
     let scope = execution.shelf.frozen_copy(&scope)?;
-    let operation = Scoped { node, only_reads, input, scope, expected, store, options, execution };
-    match queue {
-        Some(queue) => operation.enqueue(&queue).await,
-        None => operation.run().await,
-    }
+    let Some(queue) = queue else {
+        let scoped = Scoped { node, only_reads, input, scope, expected, store, options, execution };
+        return scoped.run().await;
+    };
+    let parts =
+        array![name, only_reads, input, &scope, expected, store, &options, &execution.options];
+    let operation = execution.shelf.operation(&parts)?;
+    queue.call_method_async("enqueue", &[scope, operation, options]).await
+}
+
+/// The operation that [`call`] gave a queue. It is a call of its own, as a queue that has stopped
+/// waiting, at a timeout say, may still run it.
+pub async fn run_queued(shelf: Shelf, parts: [Value; 8]) -> Result<Value> {
+    let [name, only_reads, input, scope, expected, store, options, execution] = parts;
+    let execution = Execution::new(shelf, execution)?;
+    execution.signal.check()?;
+    let (node, only_reads, expected) =
+        (Node::named(&name)?, only_reads.is_truthy(), expected.as_text());
+    Scoped { node, only_reads, input, scope, expected, store, options, execution }.run().await
 }
 
 /// Whether a LOAD has sources, without which it cannot be asked to resolve them.
@@ -121,18 +134,6 @@ struct Scoped {
 }
 
 impl Scoped {
-    async fn enqueue(self, queue: &Value) -> Result<Value> {
-        let (scope, options, shared) = (self.scope.clone(), self.options.clone(), Rc::new(self));
-        let operation = Function::task(move |[]| {
-            let shared = shared.clone();
-            async move {
-                shared.execution.signal.check()?;
-                shared.run().await
-            }
-        });
-        queue.call_method_async("enqueue", &[scope, operation.into(), options]).await
-    }
-
     async fn run(&self) -> Result<Value> {
         let Execution { shelf, signal, .. } = &self.execution;
         let (version, context) = match self.read().await? {

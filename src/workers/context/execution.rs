@@ -12,7 +12,7 @@ pub struct Execution {
     pub signal: Signal,
     services: Value,
     /// `{ policy, services, signal, runtime }`, as services receive it.
-    options: Value,
+    pub options: Value,
 }
 
 impl Execution {

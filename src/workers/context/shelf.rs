@@ -62,6 +62,10 @@ impl Shelf {
         self.0.call_method("stored", &[version.into(), context])
     }
 
+    pub fn operation(&self, parts: &Value) -> Result<Value> {
+        self.ask("operation", parts)
+    }
+
     pub fn parse(&self, text: &Value) -> Result<Value> {
         self.ask("parse", text)
     }

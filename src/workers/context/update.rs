@@ -10,9 +10,9 @@ use super::execution::Execution;
 use super::facts::Facts;
 use super::list::{List, hand_out};
 use super::shelf::Shelf;
-use super::validate::{self, Path, optional};
+use super::validate::{self, INGRESS_FIELDS, Path, optional};
 use crate::error::Result;
-use crate::value::{Text, Value};
+use crate::value::{Object, Text, Value};
 
 pub fn update(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
     let Execution { shelf, policy, .. } = execution;
@@ -55,10 +55,9 @@ fn ids(array: &Value, path: Path) -> Result<Vec<Text>> {
 fn admit(shelf: &Shelf, entries: &Value, path: Path) -> Result<List> {
     validate::array(entries, path)?;
     let (mut facts, mut made) = (Vec::new(), Vec::new());
-    for (index, entry) in shelf.read(entries)?.items()?.unwrap_or_default().iter().enumerate() {
+    for (index, entry) in ingress_fields(shelf, entries)?.iter().enumerate() {
         validate::ingress(entry, path.index(index))?;
-        let [id, node, content, reference, metadata] =
-            entry.fields(["id", "sourceNode", "content", "reference", "metadata"])?;
+        let [id, node, content, reference, metadata] = entry.fields(INGRESS_FIELDS)?;
         let item = object! {
             "id" => id,
             "content" => content,
@@ -69,4 +68,14 @@ fn admit(shelf: &Shelf, entries: &Value, path: Path) -> Result<List> {
         made.push(Some(item));
     }
     Ok(List::new(Value::Undefined, facts, made))
+}
+
+/// A snapshot of each entry without the fields that are dropped, which may be anything at all.
+fn ingress_fields(shelf: &Shelf, entries: &Value) -> Result<Rc<Vec<Value>>> {
+    let rows = entries.rows(INGRESS_FIELDS, [])?.unwrap_or_default();
+    let kept = rows.into_iter().map(|(entry, fields, [])| {
+        let fields = INGRESS_FIELDS.map(Text::from).into_iter().zip(fields).collect();
+        Value::from(entry.is_object().then(|| Object::from_distinct(fields)))
+    });
+    Ok(shelf.frozen_copy(&kept.collect())?.snapshot()?.items()?.unwrap_or_default())
 }

@@ -134,10 +134,11 @@ pub fn item(value: &Value, path: Path) -> Result<()> {
     optional(&metadata, path.field("metadata"), json_object).map(drop)
 }
 
+pub const INGRESS_FIELDS: [&str; 5] = ["id", "sourceNode", "content", "reference", "metadata"];
+
 pub fn ingress(value: &Value, path: Path) -> Result<()> {
     object(value, path)?;
-    let [id, node, body, source, metadata] =
-        value.fields(["id", "sourceNode", "content", "reference", "metadata"])?;
+    let [id, node, body, source, metadata] = value.fields(INGRESS_FIELDS)?;
     nonempty(&id, path.field("id"))?;
     let node_path = path.field("sourceNode");
     let is_qualified = is_qualified_node(&nonempty(&node, node_path)?);
