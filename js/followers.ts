@@ -25,3 +25,11 @@ export function unfollow(signal: AbortSignal, follower: Follower): void {
   const known = followers.get(signal);
   if (known?.delete(follower) && known.size === 0) signal.removeEventListener("abort", known);
 }
+
+/** Calls `abort` when the signal is aborted, until the returned function is called. */
+export function onAbort(signal: AbortSignal | undefined, abort: Follower["abort"]): () => void {
+  if (!signal) return () => {};
+  const follower = { abort };
+  follow(signal, follower);
+  return () => unfollow(signal, follower);
+}

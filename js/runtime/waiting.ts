@@ -2,7 +2,7 @@
 
 import { addon } from "../bridge/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
-import { onAbort } from "./signals.js";
+import { onAbort } from "../followers.js";
 
 /** How a Runtime chooses a Worker, and what it does when all are full. */
 export interface RoutingOptions {
@@ -44,10 +44,10 @@ export class WaitingLine {
         stopListening();
         this.#waiters.delete(ticket);
       };
-      const stopListening = onAbort(signal, () => {
+      const stopListening = onAbort(signal, (reason) => {
         end();
         this.leave(ticket);
-        reject(signal?.reason);
+        reject(reason);
       });
       this.#waiters.set(ticket, (slot) => {
         end();

@@ -1,8 +1,8 @@
 /** A run as a stream of events. */
 
+import { onAbort } from "../../followers.js";
 import type { LoopGraphEvent } from "../loop.js";
 import type { NodeEvent, NodeWatcher } from "../node-events.js";
-import { onAbort } from "../signals.js";
 import type { AgentRunOptions } from "./options.js";
 
 /** The last event of a run that succeeds is `result`. One that fails throws its error instead. */
@@ -65,7 +65,7 @@ export async function* streamOf(
     read.ring();
   };
   if (options.signal?.aborted) cancel(options.signal.reason);
-  const stopListening = onAbort(options.signal, () => cancel(options.signal?.reason));
+  const stopListening = onAbort(options.signal, cancel);
 
   const { onBoundary, beforeNode } = options;
   const hooks = {
