@@ -171,6 +171,7 @@ for (const [node, answer, message, change] of [
   [deliberate, {}, "select requires exactly selectCount candidate IDs"],
   [deliberate, { selectedCandidateIds: ["z"] }, "Unknown selected candidate"],
   [deliberate, { selectedCandidateIds: ["a", "a"] }, "Duplicate selected ID"],
+  [deliberate, { selectedCandidateIds: ["z", "z"] }, "Duplicate selected ID", { mode: "select" }],
   [
     deliberate,
     assessed({ candidateId: "a" }, { candidateId: "a" }),

@@ -109,3 +109,10 @@ for (const [events, message] of [
     );
   });
 }
+
+test("a provider whose stream is switched off with false is invoked", async () => {
+  const { sample } = reasoningWith({ ...scripted("A"), stream: false });
+  const deltas = [];
+  for await (const { delta } of sample.stream(question)) deltas.push(delta);
+  assert.deepEqual(deltas, [undefined, "A", undefined]);
+});

@@ -260,6 +260,21 @@ test("concurrent calls count when they start, and a budget stop can be caught", 
   assert.equal(output.status, "completed");
 });
 
+test("the judge sees what a strategy has added to its messages", async () => {
+  const provider = scripted(jsonReply({ selectedCandidateIds: ["a"] }));
+  await own(async ({ messages, deliberate }) => {
+    messages.push(user("Be brief"));
+    return (await deliberate([{ id: "a", result: assistant("A") }], "select")).result;
+  }, provider);
+  assert.deepEqual(payload(provider.requests[0]).messages, [user("Q"), user("Be brief")]);
+});
+
+test("a spent budget stops a strategy before its next messages are checked", async () => {
+  const strategy = ({ sample, messages }) => sample(messages).then(() => sample([]));
+  const { output } = await own(strategy, scripted("A"), { constraints: { maxSteps: 1 } });
+  assert.deepEqual([output.stopReason, output.result], ["max_steps", assistant("A")]);
+});
+
 test("a growing history is checked once, and a look-alike of a budget stop is an error", async () => {
   let reads = 0;
   const first = {

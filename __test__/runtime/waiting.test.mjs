@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { getEventListeners } from "node:events";
 import { test } from "node:test";
 import { createDitto, graph } from "@codesoul-co/ditto";
+import { never, question, reasoningWith } from "../support/models.mjs";
 import { config, deferred, nextTurn, same, worker } from "../support/runtime.mjs";
 
 /** Replicas whose `T.HOLD` calls end when the test says so. */
@@ -62,6 +63,19 @@ test("an aborted call leaves the line at once, and no listener stays behind", as
   for (const name of ["a", "b"]) await finish(name);
   assert.deepEqual([await first, await next, runtime.workers()[0].active], ["w0", "w0", 0]);
   assert.equal(getEventListeners(controller.signal, "abort").length, 0);
+});
+
+test("waiting calls and model calls share one listener on a signal", async () => {
+  const { call, finish } = holding([1], { maxWaiting: 1 });
+  const [first, controller] = [call("a"), new AbortController()];
+  const waiting = call("never", controller);
+  const sampled = reasoningWith({ invoke: never }).sample(question, controller);
+  assert.equal(getEventListeners(controller.signal, "abort").length, 1);
+  controller.abort("stop");
+  await assert.rejects(waiting, same("stop"));
+  assert.equal((await sampled).status, "cancelled");
+  assert.equal(getEventListeners(controller.signal, "abort").length, 0);
+  await Promise.all([finish("a"), first]);
 });
 
 test("a call waits only while some Worker could serve it", async () => {

@@ -133,12 +133,13 @@ You may add "assessments":[{{"candidateId":"<id>","score":<0 to 1>,"accepted":<t
     }
 
     fn read_selection(&self, list: &Value) -> Result<IndexSet<Text>> {
+        const UNKNOWN: &str = "Unknown selected candidate";
         let mut ids = IndexSet::new();
         for id in REPLY.list(list, "selectedCandidateIds")?.iter() {
-            let id = id.as_text().filter(|id| self.results.contains_key(id));
-            let id = id.ok_or_else(|| REPLY.error("Unknown selected candidate"))?;
+            let id = id.as_text().ok_or_else(|| REPLY.error(UNKNOWN))?;
             REPLY.ensure(ids.insert(id), "Duplicate selected ID")?;
         }
+        REPLY.ensure(ids.iter().all(|id| self.results.contains_key(id)), UNKNOWN)?;
         Ok(ids)
     }
 

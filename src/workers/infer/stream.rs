@@ -15,7 +15,7 @@ pub async fn read(
     branch: Option<usize>,
 ) -> Result<Value> {
     let relay = Relay { call, branch: branch.into() };
-    if provider.get("stream")?.is_nullish() {
+    if !provider.get("stream")?.is_truthy() {
         let output = call.deadline.invoke(provider, "invoke", request).await?;
         relay.forward_whole(&output).await?;
         return Ok(output);

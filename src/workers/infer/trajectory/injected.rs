@@ -11,11 +11,13 @@ use crate::workers::infer::input::Message;
 
 pub async fn run(trajectory: &Rc<Trajectory>, strategy: Value, input: Value) -> Result<Value> {
     let [for_sample, for_deliberate, for_step] = [(); 3].map(|()| trajectory.clone());
+    // The judge sees the strategy's own array, with whatever the strategy adds to it.
+    let task = trajectory.call.host.adopt(trajectory.base.clone().into())?;
     let context = object! {
         "input" => input,
-        "messages" => trajectory.base.clone(),
+        "messages" => &task,
         "sample" => Function::task(move |it| sample(for_sample.clone(), it)),
-        "deliberate" => Function::task(move |it| deliberate(for_deliberate.clone(), it)),
+        "deliberate" => Function::task(move |it| deliberate(for_deliberate.clone(), task.clone(), it)),
         "step" => Function::new(move |[step]| Ok(for_step.record(&step)?.1)),
     };
     let returned = trajectory.call.host.call_method_async("runStrategy", &[strategy, context]);
@@ -30,6 +32,7 @@ async fn sample(
     trajectory: Rc<Trajectory>,
     [messages, trace, unseen]: [Value; 3],
 ) -> Result<Value> {
+    trajectory.check_budgets()?;
     if messages.get("length")?.is_truthy() {
         Message::read_all(&unseen)?;
     } else {
@@ -41,11 +44,12 @@ async fn sample(
 
 async fn deliberate(
     trajectory: Rc<Trajectory>,
+    task: Value,
     [candidates, mode, options]: [Value; 3],
 ) -> Result<Value> {
     let count = options.get("selectCount")?;
     let question = Question::read(&trajectory.call.setup, candidates, &mode, &count)?;
-    let (verdict, step) = trajectory.judge(&question, read_trace(&options)?).await?;
+    let (verdict, step) = trajectory.judge(&task, &question, read_trace(&options)?).await?;
     with_step(&verdict.output(), step)
 }
 

@@ -122,6 +122,6 @@ impl<'a> Level<'a> {
             Question::about(self.candidates.iter().map(result).collect(), mode, select_count);
         let steps: Vec<_> = self.candidates.values().filter_map(|it| it.step.clone()).collect();
         let trace = Trace::new(&steps, format!("Judged depth {}", self.index));
-        self.trajectory.judge(&question, trace).await
+        self.trajectory.judge(&self.trajectory.base.iter().collect(), &question, trace).await
     }
 }

@@ -145,10 +145,14 @@ impl Trajectory {
         Ok((reply, step))
     }
 
-    /// One judging call. Gives its verdict and the id of its step.
-    pub async fn judge(&self, question: &Question, trace: Trace) -> Result<(Verdict, Text)> {
-        let task = self.base.iter().collect();
-        let messages = question.messages(&task, &self.objective, &self.common.context)?;
+    /// One judging call about answers to `task`. Gives its verdict and the id of its step.
+    pub async fn judge(
+        &self,
+        task: &Value,
+        question: &Question,
+        trace: Trace,
+    ) -> Result<(Verdict, Text)> {
+        let messages = question.messages(task, &self.objective, &self.common.context)?;
         let generation = deliberate::generation(&self.call.setup, &self.common)?;
         let reply = self.spend(messages, &generation, None).await?;
         let step = self.account(&reply, trace)?;
@@ -158,6 +162,14 @@ impl Trajectory {
         Ok((verdict, step))
     }
 
+    /// Fails unless the deadline and the budgets allow another model call.
+    pub fn check_budgets(&self) -> Result<()> {
+        self.call.deadline.check()?;
+        stop_if(self.calls_left.get() == 0, "max_steps")?;
+        let spent = self.usage.get().total();
+        stop_if(self.token_budget.is_some_and(|budget| spent >= budget), "max_tokens")
+    }
+
     /// Makes a model call, if the budgets allow another.
     async fn spend(
         &self,
@@ -165,12 +177,9 @@ impl Trajectory {
         generation: &Value,
         branch: Option<usize>,
     ) -> Result<Reply> {
-        self.call.deadline.check()?;
-        let usage = self.usage.get();
-        stop_if(self.calls_left.get() == 0, "max_steps")?;
-        stop_if(self.token_budget.is_some_and(|budget| usage.total() >= budget), "max_tokens")?;
+        self.check_budgets()?;
         self.calls_left.set(self.calls_left.get() - 1);
-        let generation = usage.capped(generation, self.token_budget)?;
+        let generation = self.usage.get().capped(generation, self.token_budget)?;
         self.call.prompt(&self.common, messages, generation, branch).await
     }
 
