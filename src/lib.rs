@@ -24,6 +24,7 @@ mod http_header;
 mod http_url;
 mod id;
 mod json_schema;
+mod log;
 mod runtime;
 mod sandbox;
 mod telemetry;

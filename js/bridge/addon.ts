@@ -11,6 +11,7 @@ export interface Addon {
   settle(scope: number, task: number, wait: number, status: number, offset: number): number;
   release(scope: number): void;
   liveCount(): number;
+  enterSpan(span: number): void;
 
   wakeOpen(listener: (ticket: number) => void): void;
   wakeHold(hold: boolean): void;

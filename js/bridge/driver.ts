@@ -7,6 +7,7 @@
 
 import { type RaisedFields, raise } from "../errors.js";
 import { addon } from "./addon.js";
+import { enterSpan, spans } from "./log.js";
 import { answer, perform } from "./requests.js";
 import * as tape from "./tape.js";
 
@@ -147,6 +148,7 @@ function cross(
   const outerScope = currentScope;
   const outerTask = currentTask;
   const offset = tape.tell();
+  const outerSpan = spans && enterSpan();
   currentScope = scope;
   currentTask = task;
   try {
@@ -169,6 +171,7 @@ function cross(
     currentScope = outerScope;
     currentTask = outerTask;
     tape.rewind(offset);
+    if (spans) enterSpan(outerSpan);
   }
 }
 

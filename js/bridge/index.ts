@@ -7,6 +7,7 @@
 
 import { addon } from "./addon.js";
 import { Scope } from "./driver.js";
+import { logFilter } from "./log.js";
 
 export { addon };
 
@@ -63,4 +64,13 @@ export function nativeObject<Values extends unknown[], T extends object>(
       throw error;
     }
   };
+}
+
+if (logFilter) {
+  try {
+    nativeFunction<(filter: string) => void>("log.start")(logFilter);
+  } catch (error) {
+    // A mistake in the log's settings is no reason to stop the application.
+    process.emitWarning(error as Error);
+  }
 }

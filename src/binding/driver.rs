@@ -71,6 +71,12 @@ fn release(env: Env, scope: i64) -> napi::Result<()> {
     Ok(())
 }
 
+/// Says which span of the log the crossings from now on belong to.
+#[napi(catch_unwind)]
+fn enter_span(span: i64) {
+    crate::log::enter(span);
+}
+
 fn retained(env: Env, scope: i64) -> napi::Result<Rc<Scope>> {
     let found = Bridge::of(env)?.scopes.borrow().get(&scope).cloned();
     found.ok_or_else(|| napi::Error::from_reason("The call that made this function has ended"))

@@ -12,6 +12,7 @@ mod context_parts;
 mod flows;
 mod infer;
 mod interaction;
+mod log;
 mod memory;
 mod payload;
 mod providers;
@@ -40,6 +41,7 @@ pub fn find(name: &str) -> Option<Function> {
         "budget" => budget::find(name),
         "flows" => flows::find(name),
         "infer" => infer::find(name),
+        "log" => log::find(name),
         "payload" => payload::find(name),
         "providers" => providers::find(name),
         "sandbox" => sandbox::find(name),

@@ -13,6 +13,7 @@ pub use self::request::checked_defaults;
 pub use self::store::{HostStore, MemoryStore, Operation};
 use super::node_result;
 use crate::error::{Error, Result};
+use crate::log;
 use crate::value::{Signal, Text, Value};
 
 const ERROR_CLASS: &str = "MemoryError";
@@ -35,11 +36,12 @@ impl<S: MemoryStore> Call<S> {
             let message = "Memory operation cancelled";
             return node_result::failure(node, "cancelled", "MEMORY_CANCELLED", message);
         }
-        match outcome.map_err(|error| error.code_and_message(ERROR_CLASS)) {
+        match outcome.map_err(|error| error.code_and_message(ERROR_CLASS).ok_or(error)) {
             Ok(output) => node_result::success(node, output),
-            Err(Some((code, message))) => node_result::failure(node, "failed", &code, &message),
+            Err(Ok((code, message))) => node_result::failure(node, "failed", &code, &message),
             // What a driver throws may hold connection strings or data, so none of it is passed on.
-            Err(None) => {
+            Err(Err(error)) => {
+ log::swallowed("MEMORY_BACKEND_ERROR", &error);
                 let message = "Memory backend operation failed";
                 node_result::failure(node, "failed", "MEMORY_BACKEND_ERROR", message)
             }

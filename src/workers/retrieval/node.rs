@@ -4,6 +4,7 @@ use super::errors::{self, failure};
 use super::output::searched;
 use super::{Context, defaults, registry, request};
 use crate::error::Result;
+use crate::log;
 use crate::value::Value;
 use crate::workers::node_result;
 
@@ -38,14 +39,15 @@ impl Search {
         if context.signal.check().is_err() {
             return failed("cancelled", "RETRIEVAL_CANCELLED", "Retrieval cancelled");
         }
-        match outcome.map_err(|error| error.code_and_message(errors::CLASS)) {
+        match outcome.map_err(|error| error.code_and_message(errors::CLASS).ok_or(error)) {
             Ok(output) => node_result::success(NODE.into(), output),
-            Err(Some((code, message))) => match code.as_str() {
+            Err(Ok((code, message))) => match code.as_str() {
                 "RETRIEVAL_TIMEOUT" => failed("timeout", &code, &message),
                 "RETRIEVAL_CANCELLED" => failed("cancelled", &code, &message),
                 _ => failed("failed", &code, &message),
             },
-            Err(None) => {
+            Err(Err(error)) => {
+ log::swallowed("RETRIEVAL_BACKEND_ERROR", &error);
                 failed("failed", "RETRIEVAL_BACKEND_ERROR", "Retrieval backend operation failed")
             }
         }

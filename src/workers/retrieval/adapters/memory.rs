@@ -3,6 +3,7 @@
 
 use super::Adapter;
 use crate::error::{Error, Result};
+use crate::log;
 use crate::value::{Text, Value};
 use crate::workers::retrieval::errors::{backend_error, invalid_output, require};
 use crate::workers::retrieval::output::{self, Expected, Output};
@@ -85,6 +86,7 @@ pub async fn search_remote(adapter: &Adapter, input: &Value, context: &Context) 
     let request = request.spread(&forwarded(input)?)?;
     let expected = Expected::of(&request)?;
     let reply = (adapter.invoke(request, context).await)
+        .inspect_err(|error| log::swallowed("MEMORY_BACKEND_ERROR", error))
         .map_err(|_| backend_error("Remote retrieval invocation failed"))?
         .ok_or_else(|| backend_error("Remote retrieval operation failed"))?;
     adapter.map_output(expected.check(&reply)?).await
