@@ -35,7 +35,8 @@ pub fn start(filter: &str) -> Result<()> {
         it.target().starts_with("ditto")
             && (it.is_span() || targets.would_enable(it.target(), it.level()))
     });
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
     let subscriber = tracing_subscriber::registry().with(is_wanted).with(lines);
     let _already_on = tracing::subscriber::set_global_default(subscriber);
     Ok(())
@@ -68,11 +69,17 @@ pub fn close(number: i64, outcome: Result<Value>) {
     let (parent, took) = (span.id(), began.elapsed());
     let is_node = span.metadata().is_some_and(|it| it.name() == "node");
     match outcome {
-        Err(error) if is_node => warn!(target: "ditto::node", parent: parent, ?took, cause = %cause(&error), "failed"),
-        Err(error) => warn!(target: "ditto::run", parent: parent, ?took, cause = %cause(&error), "failed"),
+        Err(error) if is_node => {
+            warn!(target: "ditto::node", parent: parent, ?took, cause = %cause(&error), "failed")
+        }
+        Err(error) => {
+            warn!(target: "ditto::run", parent: parent, ?took, cause = %cause(&error), "failed")
+        }
         Ok(_) if !is_node => info!(target: "ditto::run", parent: parent, ?took, "finished"),
         Ok(output) => match failure_code(&output) {
-            Some(code) => warn!(target: "ditto::node", parent: parent, ?took, %code, "reported a failure"),
+            Some(code) => {
+                warn!(target: "ditto::node", parent: parent, ?took, %code, "reported a failure")
+            }
             None => debug!(target: "ditto::node", parent: parent, ?took, "finished"),
         },
     }
@@ -89,7 +96,9 @@ pub async fn backend_call<T>(
     let (parent, took) = (span.id(), began.elapsed());
     match &outcome {
         Ok(_) => debug!(target: "ditto::backend", parent: parent, ?took, "finished"),
-        Err(error) => warn!(target: "ditto::backend", parent: parent, ?took, cause = %cause(error), "failed"),
+        Err(error) => {
+            warn!(target: "ditto::backend", parent: parent, ?took, cause = %cause(error), "failed")
+        }
     }
     outcome
 }
@@ -111,7 +120,9 @@ fn failure_code(output: &Value) -> Option<String> {
 /// The error and the chain of its causes. Anything thrown that is no `Error` may be data.
 fn cause(error: &Error) -> String {
     let next = |error: &Error| match error {
-        Error::Thrown(value) => value.get("cause").ok().filter(Value::is_defined).map(Error::Thrown),
+        Error::Thrown(value) => {
+            value.get("cause").ok().filter(Value::is_defined).map(Error::Thrown)
+        }
         Error::Raised(_) => None,
     };
     let describe = |error: Error| match error.describe() {
@@ -138,7 +149,11 @@ fn without_credentials(message: &str) -> Text {
 fn one_line(text: &Text) -> String {
     let mut line = String::new();
     for character in text.to_utf8().chars().take(MAX_MESSAGE_CHARACTERS) {
-        if character.is_control() { line.extend(character.escape_default()) } else { line.push(character) }
+        if character.is_control() {
+            line.extend(character.escape_default())
+        } else {
+            line.push(character)
+        }
     }
     line
 }

@@ -144,8 +144,8 @@ const entries = {
     values: `NODE_API_VERSION`,
     types: `Infer`,
   },
-  "@codesoul-co/ditto/backends": {},
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
+  "@codesoul-co/ditto/backends": { added: `connectRedis createRedisInferCache nativeFetch` },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker
       createHttpEmbeddingProvider createHybridSearchProvider createMilvusSearchProvider

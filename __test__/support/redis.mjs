@@ -16,11 +16,7 @@ export const skipWithoutRedis = () =>
  */
 export async function startRedis() {
   const port = await freePort();
-  const options = ["--bind", "127.0.0.1", "--port", `${port}`, "--save", "", "--appendonly", "no"];
-  const server = spawn("redis-server", options, { cwd: tmpdir(), stdio: ["ignore", "pipe", 2] });
-  const exited = once(server, "exit");
-  await ready(server);
-
+  const stopServer = await spawnRedis(["--port", `${port}`]);
   const url = `redis://127.0.0.1:${port}`;
   const clients = [];
   async function connect() {
@@ -32,13 +28,24 @@ export async function startRedis() {
   }
   async function stop() {
     for (const client of clients) if (client.isOpen) client.destroy();
-    server.kill();
-    await exited;
+    await stopServer();
   }
   return { url, port, client: await connect(), connect, stop };
 }
 
-async function freePort() {
+/** Starts a server on loopback with further options, and gives the function that ends it. */
+export async function spawnRedis(further) {
+  const options = ["--bind", "127.0.0.1", "--save", "", "--appendonly", "no", ...further];
+  const server = spawn("redis-server", options, { cwd: tmpdir(), stdio: ["ignore", "pipe", 2] });
+  const exited = once(server, "exit");
+  await ready(server);
+  return async () => {
+    server.kill();
+    await exited;
+  };
+}
+
+export async function freePort() {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();

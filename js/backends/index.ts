@@ -1,3 +1,10 @@
 /** Built-in backends, which do their I/O off the main thread. Each fits an existing port. */
 
-export {};
+export { nativeFetch } from "./fetch.js";
+export {
+  connectRedis,
+  createRedisInferCache,
+  type RedisClient,
+  type RedisInferCacheOptions,
+  type RedisOptions,
+} from "./redis.js";

@@ -70,6 +70,8 @@ export interface RuntimeConfig {
   readonly react: ReactSettings;
   /** The environment's policy. The one in force is `services.sandbox.policy`. */
   readonly sandbox: SandboxPolicy;
+  /** Present only if it was written. */
+  readonly httpClient?: "fetch" | "native";
 }
 
 type Draft = { -readonly [Key in keyof RuntimeConfig]: RuntimeConfig[Key] };

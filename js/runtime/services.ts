@@ -1,5 +1,6 @@
 /** What a Worker's handlers reach as `context.services`. */
 
+import { nativeFetch } from "../backends/fetch.js";
 import { createHttpProvider, ProviderRegistry } from "../worker/infer/providers/index.js";
 import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "./config.js";
 import { Sandbox, type SandboxExecutor, type SandboxPolicy } from "./sandbox/sandbox.js";
@@ -32,8 +33,13 @@ export function createRuntimeServices(options: RuntimeServiceOptions): RuntimeSe
 
 function configuredProviders(config: RuntimeConfig, sandbox: Sandbox): ProviderRegistry {
   const registry = new ProviderRegistry();
+  const shared = {
+    sandbox,
+    timeoutMs: config.timeoutMs,
+    ...(config.httpClient === "native" && { fetch: nativeFetch }),
+  };
   for (const [name, entry] of Object.entries(config.providers)) {
-    registry.register(name, createHttpProvider({ ...entry, sandbox, timeoutMs: config.timeoutMs }));
+    registry.register(name, createHttpProvider({ ...entry, ...shared }));
   }
   return registry;
 }

@@ -46,6 +46,8 @@ export interface RuntimeSettings {
     readonly maxTurns?: number;
     readonly graphConcurrency?: number;
     readonly loopMaxIterations?: number;
+    /** What the configured providers send their requests with. The default is the global `fetch`. */
+    readonly httpClient?: "fetch" | "native";
     readonly react?: ReactSettings;
     readonly sandbox?: ExecutionSettings;
   };

@@ -13,7 +13,7 @@ use tokio::task::AbortHandle;
 use tracing::Instrument;
 
 use crate::error::{Error, Result};
-use crate::value::{Host, Signal, Value};
+use crate::value::{Host, Pending, Signal, Value};
 
 /// Starts work for the tasks of one scope. While any is unfinished, the process stays alive.
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Io {
     ) -> Result<T> {
         self.signal.check()?;
         let runtime = runtime()?;
-        let (ticket, ended) = self.host.clone().expect_work(&self.signal);
+        let (ticket, ended) = self.expect_work();
         let (sender, mut receiver) = tokio::sync::oneshot::channel();
         let task = async move {
             let _unwanted = sender.send(work.await);
@@ -61,7 +61,7 @@ impl Io {
     ) -> Result<T> {
         self.signal.check()?;
         let runtime = runtime()?;
-        let (ticket, ended) = self.host.clone().expect_work(&self.signal);
+        let (ticket, ended) = self.expect_work();
         let (sender, mut receiver) = tokio::sync::oneshot::channel();
         let span = tracing::Span::current();
         let task = move || {
@@ -72,9 +72,19 @@ impl Io {
         ended.await?;
         receiver.try_recv().map_err(|_| panicked())
     }
+
+    /// A ticket for another thread to drop, and the wait that this ends.
+    pub(super) fn expect_work(&self) -> (Box<dyn Send>, Pending) {
+        self.host.clone().expect_work(&self.signal)
+    }
 }
 
-struct CancelOnDrop(AbortHandle);
+/// Starts work that reports by a ticket of its own, and that stops when its owner is dropped.
+pub(super) fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Result<CancelOnDrop> {
+    Ok(CancelOnDrop(runtime()?.spawn(work).abort_handle()))
+}
+
+pub(super) struct CancelOnDrop(pub AbortHandle);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {

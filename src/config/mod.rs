@@ -48,6 +48,7 @@ pub fn load(environment: &Environment, settings: &Value) -> Result<Value> {
         "retrieval" => or(retrieval, object! {}),
         "react" => or(react, object! {}),
         "sandbox" => deployment.sandbox,
+        "httpClient" =>? runtime.get("httpClient")?,
     })
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use Rule::{Check, Integer, Section};
 
 use super::is_provider_name;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::value::{MAX_SAFE_INTEGER, Object, Value};
 use crate::workers::context::policy::Policy;
 use crate::workers::infer::check::INPUT;
@@ -49,6 +49,7 @@ const RUNTIME: Stages = &[
         ("loopMaxIterations", POSITIVE),
     ],
     &[("react", Section(REACT))],
+    &[("httpClient", Check(http_client))],
 ];
 
 const REACT: Stages =
@@ -188,6 +189,11 @@ fn generation(path: &str, value: &Value) -> Result<()> {
         matches!(key, "temperature" | "topP" | "topK" | "maxTokens" | "seed" | "stop")
     })?;
     Generation::read(INPUT, value).map(drop)
+}
+
+fn http_client(path: &str, value: &Value) -> Result<()> {
+    let is_known = matches!(value.as_text().as_deref(), Some("fetch" | "native"));
+    ensure(is_known, &format!("{path} must be fetch or native"))
 }
 
 fn context_policy(path: &str, value: &Value) -> Result<()> {

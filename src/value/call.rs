@@ -49,6 +49,20 @@ impl Function {
         Self { body: Rc::new(body), is_async: true }
     }
 
+    /// An `async` method of an object whose functions share `this`.
+    pub fn method<
+        S: 'static,
+        const N: usize,
+        T: Into<Value>,
+        F: Future<Output = Result<T>> + 'static,
+    >(
+        this: &Rc<S>,
+        body: impl Fn(Rc<S>, [Value; N]) -> F + 'static,
+    ) -> Self {
+        let this = this.clone();
+        Self::task(move |arguments| body(this.clone(), arguments))
+    }
+
     pub fn is_async(&self) -> bool {
         self.is_async
     }

@@ -50,6 +50,22 @@ impl Text {
         Self::from_utf16(&text.encode_utf16().collect::<Vec<_>>())
     }
 
+    /// Bytes cross to and from the host as a string with one character for each.
+    pub fn from_latin1(bytes: &[u8]) -> Self {
+        match str::from_utf8(bytes) {
+            Ok(text) if text.is_ascii() => text.into(),
+            _ => bytes.iter().copied().map(char::from).collect::<String>().into(),
+        }
+    }
+
+    pub fn to_latin1(&self) -> Vec<u8> {
+        if self.is_ascii() {
+            self.as_bytes().to_vec()
+        } else {
+            self.chars().map(|it| it as u8).collect()
+        }
+    }
+
     /// The text as Node.js would write it out: a lone surrogate becomes U+FFFD.
     pub fn to_utf8(&self) -> Cow<'_, str> {
         if !self.as_bytes().contains(&STAND_IN_LEAD) {

@@ -4,6 +4,7 @@ import { nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js"
 import type { Context } from "../../contracts/index.js";
 import { throwIfAborted } from "../../runtime/signals.js";
 import type { ContextScope } from "./contracts.js";
+import { RecentStates } from "./recent-states.js";
 import type { ContextOperationQueue, ContextStateStore, StoredContext } from "./services.js";
 import { type Shelf, shelf } from "./shelf.js";
 
@@ -64,11 +65,11 @@ type Redis = [client: RedisContextClient, options: RedisContextOptions];
 const redisOptions =
   nativeFunction<(...redis: Redis) => RedisContextOptions>("context.redisOptions");
 const redisGet =
-  nativeTask<(...values: [Shelf, ...Redis, ContextScope]) => Promise<StoredContext | undefined>>(
-    "context.redisGet",
-  );
+  nativeTask<
+    (...values: [Shelf, RecentStates, ...Redis, ContextScope]) => Promise<StoredContext | undefined>
+  >("context.redisGet");
 const redisSet =
-  nativeTask<(...values: [Shelf, ...Redis, ...Write]) => Promise<StoredContext>>(
+  nativeTask<(...values: [Shelf, RecentStates, ...Redis, ...Write]) => Promise<StoredContext>>(
     "context.redisSet",
   );
 
@@ -77,11 +78,12 @@ export function createRedisContextStore(
   client: RedisContextClient,
   options: RedisContextOptions = {},
 ): ContextStateStore {
+  const recent = new RecentStates();
   const checked = redisOptions(client, options);
   return Object.freeze<ContextStateStore>({
-    get: (scope) => redisGet(shelf, client, checked, scope),
+    get: (scope) => redisGet(shelf, recent, client, checked, scope),
     compareAndSet: (scope, expectedVersion, next) =>
-      redisSet(shelf, client, checked, scope, expectedVersion, next),
+      redisSet(shelf, recent, client, checked, scope, expectedVersion, next),
   });
 }
 

@@ -42,13 +42,17 @@ pub fn find(name: &str) -> Option<Function> {
         "redisOptions" => {
             Function::new(|[client, options]| Ok(RedisStore::new(client, &options)?.options()))
         }
-        "redisGet" => Function::task(|[shelf, client, options, scope]| async move {
-            RedisStore::new(client, &options)?.get(&Shelf(shelf), &Scope::read(&scope)?).await
+        "redisGet" => Function::task(|[shelf, recent, client, options, scope]| async move {
+            RedisStore::new(client, &options)?
+                .get(&Shelf(shelf), &recent, &Scope::read(&scope)?)
+                .await
         }),
-        "redisSet" => Function::task(|[shelf, client, options, scope, version, next]| async move {
-            let write = Write::new(&Shelf(shelf), &scope, &version, &next)?;
-            RedisStore::new(client, &options)?.compare_and_set(write).await
-        }),
+        "redisSet" => {
+            Function::task(|[shelf, recent, client, options, scope, version, next]| async move {
+                let write = Write::new(&Shelf(shelf), &scope, &version, &next)?;
+                RedisStore::new(client, &options)?.compare_and_set(&recent, write).await
+            })
+        }
         "maxPending" => Function::new(|[options]| queue::max_pending(&options)),
         "admit" => Function::new(|[pending, max]| {
             queue::admit(pending.as_number().unwrap_or(0.0), max.as_number().unwrap_or(0.0))

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::error::Result;
 use crate::value::{Function, Value};
 use crate::workers::infer::cache::memory::MemoryCache;
+use crate::workers::infer::cache::redis::RedisCache;
 use crate::workers::infer::setup::{self, Setup};
 use crate::workers::infer::{self, Audience, Call};
 
@@ -31,6 +32,19 @@ pub fn find(name: &str) -> Option<Function> {
                 "invalidate" => method(MemoryCache::invalidate),
             })
         }),
+        "redisCache" => Function::new(|[client, prefix, codec]| {
+            RedisCache::new(client, &prefix, codec).map(redis_cache)
+        }),
         _ => return None,
     })
+}
+
+fn redis_cache(cache: RedisCache) -> Value {
+    let cache = Rc::new(cache);
+    object! {
+        "lookup" => Function::method(&cache, |it, [input]| async move { it.lookup(&input).await }),
+        "write" => Function::method(&cache, |it, [input]| async move { it.write(&input).await }),
+        "invalidate" =>
+            Function::method(&cache, |it, [input]| async move { it.invalidate(&input).await }),
+    }
 }

@@ -10,12 +10,14 @@ mod config;
 mod context;
 mod context_parts;
 mod flows;
+mod http;
 mod infer;
 mod interaction;
 mod log;
 mod memory;
 mod payload;
 mod providers;
+mod redis;
 mod retrieval;
 mod runtime;
 mod sandbox;
@@ -40,6 +42,8 @@ pub fn find(name: &str) -> Option<Function> {
         "branch" => branch::find(name),
         "budget" => budget::find(name),
         "flows" => flows::find(name),
+        "http" => http::find(name),
+        "redis" => redis::find(name),
         "infer" => infer::find(name),
         "log" => log::find(name),
         "payload" => payload::find(name),

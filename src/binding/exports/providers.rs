@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use crate::error::Result;
-use crate::value::{Function, Text, Value};
+use crate::value::{Function, Value};
 use crate::workers::infer::providers::retry::{Refusal, Retry};
-use crate::workers::infer::providers::{self, Decoder};
+use crate::workers::infer::providers::{self, Cutter, Decoder, Frame};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
@@ -33,21 +33,18 @@ pub fn find(name: &str) -> Option<Function> {
 fn decoder_object(decoder: Decoder) -> Value {
     let decoder = Rc::new(RefCell::new(decoder));
     let finishing = decoder.clone();
+    let cutter = RefCell::new(Cutter::default());
     let push = Function::new(move |[chunk]| {
-        let bytes = chunk.as_text().map(latin1_bytes);
-        let mut decoder = decoder.borrow_mut();
-        let deltas = decoder.push(bytes.as_deref());
-        let progressed = deltas.iter().any(|delta| delta.is_progress());
-        Ok(array![Value::from_iter(deltas), progressed, decoder.wants_more()])
+        let (bytes, mut frames) = (chunk.as_text().map(|it| it.to_latin1()), Vec::new());
+        cutter.borrow_mut().cut(bytes.as_deref(), &mut frames);
+        Ok(step(&mut decoder.borrow_mut(), bytes.is_none(), frames))
     });
     object! { "push" => push, "finish" => Function::new(move |[]| finishing.borrow_mut().finish()) }
 }
 
-/// Bytes cross as a string with one character for each.
-fn latin1_bytes(text: Text) -> Vec<u8> {
-    if text.is_ascii() {
-        text.as_bytes().to_vec()
-    } else {
-        text.chars().map(|it| it as u8).collect()
-    }
+/// The deltas in `frames`, whether the model made progress, and whether to read on.
+pub fn step(decoder: &mut Decoder, is_last: bool, frames: Vec<Frame>) -> Value {
+    let deltas = decoder.push(frames);
+    let progressed = deltas.iter().any(|delta| delta.is_progress());
+    array![Value::from_iter(deltas), progressed, decoder.wants_more() && !is_last]
 }

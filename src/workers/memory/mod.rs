@@ -41,7 +41,7 @@ impl<S: MemoryStore> Call<S> {
             Err(Ok((code, message))) => node_result::failure(node, "failed", &code, &message),
             // What a driver throws may hold connection strings or data, so none of it is passed on.
             Err(Err(error)) => {
- log::swallowed("MEMORY_BACKEND_ERROR", &error);
+                log::swallowed("MEMORY_BACKEND_ERROR", &error);
                 let message = "Memory backend operation failed";
                 node_result::failure(node, "failed", "MEMORY_BACKEND_ERROR", message)
             }

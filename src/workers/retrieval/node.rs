@@ -47,7 +47,7 @@ impl Search {
                 _ => failed("failed", &code, &message),
             },
             Err(Err(error)) => {
- log::swallowed("RETRIEVAL_BACKEND_ERROR", &error);
+                log::swallowed("RETRIEVAL_BACKEND_ERROR", &error);
                 failed("failed", "RETRIEVAL_BACKEND_ERROR", "Retrieval backend operation failed")
             }
         }

@@ -2,8 +2,8 @@
 
 import { nativeFunction } from "../../../bridge/index.js";
 import { Deadline } from "../../../deadline.js";
-import { Exchange } from "../../../exchange.js";
 import type { RetryOptions } from "../../../runtime/config.js";
+import { type Head, type ModelCall, modelCall } from "./calls.js";
 import { IdleClock } from "./idle-clock.js";
 import type { Slots } from "./slots.js";
 
@@ -35,51 +35,52 @@ const retryDelay =
 /** As a `Deadline` it has no clock, and only makes its own waits end on the caller's abort. */
 export class Delivery extends Deadline {
   /** The latest attempt. */
-  exchange: Exchange;
+  exchange: ModelCall;
   readonly idle: IdleClock;
   readonly #settings: Settings;
   readonly #slots: Slots | undefined;
-  readonly #caller: AbortSignal | undefined;
+  readonly #newExchange: () => ModelCall;
   #pause: NodeJS.Timeout | undefined;
 
   constructor(
     settings: Settings,
     slots: Slots | undefined,
     caller: AbortSignal | undefined,
-    idleTimeoutMs?: number,
+    send: typeof fetch | undefined,
+    streams: boolean,
   ) {
     super(caller);
     this.#settings = settings;
     this.#slots = slots;
-    this.#caller = caller;
-    this.exchange = new Exchange(caller);
-    this.idle = new IdleClock(idleTimeoutMs, () => this.#abortAsIdle());
+    this.#newExchange = () => modelCall(send, caller, streams ? settings.kind : undefined);
+    this.exchange = this.#newExchange();
+    this.idle = new IdleClock(streams ? settings.idleTimeoutMs : undefined, () => this.#abortAsIdle());
   }
 
   /** Nothing is repeated once this has resolved, so no part of a reply can arrive twice. */
-  async send({ url, headers, body }: Request, send: typeof fetch | undefined): Promise<Response> {
+  async send({ url, headers, body }: Request): Promise<void> {
     const text = JSON.stringify(body);
     this.follow();
     if (this.#slots) await this.#slots.enter(this);
     for (let attempt = 1; ; attempt++) {
       const { exchange } = this;
-      let response: Response | undefined;
+      let response: Head | undefined;
       try {
         exchange.start(this.#settings.timeoutMs, "The operation was aborted due to timeout");
         exchange.unref();
         this.idle.resume();
-        response = await exchange.post(url, headers, text, send);
+        response = await exchange.send(url, headers, text);
         if (!response.ok) fail("status", response.status);
         // A stream that its consumer forgot never calls `end`, but it does time out.
         if (this.#slots) exchange.signal.addEventListener("abort", () => this.#slots?.leave(this));
-        return response;
+        return;
       } catch (error) {
         const delayMs = this.#delayAfter(attempt, response);
         if (delayMs === undefined) throw error;
         this.idle.pause(true);
         exchange.end();
         await this.race(() => new Promise((wake) => (this.#pause = setTimeout(wake, delayMs))));
-        this.exchange = new Exchange(this.#caller);
+        this.exchange = this.#newExchange();
       }
     }
   }
@@ -92,7 +93,7 @@ export class Delivery extends Deadline {
     this.#slots?.leave(this);
   }
 
-  #delayAfter(failures: number, response: Response | undefined): number | undefined {
+  #delayAfter(failures: number, response: Head | undefined): number | undefined {
     const { retry } = this.#settings;
     // An injected `fetch` may give an imitation without headers.
     const header = (name: string) => response?.headers?.get(name);

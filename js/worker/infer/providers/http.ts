@@ -1,12 +1,12 @@
 /** Sends the requests that `src/workers/infer/providers` builds, and feeds it the replies. */
 
-import { nativeFunction, nativeObject } from "../../../bridge/index.js";
+import { nativeFunction } from "../../../bridge/index.js";
 import type { ProviderConfig } from "../../../runtime/config.js";
 import type { Sandbox } from "../../../runtime/sandbox/sandbox.js";
 import type { SampleInput, SampleOutput } from "../types.js";
 import { Delivery, fail, type Request, type Settings } from "./delivery.js";
 import { Slots } from "./slots.js";
-import type { ModelProvider, ModelStreamEvent } from "./types.js";
+import type { ModelProvider } from "./types.js";
 
 export interface HttpProviderOptions extends ProviderConfig {
   /** Asked before every call whether the origin of `baseUrl` may be reached. */
@@ -19,19 +19,12 @@ export interface HttpProviderOptions extends ProviderConfig {
   readonly fetch?: typeof fetch;
 }
 
-interface Decoder {
-  /** Takes bytes as Latin-1 text, or nothing at the end of the body. */
-  push(chunk?: string): [deltas: ModelStreamEvent[], progressed: boolean, wantsMore: boolean];
-  finish(): SampleOutput;
-}
-
 type Prepare = (...values: [Settings, HttpProviderOptions, SampleInput, boolean]) => Request;
 
 const settingsOf = nativeFunction<(options: HttpProviderOptions) => Settings>("providers.settings");
 const prepare = nativeFunction<Prepare>("providers.prepare");
 const readReply =
   nativeFunction<(kind: string, reply: unknown) => SampleOutput>("providers.readReply");
-const openDecoder = nativeObject<[kind: string], Decoder>("providers.decoder");
 
 /** @internal The `kind` of each built-in provider. The key is `invoke`, which survives a spread. */
 export const protocols = new WeakMap<ModelProvider["invoke"], string>();
@@ -48,10 +41,10 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
   const provider: ModelProvider = {
     async invoke(input, call) {
       const request = prepare(settings, options, input, false);
-      const delivery = new Delivery(settings, slots, call?.signal);
+      const delivery = new Delivery(settings, slots, call?.signal, options.fetch, false);
       try {
-        const response = await delivery.send(request, options.fetch);
-        const reply = await delivery.exchange.json(response).catch(() => {
+        await delivery.send(request);
+        const reply = await delivery.exchange.reply().catch(() => {
           delivery.exchange.check();
           fail("invalidJson");
         });
@@ -63,17 +56,15 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
 
     async *stream(input, call) {
       const request = prepare(settings, options, input, true);
-      const delivery = new Delivery(settings, slots, call?.signal, settings.idleTimeoutMs);
-      const decoder = openDecoder(settings.kind);
+      const delivery = new Delivery(settings, slots, call?.signal, options.fetch, true);
       let output: SampleOutput;
       try {
-        const body = (await delivery.send(request, options.fetch)).body ?? fail("noBody");
+        await delivery.send(request);
         const { exchange, idle } = delivery;
-        const read = exchange.reader(body);
+        const stream = exchange.stream() ?? fail("noBody");
         for (let reading = true; reading; ) {
-          const chunk = await read();
-          const [deltas, progressed, wantsMore] = decoder.push(chunk?.toString("latin1"));
-          reading = wantsMore && chunk !== undefined;
+          const [deltas, progressed, wantsMore] = await stream.read();
+reading = wantsMore;
           idle.pause(progressed);
           for (const delta of deltas) {
             yield delta;
@@ -81,9 +72,8 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
           }
           idle.resume();
         }
-        output = decoder.finish();
+        output = stream.finish();
       } finally {
-        decoder.release();
         delivery.end();
       }
       yield { type: "result", output };

@@ -1,5 +1,7 @@
 //! The store on the host's Redis client: one string of JSON for each scope, swapped by a script.
 
+use std::slice;
+
 use super::{Stored, Write, conflict, ttl_ms};
 use crate::error::Result;
 use crate::value::{Text, Value, json};
@@ -32,27 +34,37 @@ impl RedisStore {
         object! { "keyPrefix" => &self.key_prefix, "ttlMs" => self.ttl_ms }
     }
 
-    pub async fn get(&self, shelf: &Shelf, scope: &Scope) -> Result<Option<Value>> {
-        let text = self.client.call_method_async("get", &[self.key(scope)?]).await?;
+    /// `recent` is the store's `RecentStates`, which spares parsing a text that has been seen.
+    pub async fn get(&self, shelf: &Shelf, recent: &Value, scope: &Scope) -> Result<Option<Value>> {
+        let key = self.key(scope)?;
+        let text = self.client.call_method_async("get", slice::from_ref(&key)).await?;
         if text == Value::Null {
             return Ok(None);
+        }
+        let known = recent.call_method("find", &[key.clone(), text.clone()])?;
+        if known.is_defined() {
+            return Ok(Some(known));
         }
         let Stored { version, context } = (shelf.parse(&text))
             .and_then(|state| Stored::read(shelf, &state))
             .map_err(|_| coded("INVALID_STATE", "Redis returned invalid Context state"))?;
-        shelf.stored(&version, context.to_context(shelf)?).map(Some)
+        let state = shelf.stored(&version, context.to_context(shelf)?)?;
+        recent.call_method("keep", &[key, text, state.clone()]).map(|_| Some(state))
     }
 
-    pub async fn compare_and_set(&self, write: Write) -> Result<Value> {
+    pub async fn compare_and_set(&self, recent: &Value, write: Write) -> Result<Value> {
         let (expected, text) =
             (write.expected.unwrap_or_default(), json::stringify_unread(&write.stored)?);
+        let key = self.key(&write.scope)?;
         let operands = object! {
-            "keys" => array![self.key(&write.scope)?],
-            "arguments" => array![expected, text, self.ttl_ms.to_string()],
+            "keys" => array![&key],
+            "arguments" => array![expected, &text, self.ttl_ms.to_string()],
         };
         let reply = self.client.call_method_async("eval", &[COMPARE_AND_SET.into(), operands]);
         match reply.await?.as_integer() {
-            Some(1) => Ok(write.stored),
+            Some(1) => {
+                recent.call_method("keep", &[key, text, write.stored.clone()]).map(|_| write.stored)
+            }
             Some(0) => Err(conflict()),
             _ => Err(coded("INVALID_STATE", "Redis returned an invalid CAS result")),
         }

@@ -41,14 +41,7 @@ impl MemoryCache {
     }
 
     pub fn invalidate(&self, input: &Value) -> Result<Value> {
-        let [kind, key, tag, namespace] =
-            input.get("selector")?.fields(["type", "key", "tag", "namespace"])?;
-        let now = self.now()?;
-        let group = match kind.as_text().as_deref() {
-            Some("tag") => Group::Tag(tag.to_js_string()?),
-            Some("namespace") => Group::Namespace(read_namespace(&namespace)?),
-            _ => Group::Only(read_key(&key)?),
-        };
+        let (group, now) = (read_group(&input.get("selector")?)?, self.now()?);
         let invalidated = self.table.borrow_mut().remove_group(&group, now);
         Ok(object! { "invalidated" => invalidated })
     }
@@ -58,7 +51,16 @@ impl MemoryCache {
     }
 }
 
-fn read_key(key: &Value) -> Result<Key> {
+pub(super) fn read_group(selector: &Value) -> Result<Group> {
+    let [kind, key, tag, namespace] = selector.fields(["type", "key", "tag", "namespace"])?;
+    Ok(match kind.as_text().as_deref() {
+        Some("tag") => Group::Tag(tag.to_js_string()?),
+        Some("namespace") => Group::Namespace(read_namespace(&namespace)?),
+        _ => Group::Only(read_key(&key)?),
+    })
+}
+
+pub(super) fn read_key(key: &Value) -> Result<Key> {
     let [namespace, scope, name] = key.fields(["namespace", "scope", "key"])?;
     let namespace = read_namespace(&namespace)?;
     Ok(Key { namespace, scope: scope.to_js_string()?, name: name.to_js_string()? })

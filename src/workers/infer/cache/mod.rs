@@ -1,6 +1,7 @@
-//! The CACHE Nodes, which check their input and pass it to a backend, and the built-in backend.
+//! The CACHE Nodes, which check their input and pass it to a backend, and the built-in backends.
 
 pub mod memory;
+pub mod redis;
 mod table;
 
 use super::call::Call;

@@ -17,7 +17,7 @@ use completion::Completion;
 use request::Request;
 use retry::Retry;
 use stream::Assembler;
-pub use stream::{Decoder, Delta};
+pub use stream::{Cutter, Decoder, Delta, Frame, MAX_REPLY_BYTES};
 use url::Url;
 
 use super::check::{Check, INPUT, REPLY, TIMEOUT_RANGE, infer_error, optional};

@@ -10,7 +10,7 @@ use crate::value::{Text, Value, json};
 use crate::workers::infer::check::{REPLY, infer_error};
 
 /// A reply is gathered in memory, so an endless one must be cut off.
-const MAX_STREAM_BYTES: usize = 256 << 20;
+pub const MAX_REPLY_BYTES: usize = 256 << 20;
 
 /// Gathers one protocol's frames into a reply.
 pub trait Assembler {
@@ -23,23 +23,61 @@ pub trait Assembler {
     fn usage(&self) -> Result<Option<Value>>;
 }
 
-pub struct Decoder {
+/// The data of a frame, or the limit that the stream has passed.
+pub type Frame = Result<Text, &'static str>;
+
+/// The half of decoding that holds no [`Value`], and so can be done on any thread.
+#[derive(Default)]
+pub struct Cutter {
     framer: Framer,
-    assembler: Box<dyn Assembler>,
     byte_count: usize,
+}
+
+impl Cutter {
+    /// Adds the frames that `chunk` completes. `None` is the end of the body.
+    pub fn cut(&mut self, mut chunk: Option<&[u8]>, frames: &mut Vec<Frame>) {
+        self.byte_count += chunk.map_or(0, <[u8]>::len);
+        if self.byte_count > MAX_REPLY_BYTES {
+            return frames.push(Err("Provider stream exceeds 256 MiB"));
+        }
+        loop {
+            let frame = match &mut chunk {
+                Some(bytes) => self.framer.next(bytes),
+                None => self.framer.finish(),
+            };
+            match frame {
+                Ok(Some(data)) => frames.push(Ok(Text::from_utf8(&data))),
+                Ok(None) => return,
+                Err(FrameTooLarge) => return frames.push(Err("Provider SSE frame exceeds 1 MiB")),
+            }
+        }
+    }
+}
+
+pub struct Decoder {
+    assembler: Box<dyn Assembler>,
     fault: Option<Error>,
 }
 
 impl Decoder {
     pub(super) fn new(assembler: Box<dyn Assembler>) -> Self {
-        Self { framer: Framer::default(), assembler, byte_count: 0, fault: None }
+        Self { assembler, fault: None }
     }
 
-    /// The deltas that `chunk` completes. `None` is the end of the body.
-    pub fn push(&mut self, chunk: Option<&[u8]>) -> Vec<Delta> {
+    /// The deltas in `frames`, up to the end marker or a fault.
+    pub fn push(&mut self, frames: Vec<Frame>) -> Vec<Delta> {
         let mut deltas = Vec::new();
-        if let Err(fault) = self.read(chunk, &mut deltas) {
-            self.fault = Some(fault);
+        for frame in frames {
+            if !self.wants_more() {
+                break;
+            }
+            // A frame with a fault yields nothing.
+            let count = deltas.len();
+            let data = frame.map_err(|limit| REPLY.error(limit));
+            if let Err(fault) = data.and_then(|data| self.assembler.accept(&data, &mut deltas)) {
+                deltas.truncate(count);
+                self.fault = Some(fault);
+            }
         }
         deltas
     }
@@ -52,24 +90,6 @@ impl Decoder {
     pub fn finish(&mut self) -> Result<Value> {
         let completion = self.fault.take().map_or_else(|| self.assembler.finish(), Err);
         completion::output(completion, self.assembler.usage())
-    }
-
-    fn read(&mut self, mut chunk: Option<&[u8]>, deltas: &mut Vec<Delta>) -> Result<()> {
-        self.byte_count += chunk.map_or(0, <[u8]>::len);
-        REPLY.ensure(self.byte_count <= MAX_STREAM_BYTES, "Provider stream exceeds 256 MiB")?;
-        while self.wants_more() {
-            let frame = match &mut chunk {
-                Some(bytes) => self.framer.next(bytes),
-                None => self.framer.finish(),
-            };
-            let too_large = |FrameTooLarge| REPLY.error("Provider SSE frame exceeds 1 MiB");
-            let Some(data) = frame.map_err(too_large)? else { break };
-            // A frame with a fault yields nothing.
-            let count = deltas.len();
-            let accepted = self.assembler.accept(&Text::from_utf8(&data), deltas);
-            accepted.inspect_err(|_| deltas.truncate(count))?;
-        }
-        Ok(())
     }
 }
 

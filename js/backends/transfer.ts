@@ -1,0 +1,34 @@
+/** One request of the native HTTP client. `src/backends/http` does the work. */
+
+import type { NativeObject } from "../bridge/index.js";
+
+export interface NativeRequest {
+  readonly url: string;
+  readonly method: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly redirect?: Request["redirect"];
+  /** The body, as text or as bytes in Latin-1. */
+  readonly text?: string;
+  readonly bytes?: string | undefined;
+}
+
+export interface Transfer<Head, Piece> {
+  head(): Promise<Head>;
+  read(): Promise<Piece>;
+  cancel(): void;
+}
+
+/** Closes the connection if the body is unfinished, and frees the transfer. Call it once. */
+export function endTransfer(transfer: NativeObject<Transfer<unknown, unknown>>): void {
+  transfer.cancel();
+  transfer.release();
+}
+
+/** The errors of Node's `fetch` before and during the body, by which hosts tell network faults. */
+export function fetchFailed(cause: unknown): never {
+  throw new TypeError("fetch failed", { cause });
+}
+
+export function terminated(cause: unknown): never {
+  throw new TypeError("terminated", { cause });
+}

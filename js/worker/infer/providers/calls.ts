@@ -1,0 +1,140 @@
+/** The two ways for a model request to travel: through a `fetch`, or straight to the native client. */
+
+import { nativeFetch } from "../../../backends/fetch.js";
+import {
+  endTransfer,
+  fetchFailed,
+  type NativeRequest,
+  type Transfer,
+  terminated,
+} from "../../../backends/transfer.js";
+import { type NativeObject, nativeObject } from "../../../bridge/index.js";
+import { Deadline } from "../../../deadline.js";
+import { Exchange } from "../../../exchange.js";
+import type { SampleOutput } from "../types.js";
+import type { ModelStreamEvent } from "./types.js";
+
+type Headers = Record<string, string>;
+type Step = [deltas: ModelStreamEvent[], progressed: boolean, wantsMore: boolean];
+
+export interface Head extends Pick<Response, "ok" | "status"> {
+  readonly headers?: { get(name: string): string | null | undefined };
+}
+
+interface DecodedStream {
+  read(): Promise<Step>;
+  finish(): SampleOutput;
+}
+
+/** One request. Every wait ends on abort, and `end` closes what was not read through. */
+export interface ModelCall extends Deadline {
+  send(url: string, headers: Headers, text: string): Promise<Head>;
+  reply(): Promise<unknown>;
+  /** Nothing if the response has no body. */
+  stream(): DecodedStream | undefined;
+}
+
+/** `streamKind` is the protocol of a reply that will be streamed. */
+export function modelCall(
+  send: typeof fetch | undefined,
+  signal: AbortSignal | undefined,
+  streamKind?: string,
+): ModelCall {
+  return send === nativeFetch
+    ? new NativeCall(signal, streamKind)
+    : new FetchCall(signal, send, streamKind);
+}
+
+interface Decoder {
+  /** Takes bytes as Latin-1 text, or nothing at the end of the body. */
+  push(chunk?: string): Step;
+  finish(): SampleOutput;
+}
+
+const openDecoder = nativeObject<[kind?: string | undefined], Decoder>("providers.decoder");
+
+class FetchCall extends Exchange implements ModelCall {
+  #response!: Response;
+  #decoder: NativeObject<Decoder> | undefined;
+
+  constructor(
+    signal: AbortSignal | undefined,
+    readonly hostFetch: typeof fetch | undefined,
+    readonly streamKind: string | undefined,
+  ) {
+    super(signal);
+  }
+
+  async send(url: string, headers: Headers, text: string): Promise<Response> {
+    this.#response = await this.post(url, headers, text, this.hostFetch);
+    return this.#response;
+  }
+
+  reply(): Promise<unknown> {
+    return this.json(this.#response);
+  }
+
+  stream(): DecodedStream | undefined {
+    const { body } = this.#response;
+    if (!body) return undefined;
+    const read = this.reader(body);
+    this.#decoder = openDecoder(this.streamKind);
+    const { push, finish } = this.#decoder;
+    return { read: async () => push((await read())?.toString("latin1")), finish };
+  }
+
+  override end(): void {
+    this.#decoder?.release();
+    super.end();
+  }
+}
+
+/** Only a refusal has its headers read. */
+type NativeHead = [ok: boolean, status: number, headers?: [string, string][]];
+type ReplyTransfer = Transfer<NativeHead, string>;
+type StreamTransfer = Transfer<NativeHead, Step> & DecodedStream;
+
+const openReply = nativeObject<[NativeRequest], ReplyTransfer>("http.modelReply");
+const openStream = nativeObject<[NativeRequest, kind: string], StreamTransfer>("http.modelStream");
+
+/** Makes no `Request`, `Response` or web stream, and no byte of a stream enters JavaScript. */
+class NativeCall extends Deadline implements ModelCall {
+  #transfer: NativeObject<ReplyTransfer | StreamTransfer> | undefined;
+
+  constructor(
+    signal: AbortSignal | undefined,
+    readonly streamKind: string | undefined,
+  ) {
+    super(signal);
+  }
+
+  async send(url: string, headers: Headers, text: string) {
+    const request = { url, method: "POST", headers, text };
+    const [ok, status, received] = await this.race(() => {
+      this.#transfer = this.streamKind ? openStream(request, this.streamKind) : openReply(request);
+      return this.#transfer.head().catch(fetchFailed);
+    });
+    return { ok, status, headers: new Map(received) };
+  }
+
+  async reply(): Promise<unknown> {
+    return JSON.parse(await this.race((this.#transfer as ReplyTransfer).read));
+  }
+
+  stream(): DecodedStream {
+    const { read, finish } = this.#transfer as StreamTransfer;
+    return { read: () => this.race(() => read().catch(terminated)), finish };
+  }
+
+  /** The consumer of a stream may be away, so the connection cannot wait for `end`. */
+  override abort(reason: unknown): void {
+    super.abort(reason);
+    this.#transfer?.cancel();
+  }
+
+  override end(): void {
+    super.end();
+    if (this.#transfer) endTransfer(this.#transfer);
+    this.#transfer = undefined;
+  }
+}

@@ -1,0 +1,21 @@
+//! `connectRedis`.
+
+use std::rc::Rc;
+
+use crate::backends::redis::Redis;
+use crate::value::{Function, Value};
+
+pub fn find(name: &str) -> Option<Function> {
+    (name == "client")
+        .then(|| Function::new(|[url, options]| Redis::new(&url, &options).map(client)))
+}
+
+fn client(redis: Redis) -> Value {
+    let redis = Rc::new(redis);
+    object! {
+        "connect" => Function::method(&redis, |it, []| async move { it.connect().await }),
+        "get" => Function::method(&redis, |it, [key]| async move { it.get(&key).await }),
+        "eval" => Function::method(&redis, |it, [script, operands]| async move { it.eval(&script, &operands).await }),
+        "close" => Function::method(&redis, |it, []| async move { it.close().await }),
+    }
+}
