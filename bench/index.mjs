@@ -6,7 +6,16 @@
 import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 
-const BENCHMARKS = ["graphs", "context", "compile", "startup", "memory", "checkpoints", "workers"];
+const BENCHMARKS = [
+  "graphs",
+  "context",
+  "compile",
+  "startup",
+  "memory",
+  "checkpoints",
+  "workers",
+  "network",
+];
 
 const chosen = process.argv.slice(2);
 console.log(`Node ${process.versions.node}, ${cpus().length} x ${cpus()[0].model}`);

@@ -43,15 +43,14 @@ pub fn start(filter: &str) -> Result<()> {
 }
 
 /// Opens a span within the current one, under the host's `number` for it.
-pub fn open(number: i64, kind: &str, subject: &Value) -> Result<()> {
-    let [name, execution, worker] = subject.fields(["name", "execution", "worker"])?;
-    let [graph, task, run] = execution.fields(["graphId", "nodeId", "runId"])?;
-    let [name, worker, graph, task, run] = [name, worker, graph, task, run]
-        .map(|it| it.as_text().map(|text| display(one_line(&text))));
-    let span = match kind {
-        "run" => error_span!("run", id = number, name),
+pub fn open(number: i64, sort: &str, name: &Value, execution: &Value) -> Result<()> {
+    let [task, run] = execution.fields(["nodeId", "runId"])?;
+    let [name, task, run] =
+        [name, &task, &run].map(|it| it.as_text().map(|text| display(one_line(&text))));
+    let span = match sort {
+        "node" => error_span!("node", "type" = name, id = task, run),
         "graph" => error_span!("graph", id = name),
-        _ => error_span!("node", "type" = name, graph, task, run, worker),
+        _ => error_span!("run", n = number, kind = %sort, id = name),
     };
     OPEN.with_borrow_mut(|open| open.insert(number, (span, Instant::now())));
     Ok(())

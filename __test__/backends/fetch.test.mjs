@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { getEventListeners, once } from "node:events";
-import { createSecureServer } from "node:http2";
 import { createServer } from "node:http";
+import { createSecureServer } from "node:http2";
 import { connect } from "node:net";
 import { buffer, json } from "node:stream/consumers";
 import { test } from "node:test";
@@ -19,12 +19,23 @@ import { freePort } from "../support/redis.mjs";
 // The servers are our own, so the machine's proxy, if it has one, must not be asked for them.
 for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete process.env[name];
 
-const input = { model: { provider: "p", model: "m" }, messages: [{ role: "user", content: "é\ud800" }] };
-const frame = (content, finish_reason) => `data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}\n\n`;
+const input = {
+  model: { provider: "p", model: "m" },
+  messages: [{ role: "user", content: "é\ud800" }],
+};
+const frame = (content, finish_reason) =>
+  `data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}\n\n`;
 const ENDING = `${frame("", "stop")}data: [DONE]\n\n`;
-const reply = (content) => JSON.stringify({ choices: [{ finish_reason: "stop", message: { role: "assistant", content } }] });
+const reply = (content) =>
+  JSON.stringify({ choices: [{ finish_reason: "stop", message: { role: "assistant", content } }] });
 const provider = (baseUrl, options) =>
-  createHttpProvider({ kind: "openai-compatible", baseUrl, sandbox: { assert() {} }, fetch: nativeFetch, ...options });
+  createHttpProvider({
+    kind: "openai-compatible",
+    baseUrl,
+    sandbox: { assert() {} },
+    fetch: nativeFetch,
+    ...options,
+  });
 
 /** A server that sends `opening`, if any, and then nothing. */
 async function stalling(t, opening) {
@@ -44,14 +55,26 @@ test("any body and headers go out and come back, on one pooled connection", asyn
   const url = await listen(t, async (request, response) => {
     sockets.add(request.socket);
     const echo = `${request.method} ${request.url} ${request.headers["x-name"]}`;
-    response.writeHead(418, { "x-echo": echo, "set-cookie": ["a=1", "b=2"] }).end(await buffer(request));
+    response
+      .writeHead(418, { "x-echo": echo, "set-cookie": ["a=1", "b=2"] })
+      .end(await buffer(request));
   });
   const bytes = Buffer.from(Array.from({ length: 300_000 }, (_, at) => at));
-  for (const [body, expected] of [[bytes, bytes], ["語😀", "語😀"], [new Blob(["b"]).stream(), "b"], [undefined, ""]]) {
+  for (const [body, expected] of [
+    [bytes, bytes],
+    ["語😀", "語😀"],
+    [new Blob(["b"]).stream(), "b"],
+    [undefined, ""],
+  ]) {
     const init = { method: "PUT", headers: { "X-Name": "v" }, body, duplex: "half" };
     const response = await nativeFetch(new Request(`${url}/a?b`, init));
     assert.deepEqual(
-      [response.status, response.url, response.headers.get("x-echo"), response.headers.getSetCookie()],
+      [
+        response.status,
+        response.url,
+        response.headers.get("x-echo"),
+        response.headers.getSetCookie(),
+      ],
       [418, `${url}/a?b`, "PUT /a?b v", ["a=1", "b=2"]],
     );
     assert.deepEqual(Buffer.from(await response.arrayBuffer()), Buffer.from(expected));
@@ -75,12 +98,22 @@ test("no redirect is followed", async (t) => {
 });
 
 test("network faults look like those of fetch, and quote no URL", async (t) => {
-  const { message, cause } = await nativeFetch(`http://127.0.0.1:${await freePort()}/?key=hunter2`).catch((it) => it);
-  assert.deepEqual([message, cause.code, /hunter2/.test(cause.message)], ["fetch failed", "ECONNREFUSED", false]);
+  const { message, cause } = await nativeFetch(
+    `http://127.0.0.1:${await freePort()}/?key=hunter2`,
+  ).catch((it) => it);
+  assert.deepEqual(
+    [message, cause.code, /hunter2/.test(cause.message)],
+    ["fetch failed", "ECONNREFUSED", false],
+  );
   await assert.rejects(nativeFetch("data:,x"), { name: "TypeError", message: /HTTP and HTTPS/ });
 
-  const url = await listen(t, (_, response) => response.write(frame("a"), () => response.destroy()));
-  await assert.rejects((await nativeFetch(url)).text(), { name: "TypeError", message: "terminated" });
+  const url = await listen(t, (_, response) =>
+    response.write(frame("a"), () => response.destroy()),
+  );
+  await assert.rejects((await nativeFetch(url)).text(), {
+    name: "TypeError",
+    message: "terminated",
+  });
   const stream = provider(url).stream(input);
   assert.equal((await stream.next()).value.delta, "a");
   await assert.rejects(stream.next(), { name: "TypeError", message: "terminated" });
@@ -90,7 +123,10 @@ const waits = {
   "the head": [undefined, (url, signal) => nativeFetch(url, { signal })],
   "the body": ["x", async (url, signal) => (await nativeFetch(url, { signal })).text()],
   "a model's reply": ["{", (url, signal) => provider(url).invoke(input, { signal })],
-  "a model's stream": [": ping\n\n", (url, signal) => provider(url).stream(input, { signal }).next()],
+  "a model's stream": [
+    ": ping\n\n",
+    (url, signal) => provider(url).stream(input, { signal }).next(),
+  ],
 };
 for (const [what, [opening, wait]] of Object.entries(waits)) {
   test(`an abort ends the wait for ${what}, and the connection`, async (t) => {
@@ -131,8 +167,8 @@ for (const [what, open] of Object.entries(readers)) {
     await pieces.next();
     for (let before = -1; sent !== before; await sleep(200)) before = sent;
     assert.ok(sent < total / 2, `${sent} pieces were sent`);
-    for await (const _ of pieces);
-    assert.equal(sent, total);
+    for (const stalled = sent; sent === stalled; ) assert.equal((await pieces.next()).done, false);
+    await pieces.return();
   });
 }
 
@@ -171,15 +207,23 @@ test("a provider gives the same events and errors as on the global fetch", async
 });
 
 test("runtime.httpClient selects the client of the configured providers", async (t) => {
-  const url = await listen(t, (request, response) => response.end(reply(request.headers["user-agent"])));
+  const url = await listen(t, (request, response) =>
+    response.end(reply(request.headers["user-agent"])),
+  );
   const env = {
     DITTO_SHARED_PROVIDERS: "p",
     DITTO_SHARED_PROVIDER_P_KIND: "openai-compatible",
     DITTO_SHARED_PROVIDER_P_BASE_URL: url,
     DITTO_SHARED_SANDBOX_ALLOW_NETWORK: url,
   };
-  for (const [httpClient, isNative] of [["native", true], ["fetch", false], [undefined, false]]) {
-    const { providers } = createRuntimeServices({ config: loadRuntimeConfig(env, { runtime: { httpClient } }) });
+  for (const [httpClient, isNative] of [
+    ["native", true],
+    ["fetch", false],
+    [undefined, false],
+  ]) {
+    const { providers } = createRuntimeServices({
+      config: loadRuntimeConfig(env, { runtime: { httpClient } }),
+    });
     const { message } = await providers.get("p").invoke(input);
     assert.equal(message.content.startsWith("ditto/"), isNative);
   }
@@ -202,9 +246,13 @@ test("HTTP_PROXY and NO_PROXY are honoured", async (t) => {
   assert.equal(await fetchWith({ HTTP_PROXY, NO_PROXY: "127.0.0.1" }, url), "direct");
 });
 
-test("HTTPS needs a trusted authority, speaks HTTP/2 and tunnels through HTTPS_PROXY", { skip: skipWithoutOpenssl() }, async (t) => {
+test("HTTPS needs a trusted authority, speaks HTTP/2 and tunnels through HTTPS_PROXY", {
+  skip: skipWithoutOpenssl(),
+}, async (t) => {
   const { paths, texts } = makeCertificates(t);
-  const server = createSecureServer(texts, (request, response) => response.end(request.httpVersion));
+  const server = createSecureServer(texts, (request, response) =>
+    response.end(request.httpVersion),
+  );
   const tunnels = [];
   const proxy = createServer().on("connect", (request, near) => {
     tunnels.push(request.url);

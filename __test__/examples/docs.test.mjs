@@ -10,6 +10,7 @@ import { projectRoot, runModule } from "../support/process.mjs";
 const pages = [
   "agent-api",
   "agent-json",
+  "backends",
   "branches-and-budgets",
   "checkpoints",
   "configuration",
@@ -17,6 +18,7 @@ const pages = [
   "flows",
   "infer",
   "interaction",
+  "logging",
   "memory",
   "production",
   "opentelemetry",

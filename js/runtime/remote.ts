@@ -16,6 +16,7 @@ export async function send(
   telemetry: Telemetry | undefined,
 ): Promise<unknown> {
   const { node, workerId, signal, caller, execution } = call;
+  const traceContext = telemetry?.traceContext();
   const envelope: InvocationEnvelope = {
     id: invocation?.attemptId ?? uuid(),
     node,
@@ -24,7 +25,7 @@ export async function send(
     payload: await codec.encode(call.input),
     ...(caller && { source: caller.address }),
     ...(execution && { execution }),
-    ...(telemetry && { traceContext: telemetry.traceContext() }),
+    ...(traceContext && { traceContext }),
   };
   throwIfAborted(signal);
   const given = call.options ?? (workerId === undefined ? {} : { workerId });

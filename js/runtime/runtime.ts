@@ -37,6 +37,7 @@ import {
   type RuntimeServiceOptions,
   type RuntimeServices,
 } from "./services.js";
+import { withLog } from "./spans.js";
 import type { Telemetry } from "./telemetry.js";
 import type {
   InvocationEnvelope,
@@ -146,7 +147,7 @@ export class DittoRuntime implements RuntimeClient {
       this.#transports.set(id, transport);
     }
     const codec = new PayloadCodec(options.artifacts, options.inlineLimitBytes);
-    const { telemetry } = options;
+    const telemetry = withLog(options.telemetry);
     const middleware = [
       ...(telemetry ? [telemetry.middleware] : []),
       ...(options.middleware ?? []),

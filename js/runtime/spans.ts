@@ -1,49 +1,60 @@
-/** The spans of runs, Graphs and Nodes. `docs/logging.md` describes what is printed. */
+/** The spans that `DITTO_LOG` shows, as a `Telemetry`. `src/log.rs` writes the lines. */
 
 import { nativeFunction } from "../bridge/index.js";
 import { spans } from "../bridge/log.js";
 import type { ExecutionScope } from "./invocation.js";
+import type { OpenSpan, Telemetry } from "./telemetry.js";
 
-type Kind = "run" | "graph" | "node";
+type Open = (span: number, sort: string, name: unknown, execution?: ExecutionScope) => void;
 
-interface Subject {
-  readonly name?: string | undefined;
-  readonly execution?: ExecutionScope | undefined;
-  readonly worker?: string;
-}
-
-const open = nativeFunction<(span: number, kind: Kind, subject: Subject) => void>("log.open");
+const open = nativeFunction<Open>("log.open");
 const close = nativeFunction<(span: number, threw: boolean, value: unknown) => void>("log.close");
 
 let lastSpan = 0;
 
-/** Whether `inSpan` does anything. A hot path asks first, to spare its arguments. */
-export const isLogging = spans !== undefined;
+/** Adds the log's spans to the host's. With the log off, this is `hosts` itself. */
+export function withLog(hosts: Telemetry | undefined): Telemetry | undefined {
+  if (!spans) return hosts;
+  return {
+    open: (sort, name) => new LogSpan(sort, name, undefined, hosts?.open(sort, name)),
+    middleware: (call, next) =>
+      new LogSpan("node", call.node, call.execution).around(async () =>
+        hosts ? hosts.middleware(call, next) : next(),
+      ),
+    provider: (provider, name) => hosts?.provider(provider, name) ?? provider,
+    traceContext: () => hosts?.traceContext(),
+  };
+}
 
-/** Does `work` in a span. It returns or throws just what `work` does. */
-export function inSpan<T>(kind: Kind, subject: Subject, work: () => T): T {
-  if (!spans) return work();
-  const span = ++lastSpan;
-  open(span, kind, subject);
-  try {
-    const result = spans.run(span, work);
-    if (!(result instanceof Promise)) {
-      close(span, false, result);
-      return result;
+class LogSpan implements OpenSpan {
+  readonly #number = ++lastSpan;
+  readonly #inner: OpenSpan | undefined;
+
+  constructor(sort: string, name: unknown, execution?: ExecutionScope, inner?: OpenSpan) {
+    this.#inner = inner;
+    open(this.#number, sort, name, execution);
+  }
+
+  within<T>(work: () => T): T {
+    const inner = this.#inner;
+    return (spans as NonNullable<typeof spans>).run(this.#number, () =>
+      inner ? inner.within(work) : work(),
+    );
+  }
+
+  async around<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      const output = await this.within(work);
+      this.end(false, output);
+      return output;
+    } catch (error) {
+      this.end(true, error);
+      throw error;
     }
-    // A promise of its own, so that a rejection which nobody handles is still reported.
-    return result.then(
-      (output) => {
-        close(span, false, output);
-        return output;
-      },
-      (error) => {
-        close(span, true, error);
-        throw error;
-      },
-    ) as T;
-  } catch (error) {
-    close(span, true, error);
-    throw error;
+  }
+
+  end(threw: boolean, value: unknown): void {
+    this.#inner?.end(threw, value);
+    close(this.#number, threw, value);
   }
 }

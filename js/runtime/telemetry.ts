@@ -22,7 +22,7 @@ export interface Telemetry {
   /** Wraps the provider of each model call that an INFER Worker makes. */
   provider(provider: ModelProvider, name: string | undefined): ModelProvider;
   /** The `traceContext` for an envelope that is being sent. */
-  traceContext(): Record<string, string>;
+  traceContext(): Record<string, string> | undefined;
 }
 
 /** @internal Does `work`, in a span if there is `telemetry`. */

@@ -30,6 +30,8 @@ fn build(Certificates { authorities, identity }: Certificates) -> Result<ClientC
         let pem = std::fs::read(path).map_err(|error| format!("Cannot read {EXTRA}: {error}"))?;
         roots.extend(chain(EXTRA, &pem)?);
     }
+    // The provider that rustls prefers, aws-lc, is a far larger build on every platform.
+    #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Verifier::new_with_extra_roots(roots, provider.clone())?;
     // rustls calls any verifier but its own dangerous. This one is the operating system's.

@@ -86,7 +86,7 @@ function counted(provider: ModelProvider, trace: Trace): ModelProvider {
   };
 }
 
-function guideRegistry(entries: (RetrievalCandidate & { content: string })[], trace: Trace) {
+export function guideRegistry(entries: (RetrievalCandidate & { content: string })[], trace: Trace) {
   const keyword = createTextSearchProvider({
     async search({ query, target, limit }) {
       trace.searches++;
@@ -100,7 +100,7 @@ function guideRegistry(entries: (RetrievalCandidate & { content: string })[], tr
   });
 }
 
-function countCharacters(trace: Trace): RegisteredTool {
+export function countCharacters(trace: Trace): RegisteredTool {
   return {
     name: "count_characters",
     inputSchema: {

@@ -8,8 +8,8 @@ pub fn find(name: &str) -> Option<Function> {
     let number = |value: Value| value.as_integer().unwrap_or_default();
     Some(match name {
         "start" => Function::new(|[filter]| log::start(&filter.to_js_string()?)),
-        "open" => Function::new(move |[span, kind, subject]| {
-            log::open(number(span), &kind.to_js_string()?, &subject)
+        "open" => Function::new(move |[span, sort, name, execution]| {
+            log::open(number(span), &sort.to_js_string()?, &name, &execution)
         }),
         "close" => Function::new(move |[span, threw, value]| {
             let outcome = if threw.is_truthy() { Err(Error::Thrown(value)) } else { Ok(value) };

@@ -54,7 +54,9 @@ export class Delivery extends Deadline {
     this.#slots = slots;
     this.#newExchange = () => modelCall(send, caller, streams ? settings.kind : undefined);
     this.exchange = this.#newExchange();
-    this.idle = new IdleClock(streams ? settings.idleTimeoutMs : undefined, () => this.#abortAsIdle());
+    this.idle = new IdleClock(streams ? settings.idleTimeoutMs : undefined, () =>
+      this.#abortAsIdle(),
+    );
   }
 
   /** Nothing is repeated once this has resolved, so no part of a reply can arrive twice. */

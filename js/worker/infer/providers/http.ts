@@ -64,7 +64,7 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
         const stream = exchange.stream() ?? fail("noBody");
         for (let reading = true; reading; ) {
           const [deltas, progressed, wantsMore] = await stream.read();
-reading = wantsMore;
+          reading = wantsMore;
           idle.pause(progressed);
           for (const delta of deltas) {
             yield delta;
