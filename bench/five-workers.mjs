@@ -1,4 +1,5 @@
 // The example's Agent on the native backends, against the same on redis, node:sqlite and fetch.
+// Needs redis-server.
 
 import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -16,6 +17,7 @@ import { countCharacters, guideRegistry } from "../examples/json-agent/npm-scena
 import { openSqliteMemory as openExampleMemory } from "../examples/json-agent/npm-scenarios/sqlite-memory.ts";
 import { createRetrievalWorker } from "../packages/retrieval/dist/index.js";
 import { median, report } from "./measure.mjs";
+import { withModel } from "./model.mjs";
 
 const [AT_ONCE, RUNS_EACH] = [36, 10];
 const example = new URL("../examples/json-agent/npm-scenarios/single/", import.meta.url);
@@ -25,7 +27,9 @@ const [definition, input, guide] = ["agent", "input.example", "guide.example"].m
 const config = loadRuntimeConfig({}, { runtime: { timeoutMs: 60_000, graphConcurrency: 4 } });
 let lastRun = 0;
 
-export async function compareScenario(baseUrl) {
+export const run = () => withModel(compare);
+
+async function compare(baseUrl) {
   const directory = mkdtempSync(join(tmpdir(), "ditto-bench-"));
   const redis = await startRedis();
   const client = await connectRedis(redis.url);

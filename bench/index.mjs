@@ -14,7 +14,8 @@ const BENCHMARKS = [
   "memory",
   "checkpoints",
   "workers",
-  "network",
+  "streams",
+  "five-workers",
 ];
 
 const chosen = process.argv.slice(2);

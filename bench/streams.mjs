@@ -1,29 +1,20 @@
-// The native clients: the main thread's share of model streams, and whole runs of the five-Worker
-// example. The model is `model-server.mjs`, in another process. Needs `redis-server`.
+// The main thread's CPU time for 64 streamed model calls at once, from a server in another process.
 
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { nativeFetch } from "@codesoul-co/ditto/backends";
 import { createHttpProvider } from "@codesoul-co/ditto/worker/infer/providers";
 import OpenAI from "openai";
-import { compareScenario } from "./five-workers.mjs";
 import { median, report } from "./measure.mjs";
+import { withModel } from "./model.mjs";
 
 const [STREAMS, DELTAS] = [64, 200];
 const messages = [{ role: "user", content: "Count." }];
 
-export async function run() {
-  const server = fork(new URL("model-server.mjs", import.meta.url), [DELTAS], { execArgv: [] });
-  try {
-    const [origin] = await once(server, "message");
+export const run = () =>
+  withModel(async (origin) => {
     await compareStreams(`${origin}/burst`, "sent at once");
     await compareStreams(`${origin}/paced`, "2 ms apart");
-    await compareScenario(origin);
-  } finally {
-    server.kill();
-  }
-}
+  }, DELTAS);
 
 async function compareStreams(baseUrl, label) {
   const client = new OpenAI({ baseURL: baseUrl, apiKey: "key" });
