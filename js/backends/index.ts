@@ -8,3 +8,4 @@ export {
   type RedisInferCacheOptions,
   type RedisOptions,
 } from "./redis.js";
+export * from "./sqlite.js";

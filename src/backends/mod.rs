@@ -4,5 +4,6 @@ pub mod http;
 mod io;
 pub mod redis;
 mod tls;
+pub mod sqlite;
 
 pub use io::Io;

@@ -22,6 +22,7 @@ mod retrieval;
 mod runtime;
 mod sandbox;
 mod telemetry;
+mod sqlite;
 mod transport;
 mod value;
 mod worker;
@@ -49,6 +50,7 @@ pub fn find(name: &str) -> Option<Function> {
         "payload" => payload::find(name),
         "providers" => providers::find(name),
         "sandbox" => sandbox::find(name),
+        "sqlite" => sqlite::find(name),
         "retrieval" => retrieval::find(name),
         "telemetry" => telemetry::find(name),
         "transport" => transport::find(name),

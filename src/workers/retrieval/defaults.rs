@@ -8,7 +8,7 @@ use crate::value::{Object, Value};
 
 const GROUPS: [&str; 3] = ["embedding", "hybrid", "rerank"];
 const SEARCH_LIMIT: usize = 10;
-const CANDIDATE_LIMIT: usize = 100;
+pub const CANDIDATE_LIMIT: usize = 100;
 pub const RRF_K: u64 = 60;
 pub const BATCH_SIZE: u64 = 64;
 pub const MAX_BATCH_SIZE: u64 = 2048;

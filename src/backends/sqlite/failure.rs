@@ -1,0 +1,31 @@
+//! An error that can travel from a database's thread to the host's.
+
+use crate::error::Error;
+
+pub type Outcome<T> = Result<T, Failure>;
+
+#[derive(Debug, PartialEq)]
+pub enum Failure {
+    /// The caller's doing: an error of `class` with a `code`.
+    Refused { class: &'static str, code: &'static str, message: &'static str },
+    /// The file's or SQLite's doing: a plain `Error`. The text holds no stored data.
+    Broken(String),
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused { class, code, message } => Self::coded(class, code, message),
+            Failure::Broken(cause) => {
+                tracing::warn!(cause, "SQLite failed");
+                Self::new(format!("SQLite: {cause}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Opening a file that other processes may be using, or creating, at the same moment.
+//!
+//! Nothing is written until the file is known to be one that this version understands.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+
+use super::failure::{Failure, Outcome};
+
+/// SQLite's own timeout backs off to 100 ms, and so keeps missing the gaps that a busy writer leaves.
+pub const BUSY_POLL: Duration = Duration::from_millis(1);
+const BUSY_POLLS: i32 = 5000;
+
+/// The tables of one store. Each has its own row in `ditto_schema`, so stores can share a file.
+pub struct Schema {
+    pub name: &'static str,
+    /// The script at index `n` takes version `n` to `n + 1`. A released one is never edited.
+    pub migrations: &'static [&'static str],
+}
+
+/// A connection in WAL mode to a file at the latest version of `schema`.
+pub fn open(path: &str, schema: &Schema) -> Outcome<Connection> {
+    let mut connection = Connection::open(path)?;
+    connection.busy_handler(Some(wait_while_busy))?;
+    connection.set_transaction_behavior(TransactionBehavior::Immediate);
+    connection.set_prepared_statement_cache_capacity(64);
+    let is_current = schema.missing_from(&connection)?.is_empty();
+    if !is_current {
+        check_integrity(&connection)?;
+    }
+    enter_wal_mode(&connection)?;
+    if !is_current {
+        schema.migrate(&mut connection)?;
+    }
+    Ok(connection)
+}
+
+fn wait_while_busy(polls: i32) -> bool {
+    sleep(BUSY_POLL);
+    polls < BUSY_POLLS
+}
+
+fn check_integrity(connection: &Connection) -> Outcome<()> {
+    let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    if verdict == "ok" { Ok(()) } else { Err(Failure::Broken("the file is corrupt".into())) }
+}
+
+/// The switch upgrades a read lock, for which SQLite does not call the busy handler.
+fn enter_wal_mode(connection: &Connection) -> Outcome<()> {
+    let deadline = std::time::Instant::now() + BUSY_POLL * BUSY_POLLS.unsigned_abs();
+    loop {
+        match connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get::<_, String>(0)) {
+            Ok(mode) if mode == "wal" => return Ok(()),
+            Ok(_) => return Err(Failure::Broken("the path is not that of a lasting file".into())),
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && std::time::Instant::now() < deadline =>
+            {
+                sleep(BUSY_POLL);
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+impl Schema {
+    /// The migrations that the file has yet to see.
+    fn missing_from(&self, connection: &Connection) -> Outcome<&[&str]> {
+        if !connection.table_exists(None, "ditto_schema")? {
+            return Ok(self.migrations);
+        }
+        let sql = "SELECT version FROM ditto_schema WHERE name = ?";
+        let version = connection.query_row(sql, [self.name], |row| row.get(0)).optional()?;
+        let version: u32 = version.unwrap_or(0);
+        self.migrations.get(version as usize..).ok_or_else(|| {
+            let (name, known) = (self.name, self.migrations.len());
+            Failure::Broken(format!(
+                "the file has {name} schema version {version}, newer than the supported {known}"
+            ))
+        })
+    }
+
+    fn migrate(&self, connection: &mut Connection) -> Outcome<()> {
+        let transaction = connection.transaction()?;
+        // Asked again under the lock, as another process may have come first.
+        for script in self.missing_from(&transaction)? {
+            transaction.execute_batch(script)?;
+        }
+        transaction.execute_batch(
+            "CREATE TABLE IF NOT EXISTS ditto_schema (name TEXT PRIMARY KEY, version INTEGER NOT NULL)",
+        )?;
+        let row = (self.name, self.migrations.len() as u32);
+        transaction.execute("REPLACE INTO ditto_schema VALUES (?, ?)", row)?;
+        Ok(transaction.commit()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (1)";
+
+    #[test]
+    fn migrations_run_once_each_and_whole_and_a_newer_file_is_refused() {
+        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::id::uuid()));
+        let sum_after = |migrations| -> Outcome<i64> {
+            let connection = open(path.to_str().unwrap(), &Schema { name: "test", migrations })?;
+            Ok(connection.query_row("SELECT sum(a) FROM t", [], |row| row.get(0))?)
+        };
+        assert_eq!(sum_after(&[FIRST]), Ok(1));
+        assert!(sum_after(&[FIRST, "INSERT INTO t VALUES (100); nonsense"]).is_err());
+        assert_eq!(sum_after(&[FIRST, "INSERT INTO t VALUES (2)"]), Ok(3));
+        assert_eq!(sum_after(&[FIRST, "INSERT INTO t VALUES (2)"]), Ok(3));
+        let refusal = "the file has test schema version 2, newer than the supported 1";
+        assert_eq!(sum_after(&[FIRST]), Err(Failure::Broken(refusal.into())));
+        std::fs::remove_file(&path).unwrap();
+    }
+}

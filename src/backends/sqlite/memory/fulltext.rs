@@ -1,0 +1,133 @@
+//! BM25 over the FTS5 index.
+//!
+//! FTS5's own `bm25()` reads a row for every match, and a common word matches most records. So the
+//! postings of each term are read from it once, kept up to date in memory, and scored from there.
+//! A term is a bound value, and no query ever meets the syntax of `MATCH`.
+
+use foldhash::HashMap;
+use rusqlite::Connection;
+
+use super::indexes;
+use super::ranking::Candidate;
+use super::roster::Roster;
+use super::terms::{Folded, text_of};
+use crate::backends::sqlite::failure::Outcome;
+
+pub const POSTINGS_TABLE: &str =
+    "CREATE VIRTUAL TABLE temp.ditto_postings USING fts5vocab (main, ditto_text, instance)";
+
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+/// In postings, of 8 bytes each.
+const MAX_CACHED: usize = 8 << 20;
+/// What a cached term costs besides its postings, in the same unit.
+const TERM_WEIGHT: usize = 16;
+/// Past this many new documents, reading postings again is cheaper than extending them.
+const MAX_APPENDED: u32 = 2000;
+
+#[derive(Default)]
+pub struct TextCache {
+    roster: Roster,
+    lengths: Vec<f32>,
+    total_length: f64,
+    postings: HashMap<String, Vec<Posting>>,
+    weight: usize,
+}
+
+struct Posting {
+    slot: u32,
+    frequency: f32,
+}
+
+impl TextCache {
+    /// The documents that have any of `terms`, with their scores. The index must be current.
+    pub fn candidates(
+        &mut self,
+        connection: &Connection,
+        terms: &[String],
+        among: Option<&[i64]>,
+    ) -> Outcome<Vec<Candidate>> {
+        self.refresh(connection).inspect_err(|_| *self = Self::default())?;
+        let count = self.roster.live_count as f64;
+        let per_length = K1 * B * (count / self.total_length) as f32;
+        let mut scores = vec![0.0; self.lengths.len()];
+        for term in terms {
+            self.load(connection, term)?;
+            let postings = &self.postings[term];
+            let matches =
+                postings.iter().filter(|it| self.roster.is_live[it.slot as usize]).count();
+            let rarity = ((count + 1.0) / (matches as f64 + 0.5)).ln() as f32;
+            for &Posting { slot, frequency } in postings {
+                let damping = K1 * (1.0 - B) + per_length * self.lengths[slot as usize];
+                scores[slot as usize] += rarity * (K1 + 1.0) * frequency / (frequency + damping);
+            }
+        }
+        let slots = self.roster.live_slots(among).into_iter().filter(|&slot| scores[slot] > 0.0);
+        Ok(slots.map(|slot| Candidate::new(scores[slot], self.roster.documents[slot])).collect())
+    }
+
+    fn refresh(&mut self, connection: &Connection) -> Outcome<()> {
+        if self.roster.notice_removals(connection)? {
+            if self.roster.is_sparse() {
+                *self = Self::default();
+            }
+            let slots = self.roster.live_slots(None).into_iter();
+            self.total_length = slots.map(|slot| f64::from(self.lengths[slot])).sum();
+        }
+        let (last, known) = (self.roster.last(), self.lengths.len());
+        let sql = "SELECT document, term_count FROM ditto_documents WHERE document > ? ORDER BY 1";
+        let mut statement = connection.prepare_cached(sql)?;
+        for row in statement.query_map([last], |row| <(i64, u32)>::try_from(row))? {
+            let (document, length) = row?;
+            self.roster.push(document);
+            self.lengths.push(length as f32);
+            self.total_length += f64::from(length);
+        }
+        if self.lengths.len() - known > MAX_APPENDED as usize {
+            self.forget_postings();
+            return Ok(());
+        }
+        let added = indexes::documents(connection, "content", "1", last, MAX_APPENDED)?;
+        for (slot, (_, content)) in (known..).zip(added) {
+            for term in Folded::new(&text_of(content.as_deref())).document_terms() {
+                if let Some(postings) = self.postings.get_mut(term) {
+                    count_occurrence(postings, slot);
+                    self.weight += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, connection: &Connection, term: &str) -> Outcome<()> {
+        if self.weight > MAX_CACHED {
+            self.forget_postings();
+        }
+        if self.postings.contains_key(term) {
+            return Ok(());
+        }
+        let mut postings = Vec::new();
+        let mut statement =
+            connection.prepare_cached("SELECT doc FROM ditto_postings WHERE term = ?")?;
+        for document in statement.query_map([term], |row| row.get(0))? {
+            if let Some(slot) = self.roster.slot(document?) {
+                count_occurrence(&mut postings, slot);
+            }
+        }
+        self.weight += postings.len() + TERM_WEIGHT;
+        self.postings.insert(term.into(), postings);
+        Ok(())
+    }
+
+    fn forget_postings(&mut self) {
+        self.postings.clear();
+        self.weight = 0;
+    }
+}
+
+fn count_occurrence(postings: &mut Vec<Posting>, slot: usize) {
+    match postings.last_mut() {
+        Some(last) if last.slot as usize == slot => last.frequency += 1.0,
+        _ => postings.push(Posting { slot: slot as u32, frequency: 1.0 }),
+    }
+}

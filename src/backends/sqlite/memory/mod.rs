@@ -1,0 +1,51 @@
+//! The MEMORY store. `store` and `embedding` run on the host's thread, as does the parsing of a
+//! filter or an order. All SQL runs on the database's thread, over [`State`].
+
+mod embedding;
+mod filter;
+mod fulltext;
+mod indexes;
+mod listing;
+mod ranking;
+mod records;
+mod roster;
+mod store;
+mod terms;
+mod vectors;
+
+use rusqlite::Connection;
+
+use self::fulltext::TextCache;
+pub use self::store::Store;
+use self::vectors::VectorCache;
+use super::failure::{Failure, Outcome};
+use super::file::{self, Schema};
+
+const ERROR_CLASS: &str = "MemoryError";
+const SCHEMA: Schema = Schema { name: "memory", migrations: &[include_str!("version-1.sql")] };
+
+struct State {
+    connection: Connection,
+    text: TextCache,
+    vectors: VectorCache,
+}
+
+impl State {
+    fn open(path: &str, embedding_model: String) -> Outcome<Self> {
+        let connection = file::open(path, &SCHEMA)?;
+        connection.execute_batch(fulltext::POSTINGS_TABLE)?;
+        Ok(Self {
+            connection,
+            text: TextCache::default(),
+            vectors: VectorCache::new(embedding_model),
+        })
+    }
+}
+
+fn refusal(code: &'static str, message: &'static str) -> Failure {
+    Failure::Refused { class: ERROR_CLASS, code, message }
+}
+
+fn invalid(message: &'static str) -> Failure {
+    refusal("INVALID_INPUT", message)
+}

@@ -1,0 +1,203 @@
+//! The store as the host calls it: a request becomes owned data, and an answer becomes values.
+//!
+//! It may be called without a MEMORY Worker in front, so it assumes nothing of a request.
+
+use super::embedding::Embedding;
+use super::filter::Filter;
+use super::listing::{Listing, Order};
+use super::ranking::Ranking;
+use super::records::{self, Change, Record};
+use super::terms::Folded;
+use super::{State, invalid};
+use crate::backends::Io;
+use crate::backends::sqlite::database::Database;
+use crate::backends::sqlite::failure::{Failure, Outcome};
+use crate::error::{Error, Result};
+use crate::id;
+use crate::value::{Row, Text, Value, json};
+
+const MAX_QUERY_BYTES: usize = 1 << 20;
+
+pub struct Store {
+    database: Database<State>,
+    embedding: Embedding,
+}
+
+impl Store {
+    pub fn open(path: &Value, options: &Value) -> Result<Self> {
+        let path = (path.as_nonempty().filter(|path| *path != ":memory:"))
+            .ok_or_else(|| Error::new("Use a persistent MEMORY database path"))?;
+        let (io, embedding) = (Io::of(options)?, Embedding::of(options)?);
+        let model =
+            options.get("embeddingModel")?.defined().map_or(Some("".into()), Value::as_text);
+        let model =
+            model.ok_or_else(|| Error::of("TypeError", "embeddingModel must be a string"))?;
+        let state =
+            State::open(&path.to_utf8(), model.to_utf8().into()).map_err(
+                |failure| match failure {
+                    Failure::Broken(cause) => {
+                        Failure::Broken(format!("cannot open {path}: {cause}"))
+                    }
+                    refused => refused,
+                },
+            )?;
+        Ok(Self { database: Database::start(io, state)?, embedding })
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        self.database.close().await
+    }
+
+    pub async fn get(&self, input: Value) -> Result<Value> {
+        let [ids, keys] = input.fields(["ids", "keys"])?;
+        let (ids, keys) = (names(&ids)?, names(&keys)?);
+        let get = move |it: &mut State| records::get(&mut it.connection, &ids, &keys);
+        items(&self.database.session()?.run("get", get).await?)
+    }
+
+    pub async fn query(&self, input: Value) -> Result<Value> {
+        let [order, cursor, filter, limit] =
+            input.fields(["orderBy", "cursor", "filter", "limit"])?;
+        let order = Order::parse(&order)?;
+        let (after, filter) = (order.place(&cursor)?, Filter::parse(&filter)?);
+        let listing =
+            Listing { order, after, filter, keyword: None, limit: limit_or(&limit, 100)? };
+        let page = self
+            .database
+            .session()?
+            .run("query", move |it| listing.read(&mut it.connection))
+            .await?;
+        let cursor = page.next_cursor.as_deref().map(Text::from_utf8);
+        Ok(object! { "items" => items(&page.records)?, "nextCursor" =>? cursor })
+    }
+
+    pub async fn search(&self, input: Value, call: Value) -> Result<Value> {
+        let [query, strategy, options, filter, limit] =
+            input.fields(["query", "strategy", "options", "filter", "limit"])?;
+        let unsupported = || invalid("SQL example supports string keyword queries without options");
+        let has_options = options.entries()?.is_some_and(|options| !options.is_empty());
+        let query = query.as_text().filter(|_| !has_options).ok_or_else(unsupported)?;
+        let strategy = strategy.defined().map_or(Some("keyword".into()), Value::as_text);
+        let (by_terms, by_vector) = match strategy.as_deref() {
+            Some("keyword") => (false, false),
+            Some("fulltext") => (true, false),
+            Some("vector") => (false, true),
+            Some("hybrid") => (true, true),
+            _ => return Err(unsupported().into()),
+        };
+        if query.len() > MAX_QUERY_BYTES {
+            return Err(invalid("A query has at most 1048576 bytes").into());
+        }
+        let (filter, limit) = (Filter::parse(&filter)?, limit_or(&limit, 10)?);
+        let session = self.database.session()?;
+
+        if !by_terms && !by_vector {
+            let (order, keyword) = (Order::parse(&array![])?, Some(query.to_utf8().to_lowercase()));
+            let listing = Listing { order, after: vec![], filter, keyword, limit };
+            let page = session.run("search", move |it| listing.read(&mut it.connection)).await?;
+            return page
+                .records
+                .iter()
+                .map(|it| Ok(object! { "memory" => it.to_value()? }))
+                .collect();
+        }
+        let mut vector = None;
+        if by_vector {
+            vector = self.embedding.prepare(&session, &query, call.get("signal")?).await?;
+            if vector.is_none() {
+                return Ok(array![]);
+            }
+        }
+        let query = by_terms.then(|| query.to_utf8().into_owned());
+        let rank = move |state: &mut State| {
+            let terms = query.map(|query| Folded::new(&query).query_terms());
+            Ranking { terms, vector, filter, limit }.read(state)
+        };
+        let hits = session.run("search", rank).await?.into_iter();
+        hits.map(|(it, score)| Ok(object! { "memory" => it.to_value()?, "score" => score }))
+            .collect()
+    }
+
+    pub async fn write(&self, input: Value) -> Result<Value> {
+        let (mut drafts, mut written) = (Vec::new(), Vec::new());
+        for (draft, [key, content, metadata], []) in
+            memories(&input, ["key", "content", "metadata"], [])?
+        {
+            let id = id::uuid();
+            drafts.push(Record {
+                id: id.to_string(),
+                key: key.present().map(name).transpose()?,
+                content: content_text(&content)?,
+                metadata: json_text(&metadata)?,
+            });
+            written.push(draft.spread(&object! { "id" => id })?);
+        }
+        let write = move |it: &mut State| records::write(&mut it.connection, &drafts);
+        let stored = self.database.session()?.run("write", write).await?;
+        let answer =
+            |(stored, written): (Option<Record>, _)| stored.map_or(Ok(written), |it| it.to_value());
+        Ok(stored.into_iter().zip(written).map(answer).collect::<Outcome<_>>()?)
+    }
+
+    pub async fn update(&self, input: Value) -> Result<Value> {
+        let entries = memories(&input, ["id", "content", "metadata"], ["content", "metadata"])?;
+        let mut changes = Vec::with_capacity(entries.len());
+        for (_, [id, content, metadata], [has_content, has_metadata]) in &entries {
+            changes.push(Change {
+                id: name(id)?,
+                content: has_content.then(|| content_text(content)).transpose()?,
+                metadata: has_metadata.then(|| json_text(metadata)).transpose()?,
+            });
+        }
+        let update = move |it: &mut State| records::update(&mut it.connection, &changes);
+        let before = self.database.session()?.run("update", update).await?;
+        before
+            .iter()
+            .zip(&entries)
+            .map(|(stored, (entry, ..))| stored.to_value()?.spread(entry))
+            .collect()
+    }
+
+    pub async fn delete(&self, input: Value) -> Result<Value> {
+        let ids = names(&input.get("ids")?)?;
+        let delete = move |it: &mut State| records::delete(&mut it.connection, ids);
+        let deleted = self.database.session()?.run("delete", delete).await?;
+        Ok(object! { "deleted" => Value::from_iter(deleted.iter().map(|id| Text::from_utf8(id))) })
+    }
+}
+
+fn items(records: &[Record]) -> Result<Value> {
+    Ok(records.iter().map(Record::to_value).collect::<Outcome<_>>()?)
+}
+
+fn memories<const N: usize, const M: usize>(
+    input: &Value,
+    keys: [&str; N],
+    own_keys: [&str; M],
+) -> Result<Vec<Row<N, M>>> {
+    let rows = input.get("memories")?.rows(keys, own_keys)?;
+    Ok(rows.ok_or_else(|| invalid("memories must be an array"))?)
+}
+
+fn names(list: &Value) -> Result<Vec<String>> {
+    let list = list.present().unwrap_or(&array![]).items()?;
+    list.ok_or_else(|| invalid("ids and keys must be arrays"))?.iter().map(name).collect()
+}
+
+fn name(value: &Value) -> Result<String> {
+    Ok(value.as_text().ok_or_else(|| invalid("An id or key must be a string"))?.to_utf8().into())
+}
+
+fn limit_or(limit: &Value, default: i64) -> Result<usize> {
+    let limit = limit.defined().map_or(Some(default), Value::as_integer);
+    let limit = limit.and_then(|limit| usize::try_from(limit).ok());
+    Ok(limit.ok_or_else(|| invalid("limit must be an integer of at least 0"))?)
+}
+
+fn content_text(content: &Value) -> Result<String> {
+    Ok(json_text(content)?.ok_or_else(|| invalid("SQL example requires JSON content"))?)
+}
+
+fn json_text(value: &Value) -> Result<Option<String>> {
+    Ok(json::stringify(value)?.map(|text| text.to_utf8().into()))
+}
