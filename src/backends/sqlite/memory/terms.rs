@@ -62,9 +62,8 @@ impl Folded {
                 let (run, after) = rest.split_at(end.unwrap_or(rest.len()));
                 rest = after;
                 if !is_unspaced(first) {
-                    let end = (0..=MAX_TERM_BYTES)
-                        .take(run.len() + 1)
-                        .rfind(|&at| run.is_char_boundary(at));
+                    let end =
+                        (0..=MAX_TERM_BYTES.min(run.len())).rfind(|&at| run.is_char_boundary(at));
                     terms.push(&run[..end.unwrap_or_default()]);
                     continue;
                 }
