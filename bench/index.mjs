@@ -16,6 +16,7 @@ const BENCHMARKS = [
   "workers",
   "streams",
   "five-workers",
+  "sqlite",
 ];
 
 const chosen = process.argv.slice(2);
