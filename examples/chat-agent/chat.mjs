@@ -1,0 +1,26 @@
+// A chat that remembers: node --env-file=.env chat.mjs [session] [file]
+
+import { readFile } from "node:fs/promises";
+import { createInterface } from "node:readline";
+import { openSqliteMemory } from "@codesoul-co/ditto/backends";
+import { createAgent, loadRuntimeConfig } from "@codesoul-co/ditto/runtime";
+import { createInferWorker } from "@codesoul-co/ditto/worker/infer";
+import { createMemoryWorker } from "@codesoul-co/ditto/worker/memory";
+
+const [session = "default", file = "chat.sqlite"] = process.argv.slice(2);
+const definition = JSON.parse(await readFile(new URL("agent.json", import.meta.url), "utf8"));
+const config = loadRuntimeConfig(process.env);
+const { store, close } = openSqliteMemory(file);
+const agent = await createAgent(definition, {
+  config,
+  workers: { memory: createMemoryWorker({ store }), infer: createInferWorker() },
+});
+try {
+  for await (const text of createInterface({ input: process.stdin })) {
+    if (text.trim())
+      console.log(await agent.run({ session, text, at: Date.now(), model: config.model }));
+  }
+} finally {
+  await agent.close();
+  await close();
+}
