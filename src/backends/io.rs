@@ -54,25 +54,6 @@ impl Io {
         receiver.try_recv().map_err(|_| panicked())
     }
 
-    /// Runs `work` on a thread that may block. Once begun, it ends even if nobody waits for it.
-    pub async fn run_blocking<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T> {
-        self.signal.check()?;
-        let runtime = runtime()?;
-        let (ticket, ended) = self.expect_work();
-        let (sender, mut receiver) = tokio::sync::oneshot::channel();
-        let span = tracing::Span::current();
-        let task = move || {
-            let _unwanted = sender.send(span.in_scope(work));
-            drop(ticket);
-        };
-        let _cancel = CancelOnDrop(runtime.spawn_blocking(task).abort_handle());
-        ended.await?;
-        receiver.try_recv().map_err(|_| panicked())
-    }
-
     /// A ticket for another thread to drop, and the wait that this ends.
     pub(super) fn expect_work(&self) -> (Box<dyn Send>, Pending) {
         self.host.clone().expect_work(&self.signal)

@@ -3,7 +3,7 @@
 pub mod http;
 mod io;
 pub mod redis;
-mod tls;
 pub mod sqlite;
+mod tls;
 
 pub use io::Io;

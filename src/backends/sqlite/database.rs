@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::sync::mpsc;
 
 use tokio::sync::{oneshot, watch};
-use tracing::Instrument;
 
 use super::failure::Outcome;
 use crate::backends::Io;
 use crate::error::{Error, Result};
+use crate::log;
 
 /// Room for reading JSON that nests as deeply as the core allows.
 const STACK_BYTES: usize = 8 << 20;
@@ -69,14 +69,18 @@ impl<S> Session<S> {
         operation: &'static str,
         work: impl FnOnce(&mut S) -> Outcome<T> + Send + 'static,
     ) -> Result<T> {
-        let (reply, outcome) = oneshot::channel();
+        let (reply, mut outcome) = oneshot::channel();
+        let (ticket, ended) = self.io.expect_work();
         // If the thread is gone, the job is dropped with `reply`, which is noticed below.
-        let _undelivered = self.jobs.send(Box::new(move |state| drop(reply.send(work(state)))));
+        let _undelivered = self.jobs.send(Box::new(move |state| {
+            let _unwanted = reply.send(work(state));
+            drop(ticket);
+        }));
         let answer = async {
-            let outcome = self.io.run(outcome).await?;
-            Ok(outcome
-                .map_err(|_| Error::new("Internal Ditto error: SQLite's thread panicked"))??)
+            ended.await?;
+            let panicked = |_| Error::new("Internal Ditto error: SQLite's thread panicked");
+            Ok(outcome.try_recv().map_err(panicked)??)
         };
-        answer.instrument(tracing::info_span!("sqlite", operation)).await
+        log::backend_call("sqlite", operation, answer).await
     }
 }

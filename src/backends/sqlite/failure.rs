@@ -22,10 +22,7 @@ impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Refused { class, code, message } => Self::coded(class, code, message),
-            Failure::Broken(cause) => {
-                tracing::warn!(cause, "SQLite failed");
-                Self::new(format!("SQLite: {cause}"))
-            }
+            Failure::Broken(cause) => Self::new(format!("SQLite: {cause}")),
         }
     }
 }
