@@ -61,10 +61,11 @@ impl Drop for Ticket {
         let mut function = self.channel.lock();
         let number = ptr::without_provenance_mut(self.number as usize);
         let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
+        if function.0.is_null() {
+            return;
+        }
         // SAFETY: `close` takes the lock and clears the pointer before the function is freed.
-        if !function.0.is_null()
-            && unsafe { sys::napi_call_threadsafe_function(function.0, number, mode) } != 0
-        {
+        if unsafe { sys::napi_call_threadsafe_function(function.0, number, mode) } != 0 {
             // A function that is closing must not be used again.
             *function = Function::default();
         }
