@@ -145,7 +145,9 @@ const entries = {
     types: `Infer`,
   },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
-  "@codesoul-co/ditto/backends": { added: `connectRedis createRedisInferCache nativeFetch openSqliteMemory` },
+  "@codesoul-co/ditto/backends": {
+    added: `connectRedis createRedisInferCache nativeFetch openSqliteMemory`,
+  },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker
       createHttpEmbeddingProvider createHybridSearchProvider createMilvusSearchProvider
