@@ -3,7 +3,7 @@
 import { follow, unfollow } from "./followers.js";
 
 type Work<T> = () => T | PromiseLike<T>;
-type Method = (input: unknown, options: { signal: AbortSignal }) => unknown;
+type Method<Input> = (input: Input, options: { signal: AbortSignal }) => unknown;
 
 const resolved = Promise.resolve();
 
@@ -83,10 +83,10 @@ export class Deadline {
     }
   }
 
-  invoke<Name extends string>(
-    target: Record<Name, Method>,
+  invoke<Name extends string, Input>(
+    target: Record<Name, Method<Input>>,
     method: Name,
-    input: unknown,
+    input: Input,
   ): Promise<unknown> {
     return this.defer(() => target[method](input, { signal: this.signal }));
   }

@@ -4,7 +4,7 @@ import { nativeTask } from "../../bridge/index.js";
 import { Deadline } from "../../deadline.js";
 import { defineError } from "../../errors.js";
 import type { InferStreamEvent } from "./client.js";
-import type { ModelDelta, ModelProvider } from "./providers/types.js";
+import type { ModelDelta, ModelProvider, ProviderResolver } from "./providers/types.js";
 import type { Setup } from "./setup.js";
 import type { StepTrace, StrategyContext, TrajectoryStrategy } from "./strategy.js";
 import type { Message, NodeResult, SampleInput } from "./types.js";
@@ -81,6 +81,11 @@ export class InferCall extends Deadline {
     } finally {
       this.end();
     }
+  }
+
+  /** Finds the provider and calls it, in one crossing. */
+  callModel(providers: ProviderResolver, name: string | undefined, input: SampleInput) {
+    return this.invoke(providers.get(name), "invoke", input);
   }
 
   forward(delta: ModelDelta): Promise<void> {

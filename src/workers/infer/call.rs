@@ -62,11 +62,12 @@ impl Call {
         actions: &IndexMap<Text, Action>,
         branch: Option<usize>,
     ) -> Result<Reply> {
-        let provider = self.setup.provider(&model.provider.clone().into())?;
+        let [providers, name] = self.setup.provider_query(&model.provider.clone().into());
         let output = if self.audience.listener.is_defined() || self.audience.wants_deltas {
+            let provider = providers.call_method("get", &[name])?;
             Box::pin(stream::read(self, provider, request, branch)).await
         } else {
-            self.deadline.invoke(provider, "invoke", request).await
+            self.host.call_method_async("callModel", &[providers, name, request]).await
         };
         let output =
             output.inspect_err(|error| self.charge(&error.field("InferError", "usage")))?;

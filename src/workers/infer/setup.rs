@@ -75,9 +75,9 @@ impl Setup {
         }
     }
 
-    /// The provider called `name`, else the default one.
-    pub fn provider(&self, name: &Value) -> Result<Value> {
-        self.providers.call_method("get", &[name.present().unwrap_or(&self.provider).clone()])
+    /// The resolver, and what to ask it for: `name`, else the default provider's.
+    pub fn provider_query(&self, name: &Value) -> [Value; 2] {
+        [self.providers.clone(), name.present().unwrap_or(&self.provider).clone()]
     }
 
     /// `requested` over the default generation; `None` if there is no such default.
