@@ -35,7 +35,9 @@ impl Schema {
         if text.len() > MAX_SCHEMA_BYTES {
             return Err(subject.error(" exceeds 256 KiB"));
         }
-        let validator = jsonschema::options().offline().build(&subject.parse(&text)?);
+        // The options builder is generic, and would put a second, larger copy of the compiler in this
+        // crate. Without its `resolve-*` features, the library has no means to fetch.
+        let validator = jsonschema::validator_for(&subject.parse(&text)?);
         let schema = Self(Rc::new(validator.map_err(|problem| subject.offence(&problem))?));
         COMPILED.with_borrow_mut(|compiled| compiled.insert(text, schema.clone()));
         Ok(schema)
