@@ -60,6 +60,19 @@ for (const [provider, entry] of providers) {
         assert.equal(finishReason, "stop");
       });
 
+      test(`${way}: answers in the shape of a schema`, async () => {
+        const properties = { city: { enum: ["Paris", "Rome"] } };
+        const schema = {
+          type: "object",
+          properties,
+          required: ["city"],
+          additionalProperties: false,
+        };
+        const outputFormat = { schema, strict: true };
+        const { structuredContent } = await ask({ ...base, messages: question, outputFormat });
+        assert.deepEqual(Object.keys(structuredContent), ["city"]);
+      });
+
       test(`${way}: calls a tool and goes on from its result`, async () => {
         const decision = await ask({ ...base, messages: weatherQuestion, actions });
         assert.equal(decision.finishReason, "action_request");
