@@ -59,6 +59,22 @@ test("any JSON is read as JSON.parse reads it", (t) => {
   fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
+test("an escaped surrogate pair is one character, in double quotes only", (t) => {
+  const { load, value } = reader(t);
+  const pair = "\\ud83d\\uDE00";
+  for (const [text, expected] of [
+    [`{ "é${pair}": ["😀${pair}${pair}", "\\\\${pair}"] }`, { "é😀": ["😀😀😀", "\\😀"] }],
+    [`[a${pair}, '"${pair}"', "\\\\ud83d\\\\ude00"]`, [`a${pair}`, `"${pair}"`, "\\ud83d\\ude00"]],
+    [`[ # é😀\r\n      é😀, 'é😀', "a\r\n      ${pair}"]`, ["é😀", "é😀", "a 😀"]],
+    [`\n     - |\n      é😀😀😀😀\n     - "${pair}"`, ["é😀😀😀😀\n", "😀"]],
+  ]) {
+    assert.deepEqual(value(text), expected, text);
+  }
+  const marked = `\uFEFF{ "workers": { "context": { "cache": { "keyPrefix": "${pair}" } } } }`;
+  assert.equal(load(marked).context.cache.keyPrefix, "😀");
+  assert.throws(() => value('"\\ud83d"'), { name: "YAMLParseError" });
+});
+
 test("malformed YAML is refused with its position", (t) => {
   const { load } = reader(t);
   assert.throws(() => load("runtime:\r\n  maxTurns: 1\r\n  maxTurns: 2\r\n"), {

@@ -3,6 +3,10 @@
 //! This builds on a parser's events rather than on a serde reader. Those expand aliases before we
 //! could refuse them, have no position for a duplicate key, and read `010` as a string.
 
+use std::borrow::Cow;
+use std::iter::from_fn;
+
+use regex_lite::{Captures, Regex};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
 use crate::error::{Error, Result};
@@ -13,7 +17,7 @@ const MAX_NESTING: usize = 255;
 
 /// A text without a document gives `null`.
 pub fn parse(text: &Text) -> Result<Value> {
-    let source = text.to_utf8();
+    let source = join_escaped_pairs(text.to_utf8());
     let mut reader = Reader(Parser::new_from_str(&source));
     let mut root = None;
     loop {
@@ -30,6 +34,35 @@ pub fn parse(text: &Text) -> Result<Value> {
             _ => {}
         }
     }
+}
+
+/// JSON writers spell an emoji as two `\u` escapes, which the parser takes only as one `\U`.
+fn join_escaped_pairs(source: Cow<'_, str>) -> Cow<'_, str> {
+    // Only double quotes have escapes. A copy of the same length that parses tells where they are.
+    let masked = source.replace(r"\ud", r"\u0").replace(r"\uD", r"\u0");
+    if masked == source {
+        return source;
+    }
+    let escape = r"\\u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|\\.";
+    let escape = Regex::new(escape).expect("valid pattern");
+    let join = |found: &Captures| {
+        let half = |group| u32::from_str_radix(found.get(group)?.as_str(), 16).ok();
+        half(1).zip(half(2)).map_or(found[0].to_owned(), |(high, low)| {
+            format!(r"\U{:08X}", 0x1_0000 + ((high & 0x3FF) << 10) + (low & 0x3FF))
+        })
+    };
+    let (mut joined, mut rest) = (String::new(), source.chars().enumerate().peekable());
+    let mut up_to = |end: Marker| -> String {
+        from_fn(|| rest.next_if(|&(at, _)| at < end.index())).map(|(_, it)| it).collect()
+    };
+    for (event, span) in Parser::new_from_str(&masked).map_while(|event| event.ok()) {
+        if let Event::Scalar(_, ScalarStyle::DoubleQuoted, ..) = event {
+            joined += &up_to(span.start);
+            joined += &escape.replace_all(&up_to(span.end), join);
+        }
+    }
+    joined.extend(rest.map(|(_, it)| it));
+    joined.into()
 }
 
 struct Reader<'a>(Parser<'a, StrInput<'a>>);
