@@ -274,3 +274,39 @@ test("validateAgent with all reports each independent problem, with hints", () =
   assert.deepEqual(validateAgent(single(0), { all: true }), []);
   assert.equal(validateAgent(single(new Array(5000).fill(ref("no"))), { all: true }).length, 200);
 });
+
+test("once a Node has failed the run, the others start no more elements or attempts", async () => {
+  const nodes = [
+    node("each", [], ref("item"), { forEach: { items: [1, 2, 3], concurrency: 1 } }),
+    node("again", [], "again", {
+      retry: { maxAttempts: 9, delayMs: 600_000, maxDelayMs: 600_000 },
+    }),
+    node("fatal"),
+  ];
+  const fatal = new Error("fatal");
+  const answer = async (input) => {
+    if (input === "again") throw new Error(input);
+    await nextTurn();
+    return input === "fatal" ? thrower(fatal)() : nextTurn();
+  };
+  const { run, ran } = harness(agent({ nodes }), { nodes: { "T.ECHO": answer } });
+  await assert.rejects(run(), same(fatal));
+  assert.deepEqual(
+    [ran.sort(), failedNode(fatal).nodeId],
+    [["again", "each[0]", "fatal"], "fatal"],
+  );
+});
+
+test("once an element has failed for good, the others are not tried again", async () => {
+  const definition = single(ref("item"), {
+    forEach: { items: ["quick", "slow"], concurrency: 2 },
+    retry: { maxAttempts: 2, delayMs: 0 },
+  });
+  const answer = async (input) => {
+    while (input === "slow" && ran.length < 3) await nextTurn();
+    throw input;
+  };
+  const { run, ran } = harness(definition, { nodes: { "T.ECHO": answer } });
+  await assert.rejects(run(), same("quick"));
+  assert.deepEqual(ran, ["a[0]", "a[1]", "a[0]"]);
+});

@@ -15,7 +15,7 @@ import {
   type Steps,
   type TaskCalls,
 } from "./program.js";
-import { pause, throwIfAborted, within } from "./signals.js";
+import { eitherSignal, pause, throwIfAborted, within } from "./signals.js";
 import type { OpenSpan } from "./telemetry.js";
 
 /** The Worker id for each task that is pinned to one. */
@@ -41,6 +41,7 @@ abstract class TaskRunner implements CallListener {
   protected readonly setup: RunSetup;
   #runId = "";
   #executionId = "";
+  #halt: AbortController | undefined;
 
   constructor(setup: RunSetup) {
     this.setup = setup;
@@ -55,6 +56,12 @@ abstract class TaskRunner implements CallListener {
 
   /** Refuses an output that this kind of run cannot keep. */
   protected admit(_output: unknown): void {}
+
+  /** Keeps the tasks that decide their own calls from making any more of them. */
+  protected halt(error: unknown): void {
+    this.#halt ??= new AbortController();
+    this.#halt.abort(error);
+  }
 
   identify(runId: string, executionId: string): void {
     this.#runId = runId;
@@ -100,18 +107,23 @@ abstract class TaskRunner implements CallListener {
   /** Runs a task that decides its own calls, or one element of it. */
   protected async perform(task: number, element: number | undefined): Promise<unknown> {
     const { steps, signal } = this.setup;
+    this.#halt ??= new AbortController();
+    const halted = this.#halt.signal;
     const blamed = new Set<unknown>();
     const calls: TaskCalls = {
       call: (...values) =>
-        this.#attempt(task, ...values).catch((error) => {
-          blamed.add(error);
-          throw error;
-        }),
-      pause: (milliseconds) => pause(milliseconds, signal),
+        halted.aborted
+          ? Promise.reject(halted.reason)
+          : this.#attempt(task, ...values).catch((error) => {
+              blamed.add(error);
+              throw error;
+            }),
+      pause: (milliseconds) => pause(milliseconds, eitherSignal(signal, halted)),
     };
     try {
       return await steps.perform(task, element, calls);
     } catch (error) {
+      if (halted.aborted) blamed.add(halted.reason);
       if (!blamed.has(error)) this.#blame(error, this.#place(task, element));
       throw error;
     }
@@ -257,6 +269,7 @@ export class ScheduledRunner extends TaskRunner {
 
   protected override noticed(error: unknown): void {
     this.#failure ??= { error };
+    this.halt(error);
   }
 
   protected ended(task: number, succeeded: boolean, error?: unknown): void {

@@ -33,16 +33,17 @@ pub async fn perform(
     results: &Value,
     calls: &impl Calls,
 ) -> Result<Value> {
+    // After a failure no more calls start, and those that have are waited for.
+    let has_failed = &Cell::new(false);
     let Some(for_each) =
         evaluation.invocation(unit.task).for_each.as_ref().filter(|_| unit.element.is_none())
     else {
-        return retrying(evaluation, unit, results, calls).await;
+        return retrying(evaluation, unit, results, calls, has_failed).await;
     };
     let count = evaluation.items(unit.task, results)?.len();
-    // After a failure no more elements start, and those that have are waited for.
-    let has_failed = Cell::new(false);
     let run = |index| async move {
-        (index, retrying(evaluation, Unit { element: Some(index), ..unit }, results, calls).await)
+        let unit = Unit { element: Some(index), ..unit };
+        (index, retrying(evaluation, unit, results, calls, has_failed).await)
     };
     let waiting = (0..count).take_while(|_| !has_failed.get());
     let mut running = iter(waiting).map(run).buffer_unordered(for_each.concurrency);
@@ -62,24 +63,23 @@ async fn retrying(
     unit: Unit,
     results: &Value,
     calls: &impl Calls,
+    is_futile: &Cell<bool>,
 ) -> Result<Value> {
     let invocation = evaluation.invocation(unit.task);
     let mut attempt = 1;
     loop {
         // Each attempt gets a new input, since the last may have changed its own.
         let input = evaluation.leaf_input(unit, results, Purpose::HandOut)?;
-        match (
-            calls.call(input, unit.element, attempt, invocation.timeout_ms).await,
-            &invocation.retry,
-        ) {
-            (Err(_), Some(retry)) if attempt < retry.max_attempts => {
-                let backoff = Backoff {
-                    initial_ms: retry.delay_ms as f64,
-                    max_ms: retry.max_delay_ms as f64,
-                };
-                calls.pause(backoff.delay_ms(attempt.try_into().unwrap_or(u32::MAX))).await?;
-            }
-            (outcome, _) => return outcome,
+        let outcome = calls.call(input, unit.element, attempt, invocation.timeout_ms).await;
+        let retry = invocation.retry.as_ref().filter(|retry| attempt < retry.max_attempts);
+        let Some(retry) = retry.filter(|_| outcome.is_err() && !is_futile.get()) else {
+            return outcome;
+        };
+        let backoff =
+            Backoff { initial_ms: retry.delay_ms as f64, max_ms: retry.max_delay_ms as f64 };
+        calls.pause(backoff.delay_ms(attempt.try_into().unwrap_or(u32::MAX))).await?;
+        if is_futile.get() {
+            return outcome;
         }
         attempt += 1;
     }
