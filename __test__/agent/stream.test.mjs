@@ -99,3 +99,20 @@ test("leaving the loop cancels the run, and waits for it to end", async () => {
   await runtime.close();
   await assert.rejects(read(unread), same("stop"));
 });
+
+test("closing a stream cancels the run even while a read is pending", async () => {
+  const silent = (_, { signal }) =>
+    new Promise((resolve) => signal.addEventListener("abort", resolve));
+  const { stream } = streaming(agent({ nodes: [node("a")] }), { "T.ECHO": silent });
+  const done = { done: true, value: undefined };
+  const events = stream();
+  await events.next();
+  await events.next();
+  const pending = events.next();
+  await nextTurn();
+  assert.deepEqual([await events.return(), await pending], [done, done]);
+
+  const interrupted = stream();
+  await interrupted.next();
+  await assert.rejects(interrupted.throw("mine"), same("mine"));
+});

@@ -43,11 +43,25 @@ class Bell {
   }
 }
 
+type Start = (options: AgentRunOptions, watcher: NodeWatcher) => Promise<unknown>;
+type Events = AsyncGenerator<AgentEvent, void, undefined>;
+
 /** @internal Nothing runs before the first `next()`, and leaving the loop cancels the run. */
-export async function* streamOf(
-  start: (options: AgentRunOptions, watcher: NodeWatcher) => Promise<unknown>,
-  options: AgentRunOptions,
-): AsyncGenerator<AgentEvent, void, undefined> {
+export function streamOf(start: Start, options: AgentRunOptions): Events {
+  const closed = new Bell();
+  const events = eventsOf(start, options, closed);
+  // A generator would hear these only after a pending `next()`, which may wait for a whole Node.
+  for (const method of ["return", "throw"] as const) {
+    const close = events[method].bind(events);
+    events[method] = (value?: undefined) => {
+      closed.ring();
+      return close(value);
+    };
+  }
+  return events;
+}
+
+async function* eventsOf(start: Start, options: AgentRunOptions, closed: Bell): Events {
   const controller = new AbortController();
   const { signal } = controller;
   const [written, read] = [new Bell(), new Bell()];
@@ -87,17 +101,22 @@ export async function* streamOf(
     written.ring();
   };
   const ended = run.then(end, end);
+  let isClosed = false;
+  closed.heard().then(() => {
+    isClosed = true;
+    if (!isOver) cancel(new DOMException("Stream consumer closed", "AbortError"));
+  });
   try {
     while (backlog.length > 0 || !isOver) {
       if (backlog.length === 0) await written.heard();
+      if (isClosed) return;
       const batch = backlog;
       backlog = [];
       read.ring();
-      yield* batch;
+      for (const event of batch) yield event;
     }
     yield { type: "result", value: await run };
   } finally {
-    if (!isOver) cancel(new DOMException("Stream consumer closed", "AbortError"));
     await ended;
   }
 }
