@@ -151,3 +151,17 @@ test("a call from another process waits too", async () => {
     ["a", "b"],
   );
 });
+
+test("a nested call stops waiting once only its own caller's slot is left", async () => {
+  const nodes = { "T.NEST": (name, { invoke }) => invoke("T.HOLD", name) };
+  for (const leave of [(it) => it.setAvailable(false), (it) => it.unregister()]) {
+    const { runtime, handles, call, finish } = holding([1, 1], {}, nodes);
+    const held = call("held", { workerId: "w1" });
+    const nested = runtime.invoke("T.NEST", "inner");
+    await nextTurn();
+    leave(handles[1]);
+    await assert.rejects(nested, { name: "NoWorkerAvailableError" });
+    await finish("held");
+    assert.equal(await held, "w1");
+  }
+});

@@ -109,13 +109,30 @@ impl Queue {
             candidates.peek().is_none() || candidates.any(|worker| router.free_slots(worker) > 0)
         };
         let heads = self.lines.iter().filter(|(demand, _)| is_due(demand));
-        let (&demand, &(_, ticket)) = heads
+        let next = heads
             .filter_map(|(demand, line)| Some((demand, line.first()?)))
-            .min_by_key(|(_, turn)| **turn)?;
+            .min_by_key(|(_, turn)| **turn);
+        let Some((&demand, &(_, ticket))) = next else {
+            let stranded = router.has_shrunk.then(|| self.stranded(router)).flatten();
+            router.has_shrunk = stranded.is_some();
+            self.step_out(stranded?);
+            return Some((stranded?, None));
+        };
         self.step_out(ticket);
         let worker = router.take(demand.node, |worker| demand.admits(worker));
         self.calls.get_mut(&ticket)?.worker = worker;
         Some((ticket, worker))
+    }
+
+    /// A nested call that is deadlocked, now that a Worker for which it could wait has gone.
+    fn stranded(&self, router: &Router) -> Option<Ticket> {
+        let full: FxHashSet<WorkerId> = router.full().collect();
+        let blocks = |&it: &Ticket| self.callers(it).any(|(_, worker)| full.contains(&worker));
+        // Calls that want the same are stuck together, so one of them answers for its line.
+        let lines = self.lines.values();
+        lines
+            .filter_map(|line| line.range(..(true, 0)).map(|&(_, it)| it).rfind(blocks))
+            .find(|&ticket| self.is_deadlocked(router, ticket))
     }
 
     fn step_out(&mut self, ticket: Ticket) {

@@ -28,6 +28,8 @@ pub enum Strategy {
 #[derive(Default)]
 pub struct Router {
     pub strategy: Strategy,
+    /// Set when a Worker goes or becomes unavailable, and cleared by the queue.
+    pub has_shrunk: bool,
     workers: Slab<Worker>,
     routes: Vec<Route>,
 }
@@ -62,6 +64,7 @@ impl Router {
 
     /// Stops routing to a Worker for good. Its running calls are still counted.
     pub fn unlist(&mut self, id: WorkerId) {
+        self.has_shrunk = true;
         for node in std::mem::take(&mut self.workers[id].nodes) {
             self.routes[node].workers.retain(|&worker| worker != id);
         }
@@ -74,6 +77,7 @@ impl Router {
     }
 
     pub fn set_available(&mut self, id: WorkerId, available: bool) {
+        self.has_shrunk |= self.workers[id].available && !available;
         self.workers[id].available = available;
     }
 
