@@ -82,3 +82,9 @@ test("a failed run's error tells its Node, and stays as it was", async () => {
     [{ ...place, output: 1 }, undefined],
   );
 });
+
+test("an abort wins over an answer of middleware, as it does over a handler's", async () => {
+  const controller = new AbortController();
+  const runtime = runtimeWith(echo, { middleware: [() => controller.abort("stop") ?? "cached"] });
+  await assert.rejects(runtime.invoke("T.ECHO", 1, { signal: controller.signal }), same("stop"));
+});

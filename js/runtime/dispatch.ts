@@ -101,7 +101,10 @@ export class Dispatcher {
         },
       );
     this.#throughMiddleware(call, undefined, route).then(
-      (output) => listener.succeeded(call, output, accepted),
+      (output) =>
+        call.signal?.aborted
+          ? listener.failed(call, call.signal.reason)
+          : listener.succeeded(call, output, accepted),
       (error) => listener.failed(call, error),
     );
   }
