@@ -2,6 +2,7 @@
 
 import { nativeFunction } from "../../bridge/index.js";
 import { builtin } from "../../builtins.js";
+import { onAbort } from "../signals.js";
 import type { CommandResult, SandboxCommand, SandboxExecutor } from "./sandbox.js";
 
 export interface LocalSandboxExecutorOptions {
@@ -71,13 +72,12 @@ function supervise(
     const stdout = collect(child.stdout);
     const stderr = collect(child.stderr);
 
-    const abort = () => stop(signal?.reason);
     const expire = () => stop(new DOMException("Command timed out", "TimeoutError"));
     const timer = setTimeout(expire, timeoutMs);
-    signal?.addEventListener("abort", abort);
+    const stopListening = onAbort(signal, () => stop(signal?.reason));
     child.on("close", (exitCode, killedBy) => {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
+      stopListening();
       if (failure) reject(failure.reason);
       else if (exitCode === null) reject(new Error(`Command terminated by ${killedBy}`));
       else resolve({ stdout: stdout(), stderr: stderr(), exitCode });
