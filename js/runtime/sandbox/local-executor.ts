@@ -2,7 +2,7 @@
 
 import { nativeFunction } from "../../bridge/index.js";
 import { builtin } from "../../builtins.js";
-import { onAbort } from "../signals.js";
+import { onAbort } from "../../followers.js";
 import type { CommandResult, SandboxCommand, SandboxExecutor } from "./sandbox.js";
 
 export interface LocalSandboxExecutorOptions {
