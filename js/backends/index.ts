@@ -8,4 +8,5 @@ export {
   type RedisInferCacheOptions,
   type RedisOptions,
 } from "./redis.js";
+export type * from "./runs/types.js";
 export * from "./sqlite.js";
