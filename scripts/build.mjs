@@ -12,7 +12,7 @@ import {
   rmSync,
   symlinkSync,
 } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
@@ -30,6 +30,15 @@ const packages = [
   { root: ".", sources: "js", users: ["packages", "bench"] },
   { root: "packages/retrieval", sources: "src", users: ["__test__", "examples"] },
 ];
+
+const bundling = {
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  packages: "external",
+  logLevel: "warning",
+};
 
 const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const entriesOf = (root) => Object.values(manifestOf(root).exports).filter(({ types }) => types);
@@ -84,16 +93,25 @@ async function buildJavaScript({ root, sources }) {
   for (const name of readdirSync(outdir).filter((name) => name.endsWith(".js"))) {
     rmSync(join(outdir, name));
   }
-  await build({
-    entryPoints,
-    outdir,
-    bundle: true,
-    splitting: true,
-    format: "esm",
-    platform: "node",
-    target: "node20",
-    packages: "external",
-    logLevel: "warning",
+  await build({ ...bundling, entryPoints, outdir, splitting: true });
+  if (manifestOf(root).bin) await buildCommand(build, entryPoints);
+}
+
+/** The command imports the library's entries as they are built, so that it adds nothing to them. */
+function buildCommand(build, entries) {
+  const toEntry = ({ path, resolveDir }) => {
+    const source = resolve(resolveDir, path.replace(/js$/, "ts"));
+    if (source.startsWith(resolve("js/cli"))) return undefined;
+    const entry = entries.find((entry) => resolve(entry.in) === source);
+    if (!entry) throw new Error("The command may import only the entries of the library");
+    return { path: `./${entry.out}.js`, external: true };
+  };
+  const setup = (hooks) => hooks.onResolve({ filter: /^\.\.\/.*\.js$/ }, toEntry);
+  return build({
+    ...bundling,
+    entryPoints: ["js/cli/main.ts"],
+    outfile: manifestOf(".").bin.ditto,
+    plugins: [{ name: "entries", setup }],
   });
 }
 

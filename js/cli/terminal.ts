@@ -1,0 +1,71 @@
+/** Results go to stdout and all else to stderr, with colour only on a terminal. */
+
+const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+
+export type Style = keyof typeof STYLES;
+
+export class Output {
+  readonly #stream: NodeJS.WriteStream;
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+    // A reader such as `head` may leave early, which is no reason to stop a run.
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EPIPE") throw error;
+    });
+  }
+
+  get isTerminal(): boolean {
+    return this.#stream.isTTY === true;
+  }
+
+  write(text: string): void {
+    this.#stream.write(text);
+  }
+
+  line(text = ""): void {
+    this.write(`${text}\n`);
+  }
+
+  /** On one line, unless a person is reading. */
+  json(value: unknown): void {
+    this.line(JSON.stringify(value, null, this.isTerminal ? 2 : undefined));
+  }
+
+  /** `hasColors` knows NO_COLOR and a dumb terminal. */
+  paint(style: Style, text: string): string {
+    return this.isTerminal && this.#stream.hasColors()
+      ? `\x1b[${STYLES[style]}m${text}\x1b[0m`
+      : text;
+  }
+
+  flush(): Promise<unknown> {
+    return new Promise((resolve) => this.#stream.write("", resolve));
+  }
+}
+
+export const stdout = new Output(process.stdout);
+export const stderr = new Output(process.stderr);
+
+/** `process.exit` would drop what a pipe has not taken yet. */
+export function flush(): Promise<unknown> {
+  return Promise.all([stdout.flush(), stderr.flush()]);
+}
+
+/** Escapes what would let a model's or a file's text move the cursor, or reorder a line. */
+export function printable(text: string): string {
+  return text.replace(
+    /(?![\n\t]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** Lines of aligned cells. */
+export function columns(rows: readonly (readonly string[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  }
+  const aligned = (row: readonly string[]) => row.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+  return rows.map((row) => aligned(row).join("  ").trimEnd()).join("\n");
+}
