@@ -1,0 +1,43 @@
+// Files that a task can read safely, and write again after a crash.
+
+import { createHash, randomUUID } from "node:crypto";
+import { constants, link, mkdir, open, rm, writeFile } from "node:fs/promises";
+import { basename, dirname } from "node:path";
+
+export const sha256 = (data: string | Uint8Array) =>
+  createHash("sha256").update(data).digest("hex");
+
+export const jsonText = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
+
+export const hasCode = (error: unknown, code: string) =>
+  error instanceof Error && "code" in error && error.code === code;
+
+/** Refuses a link, a pipe, a directory, and a file of more than `maxBytes`. */
+export async function readRegularFile(path: string, maxBytes = Infinity): Promise<Buffer> {
+  const refusal = `${basename(path)} is not a regular file`;
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  await using file = await open(path, flags).catch((error) => {
+    throw hasCode(error, "ELOOP") ? new Error(refusal) : error;
+  });
+  const stats = await file.stat();
+  if (!stats.isFile()) throw new Error(refusal);
+  if (stats.size > maxBytes) throw new Error(`${basename(path)} is over ${maxBytes} bytes`);
+  return await file.readFile();
+}
+
+/** The file appears whole or not at all. The same data may be written again, and no other. */
+export async function writeOnce(path: string, data: string | Uint8Array): Promise<void> {
+  await mkdir(dirname(path), { recursive: true });
+  const temporary = `${path}.${randomUUID()}.tmp`;
+  try {
+    await writeFile(temporary, data, { flush: true });
+    // Unlike a rename, a link never replaces what is there.
+    await link(temporary, path);
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+    const same = (await readRegularFile(path)).equals(Buffer.from(data));
+    if (!same) throw new Error(`${basename(path)} already exists with other content`);
+  } finally {
+    await rm(temporary, { force: true });
+  }
+}
