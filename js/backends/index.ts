@@ -8,5 +8,6 @@ export {
   type RedisInferCacheOptions,
   type RedisOptions,
 } from "./redis.js";
+export * from "./redis-artifacts.js";
 export type * from "./runs/types.js";
 export * from "./sqlite.js";
