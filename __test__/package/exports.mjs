@@ -30,7 +30,7 @@ const entries = {
       graph graphStep loadRuntimeConfig loadRuntimeConfigFile loop
       reconcileGraphCheckpoint restoreState runMcpFlow runRagFlow runReactFlow
       runSkillFlow runToolCallFlow serveWorkerIpc stateDigest validateAgent`,
-    added: `AgentSuspendedError failedNode`,
+    added: `AgentSuspendedError failedNode idempotencyKey`,
     types: `AgentBoundary AgentBoundaryDecision AgentCheckpoint AgentCheckpointOptions
       AgentCheckpointState AgentDefinition AgentDeployment AgentDiagnostic
       AgentEdgeCondition AgentExpression AgentGraph AgentGraphLoop AgentLoop AgentLoopStep
@@ -146,7 +146,7 @@ const entries = {
   },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
-    added: `connectRedis createRedisInferCache nativeFetch openSqliteMemory`,
+    added: `connectRedis createRedisArtifactStore createRedisInferCache nativeFetch openSqliteMemory`,
   },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker

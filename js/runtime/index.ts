@@ -16,6 +16,7 @@ export {
   graph,
   type RunOptions,
 } from "./graph.js";
+export * from "./idempotency.js";
 export type * from "./invocation.js";
 export {
   type AsyncGraphPlan,
