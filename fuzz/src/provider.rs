@@ -1,0 +1,55 @@
+//! What a model's server may send, read as each protocol.
+
+use crate::value::{Value, json};
+use crate::workers::infer::providers::{self, Cutter, Frame};
+
+const KINDS: [&str; 3] = ["openai-compatible", "anthropic", "gemini"];
+
+/// An array stands for the frames of a stream, and anything else for a whole reply.
+pub fn check_reply(reply: &Value) {
+    match reply {
+        Value::Array(frames) => {
+            let data = |frame: &Value| frame.as_text().or(json::stringify(frame).unwrap());
+            decode(&frames.iter().filter_map(data).map(Ok).collect::<Vec<_>>());
+        }
+        _ => KINDS.iter().for_each(|&kind| drop(providers::read_reply(&kind.into(), reply))),
+    }
+}
+
+/// Where the network splits the bytes must change nothing.
+pub fn check_stream(body: &[u8]) {
+    let cut = |size| {
+        let (mut cutter, mut frames) = (Cutter::default(), Vec::new());
+        body.chunks(size).map(Some).chain([None]).for_each(|it| cutter.cut(it, &mut frames));
+        frames
+    };
+    let frames = cut(usize::MAX);
+    assert_eq!(frames, cut(1 + body.len() % 7));
+    decode(&frames);
+}
+
+fn decode(frames: &[Frame]) {
+    for kind in KINDS {
+        let mut decoder = providers::decoder(&kind.into()).unwrap();
+        drop(Value::from_iter(decoder.push(frames.to_vec())));
+        drop(decoder.finish());
+    }
+}
+
+/// Only requests have one. The real module would bring a JSON Schema compiler into the build.
+pub mod output_format {
+    use crate::error::Result;
+    use crate::value::{Text, Value};
+
+    pub struct OutputFormat {
+        pub schema: Value,
+        pub name: Text,
+        pub is_strict: bool,
+    }
+
+    impl OutputFormat {
+        pub fn read(_: &Value) -> Result<Self> {
+            unreachable!("no target makes a request")
+        }
+    }
+}
