@@ -13,7 +13,16 @@ import { assertDeeplyFrozen, contextOf, item } from "./support/context.mjs";
 import { listen } from "./support/http.mjs";
 import { assistant, question, reply, user } from "./support/models.mjs";
 import { skipWithoutRedis, startRedis } from "./support/redis.mjs";
-import { config, deferred, echo, nextTurn, same, thrower, worker } from "./support/runtime.mjs";
+import {
+  config,
+  deferred,
+  echo,
+  nextTurn,
+  same,
+  thrower,
+  worker,
+  wrap,
+} from "./support/runtime.mjs";
 import { forkWorker, token } from "./transports/support.mjs";
 
 const { createDitto, graph, graphStep, Sandbox } = ditto;
@@ -75,15 +84,6 @@ function builtIns(visit = () => {}) {
 const runtimeOf = (workers, options) =>
   createDitto({ config, sandbox: { tools: ["probe"] }, workers, ...options });
 const hosting = (visit) => runtimeOf(builtIns(visit).workers);
-
-/** A copy of a definition whose calls go through `execute(inner, node, input, context)`. */
-const wrap = (definition, execute) => ({
-  ...definition,
-  instantiate() {
-    const inner = definition.instantiate();
-    return { execute: (...values) => execute(inner, ...values) };
-  },
-});
 
 /** An HTTP provider for a model server that answers `A`, and the bodies that the server got. */
 async function modelServer(t, options) {

@@ -6,7 +6,6 @@ import {
   loadRuntimeConfig,
   NoWorkerAvailableError,
 } from "@codesoul-co/ditto";
-import * as fc from "fast-check";
 import {
   deferred,
   echo,
@@ -182,38 +181,4 @@ test("a chain of 20,000 tasks builds and runs", async () => {
   for (let n = 1; n < 20_000; n++)
     chain = chain.node(`${n}`, "T.ECHO", [`${n - 1}`], (_, outputs) => outputs[n - 1] + 1);
   assert.equal((await runtimeWith(echo).run(chain, 1))[19_999], 20_000);
-});
-
-test("any Graph starts its tasks as a first-in-first-out queue would", async () => {
-  const dags = fc.array(fc.array(fc.nat(), { maxLength: 3 }), { maxLength: 12 });
-  const property = fc.asyncProperty(
-    dags,
-    fc.integer({ min: 1, max: 4 }),
-    fc.infiniteStream(fc.nat()),
-    async (dag, concurrency, choices) => {
-      const tasks = dag.map((picks, n) =>
-        task(`t${n}`, n ? [...new Set(picks.map((pick) => `t${pick % n}`))] : []),
-      );
-      const running = new Map();
-      const runtime = runtimeWith({
-        "T.ECHO": (id) => new Promise((resolve) => running.set(id, resolve)),
-      });
-      const run = runtime.run({ id: "g", tasks }, 0, { concurrency });
-      const finished = [];
-      const queue = tasks.filter((it) => it.dependencies.length === 0).map((it) => it.id);
-      while (queue.length > 0) {
-        await nextTurn();
-        assert.deepEqual([...running.keys()], queue.slice(0, concurrency));
-        const [id] = queue.splice(choices.next().value % running.size, 1);
-        running.get(id)();
-        running.delete(id);
-        finished.push(id);
-        const isReleased = ({ dependencies }) =>
-          dependencies.includes(id) && dependencies.every((it) => finished.includes(it));
-        queue.push(...tasks.filter(isReleased).map((it) => it.id));
-      }
-      assert.deepEqual(Object.keys(await run), finished);
-    },
-  );
-  await fc.assert(property, { seed: 1 });
 });

@@ -12,6 +12,15 @@ export function runtimeWith(nodes, options) {
   return runtime;
 }
 
+/** A copy of a definition whose calls go through `execute(inner, node, input, context)`. */
+export const wrap = (definition, execute) => ({
+  ...definition,
+  instantiate() {
+    const inner = definition.instantiate();
+    return { execute: (...values) => execute(inner, ...values) };
+  },
+});
+
 export const echo = { "T.ECHO": async (input) => input };
 
 /** A promise together with the functions that settle it. */
