@@ -93,7 +93,8 @@ async function buildJavaScript({ root, sources }) {
   for (const name of readdirSync(outdir).filter((name) => name.endsWith(".js"))) {
     rmSync(join(outdir, name));
   }
-  await build({ ...bundling, entryPoints, outdir, splitting: true });
+  const define = { PACKAGE_VERSION: JSON.stringify(manifestOf(root).version) };
+  await build({ ...bundling, entryPoints, outdir, define, splitting: true });
   if (manifestOf(root).bin) await buildCommand(build, entryPoints);
 }
 

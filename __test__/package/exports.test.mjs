@@ -2,9 +2,11 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
 import { projectRoot } from "../support/process.mjs";
+import { skipUnless } from "../support/requirements.mjs";
 import { entryNames, valuesOf } from "./exports.mjs";
 
 const [main, retrieval] = [".", "packages/retrieval"].map((folder) =>
@@ -27,6 +29,13 @@ for (const [index, entry] of entryNames.entries()) {
     assert.deepEqual(Object.keys(modules[index]), valuesOf(entry));
   });
 }
+
+test("`require` gives the same modules", {
+  skip: skipUnless(process.features.require_module, "needs a Node that can require ES modules"),
+}, () => {
+  const require = createRequire(import.meta.url);
+  for (const [index, entry] of entryNames.entries()) assert.equal(require(entry), modules[index]);
+});
 
 test("a name is the same object in every entry that has it", () => {
   const byName = new Map(exported);

@@ -9,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
@@ -16,35 +17,11 @@ import { delimiter, join, resolve } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { projectRoot, temporaryDirectory } from "../support/process.mjs";
+import { emptyProject, fixtures, quickStart } from "../support/project.mjs";
 import { entryNames, typesOf } from "./exports.mjs";
 
-const fixtures = join(projectRoot, "__test__/fixtures");
 const tool = (name) => join(projectRoot, "node_modules/.bin", name);
 const platform = `${process.platform}-${process.arch}`;
-
-/** An empty ESM project. `run` gives a program's output, and throws it if the program fails. */
-function emptyProject(t, variables) {
-  const cwd = temporaryDirectory(t);
-  writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
-  const env = { ...process.env, ...variables };
-  function run(program, ...values) {
-    const { error, status, stdout, stderr } = spawnSync(program, values, {
-      cwd,
-      env,
-      encoding: "utf8",
-    });
-    assert.ifError(error);
-    assert.equal(status, 0, stdout + stderr);
-    return stdout.trim();
-  }
-  return { cwd, run, installed: join(cwd, "node_modules/@codesoul-co/ditto") };
-}
-
-function quickStart({ cwd, run, installed }) {
-  cpSync(join(fixtures, "quickstart"), cwd, { recursive: true });
-  cpSync(join(installed, "agent_example.json"), join(cwd, "agent.json"));
-  return run(process.execPath, "app.mjs");
-}
 
 /** A folder for the PATH, with what npm needs and nothing else. */
 function nodeOnly(t) {
@@ -58,27 +35,38 @@ function nodeOnly(t) {
   return folder;
 }
 
+test("the release binary is under 15 MB", () => {
+  const { size } = statSync(join(projectRoot, `dist/ditto.${platform}.node`));
+  assert.ok(size < 15e6, `it has ${size} bytes`);
+});
+
 test("from tarballs, without Rust", async (t) => {
   const project = emptyProject(t, { PATH: nodeOnly(t) });
   const { cwd, run, installed } = project;
-  run("npm", "pack", "--ignore-scripts", projectRoot, join(projectRoot, "packages/retrieval"));
+  await run(
+    "npm",
+    "pack",
+    "--ignore-scripts",
+    projectRoot,
+    join(projectRoot, "packages/retrieval"),
+  );
   const tarballs = readdirSync(cwd)
     .filter((name) => name.endsWith(".tgz"))
     .map((name) => `./${name}`);
   assert.equal(tarballs.length, 2);
-  run("npm", "install", "--offline", ...tarballs);
+  await run("npm", "install", "--offline", ...tarballs);
   cpSync(join(fixtures, "consumer"), cwd, { recursive: true });
 
-  await t.test("the quick start runs", () => {
-    assert.equal(quickStart(project), "Hello Ditto");
+  await t.test("the quick start runs", async () => {
+    assert.equal(await quickStart(project), "Hello Ditto");
   });
 
-  await t.test("retrieval searches with the main package's addon", () => {
-    assert.equal(run(process.execPath, "search.mjs"), "hit RETRIEVAL_INVALID_BACKEND_OUTPUT");
+  await t.test("retrieval searches with the main package's addon", async () => {
+    assert.equal(await run(process.execPath, "search.mjs"), "hit RETRIEVAL_INVALID_BACKEND_OUTPUT");
   });
 
-  await t.test("the schema is where editors and `require.resolve` look for it", () => {
-    const found = run(
+  await t.test("the schema is where editors and `require.resolve` look for it", async () => {
+    const found = await run(
       process.execPath,
       "-p",
       'require.resolve("@codesoul-co/ditto/agent.schema.json")',
@@ -86,7 +74,17 @@ test("from tarballs, without Rust", async (t) => {
     assert.equal(found, join(installed, "dist/runtime/agent.schema.json"));
   });
 
-  await t.test("a strict consumer compiles, and finds every type in its entry", () => {
+  await t.test("a bundle runs with the package external, and says so otherwise", async () => {
+    const bundle = async (...options) => {
+      const output = ["--bundle", "--platform=node", "--format=esm", "--outfile=out/app.mjs"];
+      await run(tool("esbuild"), "app.mjs", ...output, ...options);
+      return run(process.execPath, "out/app.mjs");
+    };
+    assert.equal(await bundle("--external:@codesoul-co/ditto"), "Hello Ditto");
+    await assert.rejects(bundle(), /mark the package external/);
+  });
+
+  await t.test("a strict consumer compiles, and finds every type in its entry", async () => {
     symlinkSync(join(projectRoot, "node_modules/@types"), join(cwd, "node_modules/@types"));
     // The optional peer, which only its own entry needs.
     const peer = "node_modules/@opentelemetry";
@@ -97,7 +95,7 @@ test("from tarballs, without Rust", async (t) => {
         `export type { ${typesOf(entry)} } from "${entry}";`,
       );
     }
-    run(tool("tsc"));
+    await run(tool("tsc"));
   });
 
   await t.test("the typings have no `any`", () => {
@@ -113,22 +111,22 @@ test("from tarballs, without Rust", async (t) => {
   });
 
   for (const tarball of tarballs) {
-    await t.test(`publint and attw accept ${tarball}`, () => {
-      run(tool("publint"), tarball, "--strict");
-      run(tool("attw"), tarball, "--profile=esm-only", "--no-definitely-typed");
+    await t.test(`publint and attw accept ${tarball}`, async () => {
+      await run(tool("publint"), tarball, "--strict");
+      await run(tool("attw"), tarball, "--profile=esm-only", "--no-definitely-typed");
     });
   }
 
-  await t.test("a missing binary is reported with the platform and the remedy", () => {
+  await t.test("a missing binary is reported with the platform and the remedy", async () => {
     rmSync(join(installed, `dist/ditto.${platform}.node`));
-    assert.throws(
-      () => quickStart(project),
-      new RegExp(`no usable binary for ${platform}. Install`),
+    await assert.rejects(
+      quickStart(project),
+      new RegExp(`no usable binary for ${platform}(-\\w+)?. Install`),
     );
   });
 });
 
-test("from a git URL, which builds the last commit", (t) => {
+test("from a git URL, which builds the last commit", async (t) => {
   // The dependencies are compiled there already.
   const target = resolve(projectRoot, process.env.CARGO_TARGET_DIR ?? "target");
   const project = emptyProject(t, { CARGO_TARGET_DIR: target });
@@ -136,6 +134,6 @@ test("from a git URL, which builds the last commit", (t) => {
   t.after(() =>
     spawnSync("cargo", ["clean", "--release", "--package=ditto"], { cwd: projectRoot }),
   );
-  project.run("npm", "install", `git+${pathToFileURL(resolve(projectRoot))}`);
-  assert.equal(quickStart(project), "Hello Ditto");
+  await project.run("npm", "install", `git+${pathToFileURL(resolve(projectRoot))}`);
+  assert.equal(await quickStart(project), "Hello Ditto");
 });

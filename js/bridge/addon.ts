@@ -1,6 +1,6 @@
-/** Finds and loads the binary. `src/binding` documents each function. */
+/** What the binary exports. `src/binding` documents each function. */
 
-import { builtin } from "../builtins.js";
+import { loadBinary } from "./binary.js";
 
 export interface Addon {
   connect(gate: (request: number, offset: number, wait: number) => number, tape: ArrayBuffer): void;
@@ -38,24 +38,4 @@ export interface Addon {
   scheduleClose(schedule: number): void;
 }
 
-function load(): Addon {
-  const platform = `${process.platform}-${process.arch}`;
-  const path = builtin("node:url").fileURLToPath(
-    new URL(`ditto.${platform}.node`, import.meta.url),
-  );
-  // Unlike `require`, this gives each copy of this module (a test runner may make several) an
-  // environment of its own, and so its own tape.
-  const module = { exports: {} };
-  try {
-    process.dlopen(module, path);
-  } catch (cause) {
-    throw new Error(
-      `@codesoul-co/ditto has no usable binary for ${platform}. Install the package from its git ` +
-        "URL, or from a tarball packed on this platform. If you bundle, mark the package external.",
-      { cause },
-    );
-  }
-  return module.exports as Addon;
-}
-
-export const addon = load();
+export const addon = loadBinary() as Addon;
