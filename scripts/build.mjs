@@ -107,6 +107,7 @@ function buildCommand(build, entries) {
     if (!entry) throw new Error("The command may import only the entries of the library");
     return { path: `./${entry.out}.js`, external: true };
   };
+  cpSync("js/cli/template", "dist/template", { recursive: true });
   const setup = (hooks) => hooks.onResolve({ filter: /^\.\.\/.*\.js$/ }, toEntry);
   return build({
     ...bundling,

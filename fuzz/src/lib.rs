@@ -17,6 +17,7 @@ mod ditto {
     pub mod http_url;
     pub mod id;
     pub mod runtime;
+    pub mod spelling;
     pub mod transport;
 
     pub mod workers {

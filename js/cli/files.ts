@@ -1,13 +1,93 @@
-/** Reading the files that a command is given. */
+/** Reading what a command is given. Whatever cannot be read is thrown as a `ProblemsError`. */
 
-import { readFileSync } from "node:fs";
-import { type CompiledAgent, compileAgent, validateAgent } from "../index.js";
-import { ProblemsError } from "./failure.js";
+import { readFileSync, statSync } from "node:fs";
+import { getSystemErrorMap } from "node:util";
+import { type AgentDiagnostic, type CompiledAgent, compileAgent } from "../index.js";
+import { nativeFunction } from "../internal/index.js";
+import { foundIn, type Problem, ProblemsError, type Source } from "./problems.js";
+
+/** A checkpoint holds no more than this either. */
+const MAX_BYTES = 128 << 20;
+
+/** The Workers that a run would have. It is not complete if a host may bring more. */
+export interface Offer {
+  readonly keys: readonly string[];
+  readonly nodeTypes: readonly string[];
+  readonly isComplete: boolean;
+}
+
+const checkJson = nativeFunction<(text: string) => Problem | undefined>("check.json");
+const checkDefinition =
+  nativeFunction<(text: string, offer?: Offer) => Problem[]>("check.definition");
+const locate =
+  nativeFunction<(text: string, diagnostic: AgentDiagnostic) => Problem>("check.locate");
+
+export function readSource(file: string): Source {
+  let bytes: Uint8Array;
+  try {
+    refuseLarge(file, statSync(file).size);
+    bytes = readFileSync(file);
+  } catch (error) {
+    const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+    throw reason ? unreadable(file, `cannot be read: ${reason}`) : error;
+  }
+  return decoded(file, bytes);
+}
+
+export async function readStdin(): Promise<Source> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    size += chunk.length;
+    refuseLarge("stdin", size);
+  }
+  return decoded("stdin", Buffer.concat(chunks));
+}
+
+function refuseLarge(file: string, size: number): void {
+  if (size > MAX_BYTES) throw unreadable(file, `is larger than ${MAX_BYTES >> 20} MiB`);
+}
+
+function decoded(file: string, bytes: Uint8Array): Source {
+  try {
+    return { file, text: new TextDecoder("utf-8", { fatal: true }).decode(bytes) };
+  } catch {
+    throw unreadable(file, "is not UTF-8 text", "save it with the encoding UTF-8");
+  }
+}
+
+function unreadable(file: string, reason: string, hint?: string): ProblemsError {
+  const message = `the file ${reason}`;
+  return new ProblemsError([
+    { severity: "error", code: "UNREADABLE_FILE", message, file, ...(hint && { hint }) },
+  ]);
+}
+
+/** A `hint` replaces the guess at what went wrong. */
+export function parseJson(source: Source, hint?: string): unknown {
+  try {
+    return JSON.parse(source.text);
+  } catch (error) {
+    const problem = checkJson(source.text);
+    if (!problem) throw error;
+    throw new ProblemsError(foundIn(source, [{ ...problem, ...(hint && { hint }) }]));
+  }
+}
+
+export function definitionProblems(source: Source, offer?: Offer): Problem[] {
+  return foundIn(source, checkDefinition(source.text, offer));
+}
+
+/** A problem at the place in some JSON that its `path` points to. */
+export function located(source: Source, diagnostic: AgentDiagnostic): Problem {
+  return foundIn(source, [locate(source.text, diagnostic)])[0] as Problem;
+}
 
 /** Compiles an `agent.json`, or throws all of its problems. */
 export function readDefinition(file: string): CompiledAgent {
-  const source = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
-  const problems = validateAgent(source, { all: true });
-  if (problems.length === 0) return compileAgent(source);
-  throw new ProblemsError(problems.map((problem) => ({ ...problem, severity: "error", file })));
+  const source = readSource(file);
+  const problems = definitionProblems(source);
+  if (problems.length > 0) throw new ProblemsError(problems);
+  return compileAgent(parseJson(source));
 }

@@ -1,13 +1,16 @@
 #!/usr/bin/env node
+
 /** The `ditto` command. It uses the library through its entries, as any host does. */
 
-import { check } from "./check.js";
 import { type Command, dispatch } from "./command.js";
+import { check } from "./commands/check.js";
+import { init } from "./commands/init.js";
 import { reportFailure } from "./failure.js";
 import { flush } from "./terminal.js";
 
 /** In the order of `ditto --help`. */
 const commands: Readonly<Record<string, Command>> = {
+  init,
   check,
 };
 

@@ -6,6 +6,8 @@ export type Style = keyof typeof STYLES;
 
 export class Output {
   readonly #stream: NodeJS.WriteStream;
+  #isMidLine = false;
+  #hasStatus = false;
 
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
@@ -19,8 +21,28 @@ export class Output {
     return this.#stream.isTTY === true;
   }
 
+  get canRedraw(): boolean {
+    return this.isTerminal && process.env.TERM !== "dumb";
+  }
+
   write(text: string): void {
+    if (text === "") return;
+    stderr.showStatus("");
     this.#stream.write(text);
+    this.#isMidLine = !text.endsWith("\n");
+  }
+
+  /** Ends a line that streamed text has left open. */
+  endLine(): void {
+    if (this.#isMidLine) this.line();
+  }
+
+  /** A last line on a terminal, which lasts until the next one or until anything is written. */
+  showStatus(text: string): void {
+    if (!this.canRedraw || this.#isMidLine || (text === "" && !this.#hasStatus)) return;
+    const fitted = text.slice(0, (this.#stream.columns || 80) - 1);
+    this.#stream.write(`\r\x1b[K${fitted && this.paint("dim", fitted)}`);
+    this.#hasStatus = text !== "";
   }
 
   line(text = ""): void {
@@ -30,6 +52,13 @@ export class Output {
   /** On one line, unless a person is reading. */
   json(value: unknown): void {
     this.line(JSON.stringify(value, null, this.isTerminal ? 2 : undefined));
+  }
+
+  /** A value of a run: a text as it is, and anything else as JSON. */
+  value(value: unknown): void {
+    const text = typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2);
+    this.write(this.isTerminal ? printable(text) : text);
+    this.endLine();
   }
 
   /** `hasColors` knows NO_COLOR and a dumb terminal. */
@@ -68,4 +97,16 @@ export function columns(rows: readonly (readonly string[])[]): string {
   }
   const aligned = (row: readonly string[]) => row.map((cell, at) => cell.padEnd(widths[at] ?? 0));
   return rows.map((row) => aligned(row).join("  ").trimEnd()).join("\n");
+}
+
+/** `1 call`, `2 calls`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A command line to be pasted into a POSIX shell. */
+export function commandLine(...words: readonly string[]): string {
+  const quoted = (word: string) =>
+    /^[\w./=:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  return printable(["ditto", ...words].map(quoted).join(" "));
 }

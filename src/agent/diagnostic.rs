@@ -23,7 +23,7 @@ pub enum Code {
 }
 
 impl Code {
-    fn as_str(self) -> &'static str {
+    pub fn as_str(self) -> &'static str {
         match self {
             Self::InvalidValue => "INVALID_VALUE",
             Self::UnknownField => "UNKNOWN_FIELD",
@@ -71,7 +71,7 @@ impl fmt::Display for Pointer {
     }
 }
 
-fn segments(path: &str) -> Vec<Text> {
+pub fn segments(path: &str) -> Vec<Text> {
     let unescaped = |segment: &str| segment.replace("~1", "/").replace("~0", "~").into();
     path.split('/').skip(1).map(unescaped).collect()
 }

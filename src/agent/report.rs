@@ -5,11 +5,10 @@ use std::rc::Rc;
 
 use super::diagnostic::with_detail;
 use crate::error::{Error, Result};
+use crate::spelling::{did_you_mean, one_of};
 
 /// Checking ends after this many problems.
 const MAX_PROBLEMS: usize = 200;
-/// Longer names get no hint, since comparing two takes the product of their lengths.
-const MAX_HINTED_LENGTH: usize = 64;
 
 /// By default the first problem ends the checking. One that is `collecting` notes it and goes on.
 #[derive(Clone, Default)]
@@ -40,25 +39,18 @@ impl Report {
         self.0.map(|problems| problems.take()).unwrap_or_default()
     }
 
-    /// Adds to `problem` the candidate that `name` is most likely a slip for.
+    /// Adds to `problem` the candidate that `name` is most likely a slip for, and the choices.
     pub fn hinted<S: AsRef<str>>(
         &self,
         problem: Error,
         name: &str,
         candidates: impl IntoIterator<Item = S>,
     ) -> Error {
-        if self.0.is_none() || name.len() > MAX_HINTED_LENGTH {
+        if self.0.is_none() {
             return problem;
         }
-        let tolerance = (name.len() / 3).max(1);
-        let distance = |it: &str| strsim::osa_distance(&name.to_lowercase(), &it.to_lowercase());
-        let closest = candidates
-            .into_iter()
-            .filter(|it| it.as_ref() != name && it.as_ref().len().abs_diff(name.len()) <= tolerance)
-            .map(|it| (distance(it.as_ref()), it))
-            .filter(|(distance, _)| *distance <= tolerance)
-            .min_by_key(|(distance, _)| *distance);
-        let hint = closest.map(|(_, it)| format!("did you mean \"{}\"?", it.as_ref()));
-        with_detail(problem, object! { "hint" =>? hint })
+        let candidates: Vec<S> = candidates.into_iter().collect();
+        let (hint, choices) = (did_you_mean(name, &candidates), one_of(&candidates));
+        with_detail(problem, object! { "hint" =>? hint, "choices" =>? choices })
     }
 }

@@ -7,6 +7,48 @@ use crate::http_url;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::providers::headers;
 
+const STAGE: &str = "DITTO_RUNTIME_ENV";
+const WORKSPACE: &str = "DITTO_RUNTIME_WORKSPACE";
+pub const PROVIDERS: &str = "DITTO_SHARED_PROVIDERS";
+const MODEL_PROVIDER: &str = "DITTO_WORKER_INFER_MODEL_PROVIDER";
+const MODEL: &str = "DITTO_WORKER_INFER_MODEL";
+const TOOLS: &str = "DITTO_SHARED_SANDBOX_ALLOW_TOOLS";
+const MCP: &str = "DITTO_SHARED_SANDBOX_ALLOW_MCP";
+const SKILLS: &str = "DITTO_SHARED_SANDBOX_ALLOW_SKILLS";
+pub const NETWORK: &str = "DITTO_SHARED_SANDBOX_ALLOW_NETWORK";
+const READ: &str = "DITTO_SHARED_SANDBOX_ALLOW_READ";
+const WRITE: &str = "DITTO_SHARED_SANDBOX_ALLOW_WRITE";
+const EXECUTE: &str = "DITTO_SHARED_SANDBOX_ALLOW_EXECUTE";
+
+/// All but a provider's. The last ones are read by the log and by hosts, not by the loader.
+pub const VARIABLES: [&str; 19] = [
+    STAGE,
+    WORKSPACE,
+    PROVIDERS,
+    MODEL_PROVIDER,
+    MODEL,
+    TOOLS,
+    MCP,
+    SKILLS,
+    NETWORK,
+    READ,
+    WRITE,
+    EXECUTE,
+    "DITTO_LOG",
+    "DITTO_TRANSPORT_HTTP_WORKER_TOKEN",
+    "DITTO_WORKER_CONTEXT_REDIS_URL",
+    "DITTO_WORKER_INTERACTION_BRAVE_SEARCH_API_KEY",
+    "DITTO_WORKER_RETRIEVAL_EMBEDDING_API_KEY",
+    "DITTO_WORKER_RETRIEVAL_EMBEDDING_BASE_URL",
+    "DITTO_WORKER_RETRIEVAL_EMBEDDING_MODEL",
+];
+
+pub const PROVIDER_FIELDS: [&str; 5] = ["KIND", "BASE_URL", "API_KEY", "MODEL", "HEADERS"];
+
+pub fn provider_variable(provider: &str, field: &str) -> String {
+    format!("DITTO_SHARED_PROVIDER_{}_{field}", provider.to_uppercase())
+}
+
 /// The host's own `env` object, which need not be the process's.
 pub struct Environment {
     pub variables: Value,
@@ -26,62 +68,93 @@ pub(super) struct Deployment {
 impl Environment {
     /// `tuning` is the checked section `shared.providers`.
     pub(super) fn read(&self, tuning: &Value) -> Result<Deployment> {
-        self.refuse_retired_names()?;
-        let stage = self.get("DITTO_RUNTIME_ENV")?.unwrap_or("development".into());
-        if !matches!(&*stage, "development" | "test" | "production") {
-            return Err(Error::new("Invalid DITTO_RUNTIME_ENV"));
-        }
+        self.names.iter().try_for_each(|name| self.refuse_retired(name))?;
+        let stage = self.stage()?;
         let providers = self.providers(tuning)?;
         Ok(Deployment {
             stage,
-            workspace: self.get("DITTO_RUNTIME_WORKSPACE")?.unwrap_or_default(),
-            model: self.model(&providers)?,
+            workspace: self.get(WORKSPACE)?.unwrap_or_default(),
+            model: self.model()?,
             providers,
             sandbox: object! {
-                "tools" => Value::from_iter(self.list("DITTO_SHARED_SANDBOX_ALLOW_TOOLS")?),
-                "mcp" => Value::from_iter(self.list("DITTO_SHARED_SANDBOX_ALLOW_MCP")?),
-                "skills" => Value::from_iter(self.list("DITTO_SHARED_SANDBOX_ALLOW_SKILLS")?),
-                "network" => Value::from_iter(self.list("DITTO_SHARED_SANDBOX_ALLOW_NETWORK")?),
-                "read" => self.flag("DITTO_SHARED_SANDBOX_ALLOW_READ")?,
-                "write" => self.flag("DITTO_SHARED_SANDBOX_ALLOW_WRITE")?,
-                "execute" => self.flag("DITTO_SHARED_SANDBOX_ALLOW_EXECUTE")?,
+                "tools" => Value::from_iter(self.list(TOOLS)?),
+                "mcp" => Value::from_iter(self.list(MCP)?),
+                "skills" => Value::from_iter(self.list(SKILLS)?),
+                "network" => Value::from_iter(self.list(NETWORK)?),
+                "read" => self.flag(READ)?,
+                "write" => self.flag(WRITE)?,
+                "execute" => self.flag(EXECUTE)?,
             },
         })
     }
 
-    fn refuse_retired_names(&self) -> Result<()> {
-        for name in &self.names {
-            if let Some(advice) = retirement(name)
-                && self.get(name)?.is_some()
-            {
-                return Err(Error::new(advice));
-            }
+    /// Whatever `read` could fail with, rather than only the first.
+    pub fn failures(&self, tuning: &Value) -> Result<Vec<Error>> {
+        let providers = self.list(PROVIDERS)?;
+        let retired = self.names.iter().map(|name| self.refuse_retired(name).err());
+        let provider = |at| self.listed_provider(&providers, at, tuning).err();
+        let failures = retired
+            .chain([self.stage().err()])
+            .chain((0..providers.len()).map(provider))
+            .chain([self.model().err()])
+            .chain([READ, WRITE, EXECUTE].map(|name| self.flag(name).err()));
+        Ok(failures.flatten().collect())
+    }
+
+    fn refuse_retired(&self, name: &str) -> Result<()> {
+        match retirement(name) {
+            Some(advice) if self.get(name)?.is_some() => Err(invalid(name, advice, None)),
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    fn stage(&self) -> Result<Text> {
+        let stage = self.get(STAGE)?.unwrap_or("development".into());
+        if !matches!(&*stage, "development" | "test" | "production") {
+            let hint = "expected development, test or production";
+            return Err(invalid(STAGE, format!("Invalid {STAGE}"), Some(hint)));
+        }
+        Ok(stage)
     }
 
     fn providers(&self, tuning: &Value) -> Result<Object> {
-        let mut providers = Object::default();
-        for name in self.list("DITTO_SHARED_PROVIDERS")? {
-            if !is_provider_name(&name) || providers.contains_key(&name) {
-                return Err(Error::new(format!("Invalid or duplicate provider: {name}")));
-            }
-            let provider = self.provider(&name, &tuning.own_path(std::slice::from_ref(&name))?)?;
-            providers.insert(name, provider);
-        }
-        Ok(providers)
+        let names = self.list(PROVIDERS)?;
+        let entry =
+            |(at, name): (_, &Text)| Ok((name.clone(), self.listed_provider(&names, at, tuning)?));
+        names.iter().enumerate().map(entry).collect()
     }
 
-    fn provider(&self, name: &str, tuning: &Value) -> Result<Value> {
-        let variable = |field| format!("DITTO_SHARED_PROVIDER_{}_{field}", name.to_uppercase());
+    fn listed_provider(&self, names: &[Text], at: usize, tuning: &Value) -> Result<Value> {
+        let name = &names[at];
+        if !is_provider_name(name) || names[..at].contains(name) {
+            let hint = "list each once, in lower-case letters, digits and _, with commas between";
+            let message = format!("Invalid or duplicate provider: {name}");
+            return Err(invalid(PROVIDERS, message, Some(hint)));
+        }
+        self.provider(name, &tuning.own_path(std::slice::from_ref(name))?)
+    }
+
+    pub fn provider(&self, name: &str, tuning: &Value) -> Result<Value> {
+        let variable = |field| provider_variable(name, field);
         let kind = self.get(&variable("KIND"))?.unwrap_or("openai-compatible".into());
         let vendor_url = match &*kind {
             "openai-compatible" => "https://api.openai.com/v1",
             "anthropic" => "https://api.anthropic.com/v1",
             "gemini" => "https://generativelanguage.googleapis.com/v1beta",
-            _ => return Err(Error::new(format!("Invalid provider kind: {name}"))),
+            _ => {
+                let hint = Some("expected openai-compatible, anthropic or gemini");
+                return Err(invalid(
+                    &variable("KIND"),
+                    format!("Invalid provider kind: {name}"),
+                    hint,
+                ));
+            }
         };
-        let url = base_url(name, &self.get(&variable("BASE_URL"))?.unwrap_or(vendor_url.into()))?;
+        let written = self.get(&variable("BASE_URL"))?.unwrap_or(vendor_url.into());
+        let url = base_url(name, &written).map_err(|error| {
+            let hint = "expected an http(s) URL without credentials, query or fragment";
+            error.with_detail(object! { "variable" => variable("BASE_URL"), "hint" => hint })
+        })?;
         let [max_tokens_field, options, retry, concurrency, headers] =
             tuning.fields(["maxTokensField", "options", "retry", "concurrency", "headers"])?;
         if max_tokens_field.is_defined() && kind != "openai-compatible" {
@@ -104,24 +177,26 @@ impl Environment {
     fn headers(&self, variable: &str, written: Value) -> Result<Value> {
         let Some(text) = self.nonempty(variable)? else { return Ok(written) };
         let secret = json::parse(&text).ok().filter(Value::is_object);
-        let secret =
-            secret.ok_or_else(|| Error::new(format!("{variable} must be a JSON object")))?;
+        let secret = secret
+            .ok_or_else(|| invalid(variable, format!("{variable} must be a JSON object"), None))?;
         headers::extra(variable, &secret)?;
         written.spread(&secret)
     }
 
-    fn model(&self, providers: &Object) -> Result<Option<Value>> {
-        const PROVIDER: &str = "DITTO_WORKER_INFER_MODEL_PROVIDER";
-        const MODEL: &str = "DITTO_WORKER_INFER_MODEL";
-        match (self.nonempty(PROVIDER)?, self.nonempty(MODEL)?) {
+    fn model(&self) -> Result<Option<Value>> {
+        match (self.nonempty(MODEL_PROVIDER)?, self.nonempty(MODEL)?) {
             (None, None) => Ok(None),
-            (Some(provider), Some(model)) if providers.contains_key(&provider) => {
+            (Some(provider), Some(model)) if self.list(PROVIDERS)?.contains(&provider) => {
                 Ok(Some(object! { "provider" => provider, "model" => model }))
             }
             (Some(provider), Some(_)) => {
-                Err(Error::new(format!("Default provider is not configured: {provider}")))
+                let message = format!("Default provider is not configured: {provider}");
+                Err(invalid(MODEL_PROVIDER, message, Some(&format!("add it to {PROVIDERS}"))))
             }
-            _ => Err(Error::new(format!("Set {PROVIDER} and {MODEL} together"))),
+            (provider, _) => {
+                let given = if provider.is_some() { MODEL_PROVIDER } else { MODEL };
+                Err(invalid(given, format!("Set {MODEL_PROVIDER} and {MODEL} together"), None))
+            }
         }
     }
 
@@ -130,11 +205,11 @@ impl Environment {
         self.variables.get(name)?.present().map(Value::to_js_string).transpose()
     }
 
-    fn nonempty(&self, name: &str) -> Result<Option<Text>> {
+    pub fn nonempty(&self, name: &str) -> Result<Option<Text>> {
         Ok(self.get(name)?.filter(|value| !value.is_empty()))
     }
 
-    fn list(&self, name: &str) -> Result<Vec<Text>> {
+    pub fn list(&self, name: &str) -> Result<Vec<Text>> {
         let value = self.get(name)?.unwrap_or_default();
         let pieces = value.split(',').map(|piece| piece.trim_matches(Text::is_space));
         Ok(pieces.filter(|piece| !piece.is_empty()).map(Text::from).collect())
@@ -144,13 +219,18 @@ impl Environment {
         match self.get(name)?.as_deref() {
             Some("true") => Ok(true),
             Some("false") | None => Ok(false),
-            Some(_) => Err(Error::new(format!("{name} must be true or false"))),
+            Some(_) => Err(invalid(name, format!("{name} must be true or false"), None)),
         }
     }
 }
 
+/// A plain `Error` for a host. The detail is for `ditto check`.
+fn invalid(variable: &str, message: String, hint: Option<&str>) -> Error {
+    Error::detailed("Error", message, object! { "variable" => variable, "hint" =>? hint })
+}
+
 /// What to tell someone who still sets a variable of an earlier release.
-fn retirement(variable: &str) -> Option<String> {
+pub fn retirement(variable: &str) -> Option<String> {
     let name = variable.strip_prefix("DITTO_")?;
     let of_provider = name.strip_prefix("SHARED_").unwrap_or(name).strip_prefix("PROVIDER_");
     let is_tuning = |suffix| of_provider?.strip_suffix(suffix).filter(|name| !name.is_empty());

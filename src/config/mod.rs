@@ -1,7 +1,7 @@
 //! Combines settings (behaviour) and the environment (credentials, endpoints, permissions) into a
 //! `RuntimeConfig`. The two own different fields, so neither ever overrides the other.
 
-mod environment;
+pub mod environment;
 pub mod settings;
 pub mod yaml;
 

@@ -6,7 +6,7 @@ use Rule::{Check, Integer, Section};
 
 use super::is_provider_name;
 use crate::error::{Error, Result, ensure};
-use crate::value::{MAX_SAFE_INTEGER, Object, Value};
+use crate::value::{MAX_SAFE_INTEGER, Object, Text, Value};
 use crate::workers::context::policy::Policy;
 use crate::workers::infer::check::INPUT;
 use crate::workers::infer::input::Generation;
@@ -23,7 +23,7 @@ enum Rule {
     Integer(i64, i64),
     Section(Stages),
     /// Takes the dotted path and the value, and like a section is skipped for `undefined`.
-    Check(fn(&str, &Value) -> Result<()>),
+    Check(fn(&str, &Value) -> Checked),
 }
 
 const POSITIVE: Rule = Integer(1, MAX_SAFE_INTEGER);
@@ -124,10 +124,10 @@ const STRATEGIES: Stages = &[&[
 /// `providers` checks `maxTokensField`, as its message names the provider.
 const PROVIDER: Stages = &[&[
     ("maxTokensField", Check(|_, _| Ok(()))),
-    ("options", Check(|path, value| mapping(path, value, |_| true).map(drop))),
+    ("options", Check(|path, value| mapping(path, value, None).map(drop))),
     ("retry", Check(retry_policy)),
     ("concurrency", POSITIVE),
-    ("headers", Check(|path, value| headers::extra(path, value).map(drop))),
+    ("headers", Check(|path, value| Ok(headers::extra(path, value).map(drop)?))),
 ]];
 
 const RETRY: Stages = &[&[
@@ -139,111 +139,144 @@ const RETRY: Stages = &[&[
 /// The root is called `config` in messages, but its children's paths do not begin with that.
 const ROOT_PATH: &str = "config";
 
+/// A problem, and the keys that lead to it.
+pub struct Offence {
+    pub error: Error,
+    pub path: Vec<Text>,
+    /// If the last key is unknown, those that its mapping may have.
+    pub known: Option<Vec<&'static str>>,
+}
+
+type Checked<T = ()> = Result<T, Offence>;
+
+impl Offence {
+    fn under(mut self, key: impl Into<Text>) -> Self {
+        self.path.insert(0, key.into());
+        self
+    }
+}
+
+impl From<Error> for Offence {
+    fn from(error: Error) -> Self {
+        Self { error, path: Vec::new(), known: None }
+    }
+}
+
 /// Checks a whole `RuntimeSettings` object.
 pub fn check(settings: &Value) -> Result<()> {
-    section(ROOT_PATH, settings, ROOT)
+    first_offence(settings).map_or(Ok(()), |offence| Err(offence.error))
+}
+
+pub fn first_offence(settings: &Value) -> Option<Offence> {
+    section(ROOT_PATH, settings, ROOT).err()
 }
 
 /// Checks an `InferSettings` object as the section `workers.infer`.
 pub fn check_infer(settings: &Value) -> Result<()> {
-    section("workers.infer", settings, INFER)
+    section("workers.infer", settings, INFER).map_err(|offence| offence.error)
 }
 
-fn section(path: &str, value: &Value, stages: Stages) -> Result<()> {
-    let rule_in = |stage: &[(&str, Rule)], key: &str| {
-        stage.iter().find(|(name, _)| *name == key).map(|(_, rule)| *rule)
-    };
-    let written = mapping(path, value, |key| stages.iter().any(|s| rule_in(s, key).is_some()))?;
+fn section(path: &str, value: &Value, stages: Stages) -> Checked {
+    let known: Vec<_> = stages.iter().copied().flatten().map(|(name, _)| *name).collect();
+    let written = mapping(path, value, Some(&known))?;
     for stage in stages {
         for (key, value) in written.iter() {
             let child =
                 || if path == ROOT_PATH { key.to_string() } else { format!("{path}.{key}") };
-            match rule_in(stage, key) {
+            let checked = match stage.iter().find(|(name, _)| key == name).map(|(_, rule)| *rule) {
                 Some(Integer(min, max))
                     if !value.as_integer().is_some_and(|n| (min..=max).contains(&n)) =>
                 {
-                    let problem = format!("{path}.{key} must be an integer in {min}..{max}");
-                    return Err(Error::new(problem));
+                    refuse(format!("{path}.{key} must be an integer in {min}..{max}"))
                 }
-                Some(Section(stages)) if value.is_defined() => section(&child(), value, stages)?,
-                Some(Check(check)) if value.is_defined() => check(&child(), value)?,
-                _ => {}
-            }
+                Some(Section(stages)) if value.is_defined() => section(&child(), value, stages),
+                Some(Check(check)) if value.is_defined() => check(&child(), value),
+                _ => Ok(()),
+            };
+            checked.map_err(|offence| offence.under(key))?;
         }
     }
     Ok(())
 }
 
-fn mapping(path: &str, value: &Value, is_known: impl Fn(&str) -> bool) -> Result<Rc<Object>> {
+/// Without `known`, it may have any key that is not reserved.
+fn mapping(path: &str, value: &Value, known: Option<&[&'static str]>) -> Checked<Rc<Object>> {
     let entries =
         value.entries()?.ok_or_else(|| Error::new(format!("{path} must be an object")))?;
     let is_reserved = |key: &str| matches!(key, "__proto__" | "constructor" | "prototype");
+    let is_known = |key: &str| known.is_none_or(|known| known.contains(&key));
     if let Some(key) = entries.keys().find(|key| is_reserved(key) || !is_known(key)) {
-        return Err(Error::new(format!("Unknown setting: {path}.{key}")));
+        let error = Error::new(format!("Unknown setting: {path}.{key}"));
+        let known = Some(known.unwrap_or_default().to_vec());
+        return Err(Offence { error, path: vec![key.clone()], known });
     }
     Ok(entries)
 }
 
-fn generation(path: &str, value: &Value) -> Result<()> {
-    mapping(path, value, |key| {
-        matches!(key, "temperature" | "topP" | "topK" | "maxTokens" | "seed" | "stop")
-    })?;
-    Generation::read(INPUT, value).map(drop)
+fn refuse(problem: String) -> Checked {
+    Err(Error::new(problem).into())
 }
 
-fn http_client(path: &str, value: &Value) -> Result<()> {
+fn generation(path: &str, value: &Value) -> Checked {
+    mapping(path, value, Some(&["temperature", "topP", "topK", "maxTokens", "seed", "stop"]))?;
+    Ok(Generation::read(INPUT, value).map(drop)?)
+}
+
+fn http_client(path: &str, value: &Value) -> Checked {
     let is_known = matches!(value.as_text().as_deref(), Some("fetch" | "native"));
-    ensure(is_known, &format!("{path} must be fetch or native"))
+    Ok(ensure(is_known, &format!("{path} must be fetch or native"))?)
 }
 
-fn context_policy(path: &str, value: &Value) -> Result<()> {
-    let written = mapping(path, value, |key| {
-        matches!(key, "maxInlineBytes" | "maxItems" | "maxTokens" | "duplicate" | "missingRemoval")
-    })?;
+fn context_policy(path: &str, value: &Value) -> Checked {
+    let known = ["maxInlineBytes", "maxItems", "maxTokens", "duplicate", "missingRemoval"];
+    let written = mapping(path, value, Some(&known))?;
     // Spreading keeps a written `null` or `undefined`, which is then refused.
     let defaults = Policy::resolve(&Value::Undefined)?.to_value();
-    Policy::read(&defaults.spread(&Value::Object(written))?).map(drop)
+    Ok(Policy::read(&defaults.spread(&Value::Object(written))?).map(drop)?)
 }
 
 /// Spreading a default of `null` makes `maxAttempts` required.
-fn retry_policy(path: &str, value: &Value) -> Result<()> {
-    let written = Value::Object(mapping(path, value, |_| true)?);
+fn retry_policy(path: &str, value: &Value) -> Checked {
+    let written = Value::Object(mapping(path, value, None)?);
     section(path, &object! { "maxAttempts" => Value::Null }.spread(&written)?, RETRY)
 }
 
-fn flag(path: &str, value: &Value) -> Result<()> {
-    value.as_bool().map(drop).ok_or_else(|| Error::new(format!("{path} must be true or false")))
+fn flag(path: &str, value: &Value) -> Checked {
+    Ok(ensure(value.as_bool().is_some(), &format!("{path} must be true or false"))?)
 }
 
-fn key_prefix(path: &str, value: &Value) -> Result<()> {
+fn key_prefix(path: &str, value: &Value) -> Checked {
     text_that(path, value, |prefix| !prefix.is_empty())
 }
 
-fn deliberation_mode(path: &str, value: &Value) -> Result<()> {
+fn deliberation_mode(path: &str, value: &Value) -> Checked {
     text_that(path, value, |mode| matches!(mode, "select" | "merge" | "consensus" | "debate"))
 }
 
-fn text_that(path: &str, value: &Value, is_valid: fn(&str) -> bool) -> Result<()> {
+fn text_that(path: &str, value: &Value, is_valid: fn(&str) -> bool) -> Checked {
     match value.as_text() {
         Some(text) if is_valid(&text) => Ok(()),
-        _ => Err(Error::new(format!("Invalid {path}"))),
+        _ => refuse(format!("Invalid {path}")),
     }
 }
 
-fn providers(path: &str, value: &Value) -> Result<()> {
-    for (name, provider) in mapping(path, value, |_| true)?.iter() {
-        if !is_provider_name(name) {
-            return Err(Error::new(format!("Invalid provider name: {name}")));
-        }
-        let Some(provider) = provider.defined() else { continue };
-        let path = format!("{path}.{name}");
-        section(&path, provider, PROVIDER)?;
-        let field = provider.get("maxTokensField")?;
-        if field.is_defined()
-            && !matches!(field.as_text().as_deref(), Some("max_tokens" | "max_completion_tokens"))
-        {
-            return Err(invalid_max_tokens_field(name));
-        }
+fn providers(path: &str, value: &Value) -> Checked {
+    mapping(path, value, None)?.iter().try_for_each(|(name, written)| {
+        provider(&format!("{path}.{name}"), name, written).map_err(|offence| offence.under(name))
+    })
+}
+
+fn provider(path: &str, name: &str, value: &Value) -> Checked {
+    if !is_provider_name(name) {
+        return refuse(format!("Invalid provider name: {name}"));
+    }
+    let Some(provider) = value.defined() else { return Ok(()) };
+    section(path, provider, PROVIDER)?;
+    let field = provider.get("maxTokensField")?;
+    if field.is_defined()
+        && !matches!(field.as_text().as_deref(), Some("max_tokens" | "max_completion_tokens"))
+    {
+        return Err(Offence::from(invalid_max_tokens_field(name)).under("maxTokensField"));
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use regex_lite::{Captures, Regex};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
 use crate::error::{Error, Result};
+use crate::outline::{Member, Outline, Position};
 use crate::value::{Object, Text, Value};
 
 /// The parser's own limit for flow collections, applied to block collections too.
@@ -17,12 +18,16 @@ const MAX_NESTING: usize = 255;
 
 /// A text without a document gives `null`.
 pub fn parse(text: &Text) -> Result<Value> {
+    parse_with_outline(text).map(|(value, _)| value)
+}
+
+pub fn parse_with_outline(text: &Text) -> Result<(Value, Outline)> {
     let source = join_escaped_pairs(text.to_utf8());
-    let mut reader = Reader(Parser::new_from_str(&source));
+    let mut reader = Reader { parser: Parser::new_from_str(&source), outline: Outline::default() };
     let mut root = None;
     loop {
         match reader.next()? {
-            (Event::StreamEnd, _) => return Ok(root.unwrap_or(Value::Null)),
+            (Event::StreamEnd, _) => return Ok((root.unwrap_or(Value::Null), reader.outline)),
             (Event::DocumentStart(_), at) if root.is_some() => {
                 return Err(malformed("MULTIPLE_DOCS", "Source contains multiple documents", at));
             }
@@ -65,11 +70,14 @@ fn join_escaped_pairs(source: Cow<'_, str>) -> Cow<'_, str> {
     joined.into()
 }
 
-struct Reader<'a>(Parser<'a, StrInput<'a>>);
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    outline: Outline,
+}
 
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Marker)> {
-        match self.0.next_event() {
+        match self.parser.next_event() {
             Some(Ok((event, span))) => Ok((event, span.start)),
             Some(Err(error)) => Err(syntax_error(&error)),
             None => Ok((Event::StreamEnd, Marker::default())),
@@ -83,7 +91,7 @@ impl<'a> Reader<'a> {
         }
         let fits = |tag: Option<&Tag>, kind| tag.is_none_or(|tag| core_name(tag) == Some(kind));
         match event {
-            Event::Alias(_) => Err(alias_refused()),
+            Event::Alias(_) => Err(alias_refused(at)),
             Event::Scalar(text, style, _, tag) => {
                 scalar(&text, style, tag.as_deref()).ok_or_else(|| unsupported_tag(at))
             }
@@ -98,7 +106,12 @@ impl<'a> Reader<'a> {
         loop {
             match self.next()? {
                 (Event::SequenceEnd, _) => return Ok(items.into()),
-                start => items.push(self.node(start, depth + 1)?),
+                start => items.push(self.member(
+                    items.len().to_string().into(),
+                    start.1,
+                    start,
+                    depth,
+                )?),
             }
         }
     }
@@ -121,8 +134,20 @@ impl<'a> Reader<'a> {
                 return Err(malformed("DUPLICATE_KEY", "Map keys must be unique", at));
             }
             let start = self.next()?;
-            entries.insert(key, self.node(start, depth + 1)?);
+            entries.insert(&key, self.member(key.clone(), at, start, depth)?);
         }
+    }
+
+    fn member(
+        &mut self,
+        key: Text,
+        key_at: Marker,
+        start: (Event<'a>, Marker),
+        depth: usize,
+    ) -> Result<Value> {
+        let (key_at, value_at) = (position(key_at), position(start.1));
+        self.outline.0.push(Member { depth, key, key_at, value_at });
+        self.node(start, depth + 1)
     }
 }
 
@@ -189,13 +214,13 @@ fn number(text: &str) -> Option<f64> {
 
 fn syntax_error(error: &ScanError) -> Error {
     if error.info().ends_with("unknown anchor") {
-        return alias_refused();
+        return alias_refused(*error.marker());
     }
     malformed("UNEXPECTED_TOKEN", &format!("Invalid YAML: {}", error.info()), *error.marker())
 }
 
-fn alias_refused() -> Error {
-    Error::of("ReferenceError", "Alias resolution is disabled")
+fn alias_refused(at: Marker) -> Error {
+    placed(Error::of("ReferenceError", "Alias resolution is disabled"), at)
 }
 
 fn unsupported_tag(at: Marker) -> Error {
@@ -203,8 +228,18 @@ fn unsupported_tag(at: Marker) -> Error {
 }
 
 fn malformed(code: &str, problem: &str, at: Marker) -> Error {
-    let (line, column) = (at.line(), at.col() + 1);
-    Error::coded("YAMLParseError", code, format!("{problem} at line {line}, column {column}"))
+    let Position { line, column } = position(at);
+    let message = format!("{problem} at line {line}, column {column}");
+    placed(Error::coded("YAMLParseError", code, message), at)
+}
+
+fn placed(error: Error, at: Marker) -> Error {
+    let Position { line, column } = position(at);
+    error.with_detail(object! { "line" => line, "column" => column })
+}
+
+fn position(at: Marker) -> Position {
+    Position { line: at.line(), column: at.col() + 1 }
 }
 
 #[cfg(test)]

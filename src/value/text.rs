@@ -155,6 +155,12 @@ impl Hash for Text {
     }
 }
 
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        self.as_str()
+    }
+}
+
 impl Deref for Text {
     type Target = str;
 

@@ -2,7 +2,7 @@
 
 use crate::config::{self, Environment, yaml};
 use crate::error::Result;
-use crate::value::{Function, Value};
+use crate::value::{Function, Text, Value};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
@@ -15,6 +15,9 @@ pub fn find(name: &str) -> Option<Function> {
 }
 
 fn load(variables: Value, names: &Value, settings: &Value) -> Result<Value> {
-    let names = names.items()?.unwrap_or_default().iter().filter_map(Value::as_text).collect();
-    config::load(&Environment { variables, names }, settings)
+    config::load(&Environment { variables, names: texts(names)? }, settings)
+}
+
+pub(super) fn texts(list: &Value) -> Result<Vec<Text>> {
+    Ok(list.items()?.unwrap_or_default().iter().filter_map(Value::as_text).collect())
 }

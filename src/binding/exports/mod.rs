@@ -5,6 +5,7 @@
 mod agent;
 mod branch;
 mod budget;
+mod check;
 mod checkpoint;
 mod config;
 mod context;
@@ -35,6 +36,7 @@ pub fn find(name: &str) -> Option<Function> {
         "memory" => memory::find(name),
         "config" => config::find(name),
         "agent" => agent::find(name),
+        "check" => check::find(name),
         "checkpoint" => checkpoint::find(name),
         "runtime" => runtime::find(name),
         "context" => context::find(name),

@@ -22,6 +22,14 @@ pub fn parse(text: &str) -> Parsed<Value> {
     Ok(value)
 }
 
+/// Takes a member's depth, its key or index, and the offsets of its key and its value.
+type Visitor<'v> = dyn FnMut(usize, Text, [usize; 2]) + 'v;
+
+/// Shows `visit` the members of every object and array, as they are written.
+pub fn walk(text: &str, visit: &mut Visitor) -> Parsed<()> {
+    Reader { text, offset: 0 }.members(0, visit)
+}
+
 struct Reader<'a> {
     text: &'a str,
     offset: usize,
@@ -64,6 +72,28 @@ impl<'a> Reader<'a> {
             more = self.continues("]")?;
         }
         Ok(items.into())
+    }
+
+    fn members(&mut self, depth: usize, visit: &mut Visitor) -> Parsed<()> {
+        self.skip_space();
+        let closer = match self.peek() {
+            Some(b'{') if depth <= MAX_DEPTH => "}",
+            Some(b'[') if depth <= MAX_DEPTH => "]",
+            _ => return self.value(depth).map(drop),
+        };
+        let (mut more, mut index) = (self.opens(closer), 0);
+        while more {
+            self.skip_space();
+            let key_offset = self.offset;
+            let key = if closer == "]" { index.to_string().into() } else { self.string()? };
+            self.skip_space();
+            self.expect(if closer == "]" { "" } else { ":" })?;
+            self.skip_space();
+            visit(depth, key, [key_offset, self.offset]);
+            self.members(depth + 1, visit)?;
+            (more, index) = (self.continues(closer)?, index + 1);
+        }
+        Ok(())
     }
 
     /// Passes the opening bracket, and tells whether a member follows.

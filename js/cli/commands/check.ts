@@ -1,0 +1,29 @@
+/** `ditto check`. */
+
+import { defineCommand } from "../command.js";
+import { Exit } from "../failure.js";
+import { readSource } from "../files.js";
+import { showProblems } from "../problems.js";
+import { openProject, PROJECT_OPTIONS } from "../project.js";
+import { memoryPath } from "../store.js";
+import { counted, stdout } from "../terminal.js";
+
+export const check = defineCommand({
+  summary: "Find the problems of a definition, ditto.yaml and the environment",
+  operands: ["FILE"],
+  options: PROJECT_OPTIONS,
+  async run([file], options) {
+    const { problems, close } = await openProject(options, {
+      definition: () => readSource(file),
+      hasOtherHost: true,
+      memoryFile: memoryPath({}),
+    });
+    await close();
+    if (options.json) stdout.json({ problems });
+    else {
+      showProblems(stdout, problems);
+      stdout.line(problems.length > 0 ? counted(problems.length, "problem") : "No problems");
+    }
+    return problems.length > 0 ? Exit.Failed : Exit.Done;
+  },
+});

@@ -1,0 +1,61 @@
+/** `ditto.yaml`, `.env` and the environment. */
+
+import { existsSync } from "node:fs";
+import { parseEnv } from "node:util";
+import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "../index.js";
+import { nativeFunction } from "../internal/index.js";
+import { readSource } from "./files.js";
+import { foundIn, linesOf, type Problem, type Source } from "./problems.js";
+
+export interface ConfigFiles {
+  readonly config?: string;
+  readonly env?: string;
+}
+
+const checkConfig =
+  nativeFunction<
+    (
+      env: NodeJS.ProcessEnv,
+      names: string[],
+      settings: string,
+    ) => [inSettings: Problem[], inEnvironment: Problem[]]
+  >("check.config");
+
+/** A file that the user names must exist, and the usual one need not. */
+function chosen(given: string | undefined, usual: string): string | undefined {
+  return given ?? (existsSync(usual) ? usual : undefined);
+}
+
+/** Adds the variables of `.env` to the process's, and gives the problems of both files. */
+export function prepareConfig({ config, env }: ConfigFiles): Problem[] {
+  const [envFile, settingsFile] = [chosen(env, ".env"), chosen(config, "ditto.yaml")];
+  const place = envFile === undefined ? undefined : addVariables(readSource(envFile));
+  const settings = settingsFile === undefined ? { file: "", text: "{}" } : readSource(settingsFile);
+  const [inSettings, inEnvironment] = checkConfig(
+    process.env,
+    Object.keys(process.env),
+    settings.text,
+  );
+  return [...foundIn(settings, inSettings), ...inEnvironment.map((it) => place?.(it) ?? it)];
+}
+
+/** To be called once `prepareConfig` has found no error. */
+export function loadConfig({ config }: ConfigFiles): RuntimeConfig {
+  const file = chosen(config, "ditto.yaml");
+  return file === undefined ? loadRuntimeConfig() : loadRuntimeConfigFile(file);
+}
+
+/** A variable that is set already wins. Gives a way to find the line of one that was added. */
+function addVariables(source: Source): (problem: Problem) => Problem | undefined {
+  const written = Object.entries(parseEnv(source.text) as Record<string, string>);
+  const added = new Map(written.filter(([name]) => process.env[name] === undefined));
+  Object.assign(process.env, Object.fromEntries(added));
+  const names = linesOf(source).map((line) => /^\s*(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
+  return (problem) => {
+    const { variable } = problem;
+    if (variable === undefined || !added.has(variable)) return undefined;
+    // Any value here may be a secret.
+    const place = { line: names.lastIndexOf(variable) + 1, column: 1, source: `${variable}=…` };
+    return { ...problem, file: source.file, ...place, sourceOffset: 0 };
+  };
+}

@@ -1,0 +1,70 @@
+/** The module that `--host` names. */
+
+import { Console } from "node:console";
+import { existsSync } from "node:fs";
+import { Writable } from "node:stream";
+import { pathToFileURL } from "node:url";
+import type { CreateAgentOptions, RegistrableTool, RuntimeConfig } from "../index.js";
+import { CommandError, messageOf } from "./failure.js";
+import { stderr } from "./terminal.js";
+
+/** Besides these, it may have any option of `createAgent`. */
+export interface Host extends Partial<CreateAgentOptions> {
+  readonly tools?: readonly RegistrableTool[];
+  /** Awaited when the command ends. */
+  close?(): unknown;
+}
+
+const SHAPE =
+  "export `tools` (an array) and `workers` (by key), or by default such an object or a function that gives it";
+
+export async function loadHost(file: string, config: RuntimeConfig): Promise<Host> {
+  if (!existsSync(file)) throw new CommandError(`the host module ${file} does not exist`);
+  keepStdoutForResults();
+  let host: Host;
+  try {
+    const module = await import(pathToFileURL(file).href);
+    const exported = module.default ?? module;
+    host = typeof exported === "function" ? await exported({ config }) : exported;
+  } catch (error) {
+    throw new CommandError(`the host module ${file} failed: ${messageOf(error)}`, originOf(error));
+  }
+  const problem = flawOf(host);
+  if (problem) throw new CommandError(`the host module ${file} ${problem}`, SHAPE);
+  return host;
+}
+
+function flawOf(host: Host): string | undefined {
+  if (typeof host !== "object" || host === null || Object.keys(host).length === 0) {
+    return "exports nothing";
+  }
+  if (!Array.isArray(host.tools ?? [])) return "has `tools` that are not an array";
+  if (Array.isArray(host.workers)) return "has `workers` without keys";
+  const stranger = Object.entries(host.workers ?? {}).find(
+    ([, worker]) => !Array.isArray(worker && definitionOf(worker)?.capabilities),
+  );
+  return stranger && `has no Worker as workers.${stranger[0]}`;
+}
+
+export function definitionOf(worker: CreateAgentOptions["workers"][string]) {
+  return typeof worker === "object" && "definition" in worker ? worker.definition : worker;
+}
+
+/** The innermost frame of an error's stack that is in the user's code. */
+export function originOf(error: unknown): string | undefined {
+  const ours = new URL(".", import.meta.url).href;
+  const frames = error instanceof Error ? (error.stack?.match(/(?<=^ +)at .*:\d+.*/gm) ?? []) : [];
+  const frame = frames.find((it) => !it.includes(ours) && !it.includes("node:"));
+  return frame && `thrown ${frame}`;
+}
+
+/** What a host logs is not the result, and would spoil the JSON of `--json`. */
+function keepStdoutForResults(): void {
+  const log = new Writable({
+    write(chunk, _encoding, done) {
+      stderr.write(String(chunk));
+      done();
+    },
+  });
+  Object.assign(console, new Console(log));
+}

@@ -1,0 +1,70 @@
+/** All that a run is made from, read and checked together. */
+
+import { loadRuntimeConfig, type RuntimeConfig } from "../index.js";
+import type { Given } from "./command.js";
+import { loadConfig, prepareConfig } from "./config.js";
+import { definitionProblems } from "./files.js";
+import { type Host, loadHost } from "./host.js";
+import { type McpServer, readMcpServers } from "./mcp.js";
+import { isError, type Problem, ProblemsError, type Source } from "./problems.js";
+import { Workers } from "./workers.js";
+
+export const PROJECT_OPTIONS = {
+  host: { value: "MODULE", help: "A module that exports your tools and Workers" },
+  mcp: { value: "FILE", help: 'A JSON file of "mcpServers"' },
+  config: { value: "FILE", help: "The settings (default: ditto.yaml, if there is one)" },
+  env: { value: "FILE", help: "Variables to add (default: .env, if there is one)" },
+} as const;
+
+export type ProjectFiles = Omit<Given<typeof PROJECT_OPTIONS>, "json">;
+
+export interface Project {
+  readonly config: RuntimeConfig;
+  readonly host: Host;
+  readonly workers: Workers;
+  readonly mcpServers: readonly [name: string, server: McpServer][];
+  /** The rest is fit to run only if none of these is an error. */
+  readonly problems: readonly Problem[];
+  close(): Promise<void>;
+}
+
+export interface ProjectOptions {
+  /** Reads the definition, if that is to be checked too. */
+  readonly definition?: () => Source;
+  /** Whether the definition may be meant for Workers that are not here. */
+  readonly hasOtherHost?: boolean;
+  readonly memoryFile: string;
+}
+
+export async function openProject(files: ProjectFiles, options: ProjectOptions): Promise<Project> {
+  const inConfig = problemsOf(() => prepareConfig(files));
+  // With nothing set, the rest can still be checked. A host could not rely on such a config.
+  const isConfigured = !inConfig.some(isError);
+  const config = isConfigured ? loadConfig(files) : loadRuntimeConfig({});
+  const mcpServers: [string, McpServer][] = [];
+  const inMcp = problemsOf(() => {
+    if (files.mcp !== undefined) mcpServers.push(...readMcpServers(files.mcp));
+    return [];
+  });
+  const host = files.host !== undefined && isConfigured ? await loadHost(files.host, config) : {};
+  const workers = new Workers(config, host, options.memoryFile);
+  const offer = workers.offer(files.host === undefined ? !options.hasOtherHost : isConfigured);
+  const { definition } = options;
+  const inDefinition = definition ? problemsOf(() => definitionProblems(definition(), offer)) : [];
+  const problems = [...inDefinition, ...inConfig, ...inMcp];
+  const close = async () => {
+    await workers.close();
+    await (host as Host).close?.();
+  };
+  return { config, host, workers, mcpServers, problems, close };
+}
+
+/** A file that cannot be read is one problem among the others. */
+function problemsOf(check: () => readonly Problem[]): readonly Problem[] {
+  try {
+    return check();
+  } catch (error) {
+    if (error instanceof ProblemsError) return error.problems;
+    throw error;
+  }
+}

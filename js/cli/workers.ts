@@ -1,0 +1,82 @@
+/** The Workers that a definition gets without any host code. */
+
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import { openSqliteMemory, type SqliteMemory } from "../backends/index.js";
+import {
+  type AgentDefinition,
+  type ContextStateStore,
+  type CreateAgentOptions,
+  createContextOperationQueue,
+  createContextWorker,
+  createInferWorker,
+  createInMemoryContextStore,
+  createInteractionWorker,
+  createMemoryWorker,
+  type InteractionOutputInput,
+  McpRegistry,
+  type RuntimeConfig,
+  type WorkerDefinition,
+} from "../index.js";
+import type { Offer } from "./files.js";
+import { definitionOf, type Host } from "./host.js";
+
+export class Workers {
+  readonly mcp = new McpRegistry();
+  readonly contexts: ContextStateStore;
+  /** Told of each call of `INTERACTION.OUTPUT`. */
+  onDelivery: (delivery: InteractionOutputInput) => void = () => {};
+  readonly #defaults: Readonly<Record<string, WorkerDefinition>>;
+  readonly #hosts: CreateAgentOptions["workers"];
+  #memory: SqliteMemory | undefined;
+
+  /** Opens nothing. The Memory's file is made when a Node first uses it. */
+  constructor(config: RuntimeConfig, host: Host, memoryFile: string) {
+    this.contexts = createInMemoryContextStore(config.context.localCache);
+    const operationQueue = createContextOperationQueue(config.context.queue);
+    const store = new Proxy({} as SqliteMemory["store"], {
+      get: (_, method) => Reflect.get(this.#openMemory(memoryFile).store, method),
+    });
+    const deliver = async (delivery: InteractionOutputInput) => {
+      this.onDelivery(delivery);
+      return { deliveryId: delivery.deliveryId, status: "accepted" } as const;
+    };
+    this.#hosts = host.workers ?? {};
+    this.#defaults = {
+      context: createContextWorker({ services: { stateStore: this.contexts, operationQueue } }),
+      infer: createInferWorker(),
+      memory: createMemoryWorker({ store }),
+      interaction: createInteractionWorker({
+        tools: host.tools ?? [],
+        mcp: this.mcp,
+        output: { deliver },
+      }),
+    };
+  }
+
+  #openMemory(file: string): SqliteMemory {
+    if (!this.#memory) mkdirSync(dirname(file), { recursive: true });
+    this.#memory ??= openSqliteMemory(file);
+    return this.#memory;
+  }
+
+  offer(isComplete: boolean): Offer {
+    const workers = { ...this.#defaults, ...this.#hosts };
+    const nodeTypes = Object.values(workers).flatMap((it) => definitionOf(it).capabilities);
+    return { keys: Object.keys(workers), nodeTypes, isComplete };
+  }
+
+  /** Unless the definition chooses, a default would take turns with a host's Worker of its kind. */
+  for(definition: AgentDefinition): CreateAgentOptions["workers"] {
+    const served = Object.values(this.#hosts).flatMap((it) => definitionOf(it).capabilities);
+    const needed = Object.entries(this.#defaults).filter(
+      ([, { capabilities }]) =>
+        definition.deployment?.workers || !capabilities.some((node) => served.includes(node)),
+    );
+    return { ...Object.fromEntries(needed), ...this.#hosts };
+  }
+
+  async close(): Promise<void> {
+    await this.#memory?.close();
+  }
+}

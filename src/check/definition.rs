@@ -1,0 +1,101 @@
+//! The problems of an `agent.json`, placed in its text.
+
+use super::{MAX_PROBLEMS, Problem, detail, json_text};
+use crate::agent::compile;
+use crate::agent::diagnostic::{Code, Pointer, segments};
+use crate::error::{Error, Result};
+use crate::outline::Outline;
+use crate::spelling::did_you_mean;
+use crate::value::{Text, Value};
+
+/// The Workers that a run would have.
+pub struct Offer {
+    pub keys: Vec<Text>,
+    pub node_types: Vec<Text>,
+    /// If a host may bring more, only a name that looks like a slip is a problem.
+    pub is_complete: bool,
+}
+
+pub fn problems(text: &str, offer: Option<&Offer>) -> Result<Vec<Problem>> {
+    let (source, outline) = match json_text::read(text) {
+        Ok(read) => read,
+        Err(problem) => return Ok(vec![*problem]),
+    };
+    let repeated = outline.repeated().take(MAX_PROBLEMS).map(|member| {
+        Problem::new("DUPLICATE_KEY", format!("duplicate key {}", member.key))
+            .or_hint(Some("only the last of them would count: remove or rename one"))
+            .at(member.key_at)
+    });
+    let invalid = compile::problems(&source).into_iter().map(|it| placed(&it, &outline));
+    let mut problems: Vec<_> = repeated.chain(invalid).collect();
+    if let Some(offer) = offer {
+        for error in unserved(&source, offer)? {
+            problems.push(Problem { is_warning: !offer.is_complete, ..placed(&error, &outline) });
+        }
+    }
+    problems.sort_by_key(|it| it.position.map(|at| (at.line, at.column)));
+    // A type that is malformed is served by no Worker either.
+    problems.dedup_by(|later, earlier| {
+        later.code == Code::WorkerBinding.as_str() && later.path == earlier.path
+    });
+    Ok(problems)
+}
+
+/// Places a diagnostic that comes from elsewhere, such as an error that a run threw.
+pub fn locate(text: &str, diagnostic: &Value) -> Result<Problem> {
+    let [code, path, message] =
+        diagnostic.fields(["code", "path", "message"])?.map(|it| it.as_text().unwrap_or_default());
+    let outline = json_text::read(text).map(|(_, outline)| outline).unwrap_or_default();
+    Ok(place(Problem::new(&code, message), path, &outline))
+}
+
+fn placed(error: &Error, outline: &Outline) -> Problem {
+    let code = error.describe().and_then(|it| it.code).unwrap_or_default();
+    let problem = Problem::of(error, &code).or_hint(detail(error, "choices").as_text());
+    let path = detail(error, "path").as_text().unwrap_or_default();
+    place(problem.or_hint(advice(&code)), path, outline)
+}
+
+fn place(problem: Problem, path: Text, outline: &Outline) -> Problem {
+    let position = outline.position(&segments(&path), problem.code == Code::UnknownField.as_str());
+    Problem { path: Some(path), ..problem.at(position) }
+}
+
+/// For a problem whose rule had no hint of its own.
+fn advice(code: &str) -> Option<&'static str> {
+    let by_code = [
+        (Code::DuplicateNode, "each node of a Graph needs an id of its own"),
+        (Code::CyclicGraph, "to repeat work, use the Graph's \"loops\" or the Agent's \"loop\""),
+        (Code::InvalidReference, "a node reads only the nodes in its \"dependsOn\""),
+        (Code::InvalidExpression, "check the operator's name, and the length of \"args\""),
+        (Code::WorkerBinding, "add a Worker for it with --host"),
+    ];
+    by_code.into_iter().find(|(it, _)| it.as_str() == code).map(|(_, advice)| advice)
+}
+
+/// The Node types and the Workers that `source` names and `offer` lacks, however unsound it is.
+fn unserved(source: &Value, offer: &Offer) -> Result<Vec<Error>> {
+    let mut errors = Vec::new();
+    let mut look_through = |list: Value, at: Pointer, field, known: &[Text], problem: &str| {
+        for (index, entry) in list.items()?.unwrap_or_default().iter().enumerate() {
+            let name = entry.get(field)?.as_text().filter(|name| !known.contains(name));
+            let Some(name) = name.filter(|_| errors.len() < MAX_PROBLEMS) else { continue };
+            let guess = did_you_mean(&name, known);
+            if guess.is_some() || offer.is_complete {
+                let at = at.child(index.to_string()).child(field);
+                let detail = object! { "path" => at.to_string(), "hint" =>? guess };
+                let error = at.error(Code::WorkerBinding, format!("{problem} {name}"));
+                errors.push(error.with_detail(detail));
+            }
+        }
+        Ok::<_, Error>(())
+    };
+    for (name, graph) in source.get("graphs")?.entries()?.unwrap_or_default().iter() {
+        let at = Pointer::to(&["graphs", name, "nodes"]);
+        look_through(graph.get("nodes")?, at, "type", &offer.node_types, "no Worker exposes")?;
+    }
+    let deployed = source.get("deployment")?.get("workers")?;
+    let at = Pointer::to(&["deployment", "workers"]);
+    look_through(deployed, at, "use", &offer.keys, "there is no Worker")?;
+    Ok(errors)
+}

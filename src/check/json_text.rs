@@ -1,0 +1,114 @@
+//! JSON as people write it: where its members are, or which slip keeps it from being read.
+
+use super::Problem;
+use crate::outline::{Cursor, Member, Outline};
+use crate::value::json::{self, SyntaxError};
+use crate::value::{MAX_DEPTH, Value};
+
+pub fn read(text: &str) -> Result<(Value, Outline), Box<Problem>> {
+    let refuse = |SyntaxError { offset }| Box::new(syntax_problem(text, offset));
+    let value = json::parse(text).map_err(refuse)?;
+    let (mut outline, mut cursor) = (Outline::default(), Cursor::new(text));
+    json::walk(text, &mut |depth, key, offsets| {
+        let [key_at, value_at] = offsets.map(|offset| cursor.advance_to(offset));
+        outline.0.push(Member { depth, key, key_at, value_at });
+    })
+    .map_err(refuse)?;
+    Ok((value, outline))
+}
+
+/// The text of a run's input may be large, and needs no outline.
+pub fn problem(text: &str) -> Option<Problem> {
+    json::parse(text).err().map(|SyntaxError { offset }| syntax_problem(text, offset))
+}
+
+fn syntax_problem(text: &str, offset: usize) -> Problem {
+    let (before, rest) = text.split_at(offset);
+    let written = before.trim_end();
+    let is_trailing_comma = written.ends_with(',') && rest.starts_with(['}', ']']);
+    let (offset, message, hint) = match rest.chars().next() {
+        _ if is_trailing_comma => (written.len() - 1, "trailing comma".into(), "remove it"),
+        None if written.is_empty() => (0, "there is no JSON here".into(), "the text is empty"),
+        None => {
+            (written.len(), "the JSON ends too early".into(), "a closing \", } or ] is missing")
+        }
+        Some(_) if nesting(before) > MAX_DEPTH => {
+            (offset, format!("the JSON nests deeper than {MAX_DEPTH} levels"), "flatten it")
+        }
+        Some(found) => {
+            (offset, format!("unexpected {} in JSON", shown(found)), likely_slip(before, found))
+        }
+    };
+    Problem::new("INVALID_JSON", message)
+        .or_hint(Some(hint))
+        .at(Cursor::new(text).advance_to(offset))
+}
+
+fn shown(character: char) -> String {
+    match character {
+        '\n' | '\r' => "line break".into(),
+        '"' => "string".into(),
+        _ if character.is_ascii_graphic() => format!("\"{character}\""),
+        _ => format!("character U+{:04X}", u32::from(character)),
+    }
+}
+
+/// For each character of the start of some JSON, whether a string is open after it.
+fn quoting(text: &str) -> impl Iterator<Item = (char, bool)> {
+    text.chars().scan((false, false), |(is_open, is_escaped), character| {
+        *is_open ^= character == '"' && !*is_escaped;
+        *is_escaped = character == '\\' && !*is_escaped;
+        Some((character, *is_open))
+    })
+}
+
+fn nesting(text: &str) -> usize {
+    quoting(text).fold(0, |depth: usize, step| match step {
+        ('{' | '[', false) => depth + 1,
+        ('}' | ']', false) => depth.saturating_sub(1),
+        _ => depth,
+    })
+}
+
+fn likely_slip(before: &str, found: char) -> &'static str {
+    let is_in_string = quoting(before).last().is_some_and(|(_, is_open)| is_open);
+    let follows_value = !before.trim_end().ends_with(['{', '[', ',', ':']);
+    match found {
+        '\0' => "save the file as UTF-8",
+        _ if is_in_string && found.is_control() => "close the string, or write \\n or \\t in it",
+        _ if is_in_string => "write a backslash as \\\\",
+        '/' | '#' => "JSON has no comments",
+        '\'' | '‘' | '’' | '“' | '”' => "put strings in straight double quotes",
+        _ if found.is_whitespace() || found.is_control() || found == '\u{FEFF}' => {
+            "remove this invisible character"
+        }
+        _ if !before.trim().is_empty() && nesting(before) == 0 => {
+            "only one JSON value may be given"
+        }
+        _ if !before.trim().is_empty() && follows_value => "a comma, colon or bracket is missing",
+        _ if found.is_alphabetic() => {
+            "put keys and text in double quotes; the only bare words are true, false and null"
+        }
+        _ => "a key or a value is missing",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 4000, ..Config::default() })]
+
+        #[test]
+        fn any_text_has_an_outline_or_a_place_within_it(text in r#"[\[\]{}:,"\\ua1é😀 \r\n]{0,16}"#) {
+            if let Err(problem) = read(&text) {
+                let end = Cursor::new(&text).advance_to(text.len());
+                prop_assert!(problem.position.unwrap().line <= end.line);
+            }
+        }
+    }
+}

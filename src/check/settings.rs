@@ -1,0 +1,78 @@
+//! The problems of a `ditto.yaml`, placed in its text.
+
+use std::rc::Rc;
+
+use super::{MAX_PROBLEMS, Problem, detail};
+use crate::config::settings::{self, Offence};
+use crate::config::yaml;
+use crate::error::{Error, Result};
+use crate::outline::{Position, START};
+use crate::spelling;
+use crate::value::{Text, Value};
+
+/// Also gives the settings without what is wrong in them, to check the environment against.
+pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
+    let (mut settings, outline) = match yaml::parse_with_outline(text) {
+        Ok(read) => read,
+        Err(error) => return Ok((vec![syntax_problem(&error)], object! {})),
+    };
+    // The rules stop at the first problem. Taking that setting out uncovers the next.
+    let mut problems: Vec<Problem> = Vec::new();
+    while problems.len() < MAX_PROBLEMS
+        && let Some(Offence { error, mut path, known }) = settings::first_offence(&settings)
+    {
+        let problem = Problem::of(&error, "INVALID_SETTING");
+        let value = settings.own_path(&path)?;
+        let hint = match &known {
+            Some(known) => path.last().and_then(|key| spelling::hint(key, known)),
+            None => advice(&value).map(str::to_owned),
+        };
+        if known.is_none() {
+            path.extend(blamed_field(&value, &problem.message));
+        }
+        let position = outline.position(&path, known.is_some() || value == Value::Null);
+        settings = without(&settings, &path).unwrap_or_else(|| object! {});
+        // A required setting that was taken out is missed in the same words.
+        if problems.iter().all(|it| it.message != problem.message) {
+            problems.push(problem.or_hint(hint).at(position));
+        }
+    }
+    problems.sort_by_key(|it| it.position.map(|at| (at.line, at.column)));
+    Ok((problems, settings))
+}
+
+fn syntax_problem(error: &Error) -> Problem {
+    let number = |key| detail(error, key).as_positive().map(|it| it as usize);
+    let position = number("line").zip(number("column"));
+    let mut problem = Problem::of(error, "INVALID_YAML");
+    // The place is given apart.
+    if let Some((message, _)) = problem.message.rsplit_once(" at line ") {
+        problem.message = message.into();
+    }
+    problem.at(position.map_or(START, |(line, column)| Position { line, column }))
+}
+
+fn advice(written: &Value) -> Option<&'static str> {
+    match written {
+        Value::Null => Some("it is empty: write a value such as {}, or leave it out"),
+        Value::String(_) => Some("this is read as text; write numbers, true and false bare"),
+        _ => None,
+    }
+}
+
+/// Some groups are checked as a whole, by a rule whose message names the field.
+fn blamed_field(group: &Value, message: &str) -> Option<Text> {
+    let is_named = |key: &&Text| message.split([' ', '.']).any(|word| word == key.as_str());
+    group.entries().ok()??.keys().find(is_named).cloned()
+}
+
+/// `None` if `value` itself has to go: it is what `path` leads to, or is as far as that gets.
+fn without(value: &Value, path: &[Text]) -> Option<Value> {
+    let (key, rest) = path.split_first()?;
+    let mut entries = Rc::unwrap_or_clone(value.entries().ok()??);
+    match without(entries.get(key)?, rest) {
+        Some(kept) => entries.insert(key, kept),
+        None => drop(entries.remove(key)),
+    }
+    Some(entries.into())
+}
