@@ -20,6 +20,12 @@ const suites = {
     tests: ["examples/content/"],
     dependencies: [],
   },
+  tools: {
+    examples: ["capabilities/tools"],
+    silent: "capabilities/tools",
+    tests: ["examples/tools/"],
+    dependencies: ["nodemailer", "playwright-core", "postal-mime", "smtp-server", "zod"],
+  },
 };
 
 /** For the type checker, and for the tests' own view of Redis. */

@@ -21,7 +21,7 @@ import type { TaskInput, TaskOptions } from "./task.ts";
 import { openAgentStorage } from "./tools/storage/workers.ts";
 
 /** An application's tools and permissions. `close` is called after the Runtime has closed. */
-export interface Resources extends Pick<DittoOptions, "sandbox" | "sandboxExecutor"> {
+export interface Resources extends Pick<DittoOptions, "config" | "sandbox" | "sandboxExecutor"> {
   readonly tools: readonly RegistrableTool[];
   close?(): Promise<void>;
 }
