@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { pathToFileURL } from "node:url";
 
 const SEED = `
   CREATE TABLE orders (
@@ -25,16 +26,20 @@ const SEED = `
   INSERT INTO tickets VALUES ('acme', 'T-204', 'open', 3), ('globex', 'T-204', 'open', 3);
 `;
 
-const fileIn = (directory: string) => join(directory, "business.sqlite");
+/** Only `rwc` creates the file, so a lost database is an error and not an empty company. */
+function open(directory: string, mode: "ro" | "rw" | "rwc") {
+  const url = new URL(`?mode=${mode}`, pathToFileURL(join(directory, "business.sqlite")));
+  return new DatabaseSync(url, { timeout: 5000 });
+}
 
 export function seedBusiness(directory: string): void {
-  using database = new DatabaseSync(fileIn(directory));
+  using database = open(directory, "rwc");
   database.exec(`BEGIN; ${SEED} COMMIT;`);
 }
 
 /** Runs one statement on a read-only connection. Values are bound, and never become SQL. */
 export function select(directory: string, sql: string, ...values: (string | number)[]) {
-  using database = new DatabaseSync(fileIn(directory), { readOnly: true });
+  using database = open(directory, "ro");
   return database
     .prepare(sql)
     .all(...values)
@@ -43,7 +48,7 @@ export function select(directory: string, sql: string, ...values: (string | numb
 
 /** Commits all that `change` does. If it throws, closing the connection rolls it back. */
 export function transaction<T>(directory: string, change: (database: DatabaseSync) => T): T {
-  using database = new DatabaseSync(fileIn(directory));
+  using database = open(directory, "rw");
   database.exec("BEGIN IMMEDIATE");
   const result = change(database);
   database.exec("COMMIT");
