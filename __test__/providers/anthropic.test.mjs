@@ -216,3 +216,20 @@ for (const [name, frames, expected] of [
   test(`a stream with ${name} fails`, async () =>
     assert.deepEqual(await eventsFor(KIND, sse(...frames)), [expected]));
 }
+
+test("citations and thinking tokens are kept, whole or streamed", async () => {
+  const citations = ["a", "b"].map((cited_text) => ({ type: "char_location", cited_text }));
+  const usage = { output_tokens: 8, output_tokens_details: { thinking_tokens: 5 } };
+  const content = [{ ...textBlock(""), citations }];
+  const output = await outputFor(KIND, { content, stop_reason: "end_turn", usage });
+  assert.deepEqual(output.usage, { outputTokens: 8, reasoningTokens: 5 });
+  const body = sse(
+    start,
+    open(0, { ...textBlock(""), citations: null }),
+    ...citations.map((citation) => add(0, "citations_delta", { citation })),
+    close(0),
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
+    stop,
+  );
+  assert.deepEqual(await eventsFor(KIND, body), [{ type: "result", output }]);
+});

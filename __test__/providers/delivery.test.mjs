@@ -37,13 +37,15 @@ test("a dropped connection, a timeout and a 429 are retried with the same reques
   assert.deepEqual([bodies.length, new Set(bodies).size], [4, 1]);
 });
 
-for (const [name, status, options, attempts] of [
+for (const [name, status, options, attempts, headers] of [
   ["nothing is retried by default", 429, {}, 1],
   ["a fault of the request is not retried", 400, { retry }, 1],
   ["the last attempt's error is the call's", 503, { retry }, 3],
+  ["the server can forbid a retry", 429, { retry }, 1, { "x-should-retry": "false" }],
+  ["the server can ask for a retry", 400, { retry }, 3, { "x-should-retry": "true" }],
 ]) {
   test(name, async () => {
-    const provider = answeredBy([refuse(status)], options);
+    const provider = answeredBy([refuse(status, headers)], options);
     await assert.rejects(provider.invoke(hello, call()), { code: "PROVIDER_HTTP_ERROR", status });
     assert.equal(provider.requests.length, attempts);
   });

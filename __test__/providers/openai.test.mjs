@@ -309,3 +309,11 @@ test("a finish reason does not stand in for [DONE]", async () => {
     { code: "INCOMPLETE_MODEL_OUTPUT", message: "Provider stream ended before [DONE]" },
   ]);
 });
+
+test("a refusal finishes as an error with its text, whole or streamed", async () => {
+  const output = { message: { role: "assistant", content: "I cannot." }, finishReason: "error" };
+  assert.deepEqual(await outputFor(KIND, reply({ content: null, refusal: "I cannot." })), output);
+  const frames = [chunk({ refusal: "I can" }), chunk({ refusal: "not." }, "stop"), "[DONE]"];
+  assert.deepEqual(await eventsFor(KIND, sse(...frames)), [{ type: "result", output }]);
+  assert.equal((await outputFor(KIND, reply({ content: "", refusal: null }))).finishReason, "stop");
+});

@@ -17,11 +17,13 @@ pub fn find(name: &str) -> Option<Function> {
         }),
         "readReply" => Function::new(|[kind, reply]| providers::read_reply(&kind, &reply)),
         "decoder" => Function::new(|[kind]| providers::decoder(&kind).map(decoder_object)),
-        "retryDelay" => Function::new(|[retry, failures, status, retry_after, retry_after_ms]| {
-            let failures = failures.as_number().unwrap_or_default() as u32;
-            let refusal = Refusal { status, retry_after, retry_after_ms };
-            Ok(Retry::read(&retry)?.delay_ms(failures, &refusal, SystemTime::now()))
-        }),
+        "retryDelay" => {
+            Function::new(|[retry, failures, status, retry_after, retry_after_ms, should_retry]| {
+                let failures = failures.as_number().unwrap_or_default() as u32;
+                let refusal = Refusal { status, retry_after, retry_after_ms, should_retry };
+                Ok(Retry::read(&retry)?.delay_ms(failures, &refusal, SystemTime::now()))
+            })
+        }
         "fail" => Function::new(|[fault, status]| -> Result<()> {
             Err(providers::failure(&fault.to_js_string()?, &status))
         }),

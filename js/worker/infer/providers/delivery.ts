@@ -24,7 +24,9 @@ export interface Request {
 
 type Fault = "status" | "invalidJson" | "noBody" | "idle";
 type Header = string | null | undefined;
-type Refusal = [status: number | undefined, retryAfter: Header, retryAfterMs: Header];
+type Refusal = [status: number | undefined, ...retryHeaders: Header[]];
+
+const RETRY_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry"];
 
 export const fail: (fault: Fault, status?: number) => never = nativeFunction("providers.fail");
 const retryDelay =
@@ -99,10 +101,7 @@ export class Delivery extends Deadline {
     const { retry } = this.#settings;
     // An injected `fetch` may give an imitation without headers.
     const header = (name: string) => response?.headers?.get(name);
-    return (
-      retry &&
-      retryDelay(retry, failures, response?.status, header("retry-after"), header("retry-after-ms"))
-    );
+    return retry && retryDelay(retry, failures, response?.status, ...RETRY_HEADERS.map(header));
   }
 
   #abortAsIdle(): void {

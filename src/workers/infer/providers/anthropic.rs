@@ -121,11 +121,14 @@ fn read_usage(usage: &Value) -> Result<Value> {
         ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
     let [uncached, cache_written, cache_read, output] = counters(usage, keys)?;
     let input = uncached.map(|count| count + cache_written.unwrap_or(0) + cache_read.unwrap_or(0));
+    let details = usage.get("output_tokens_details")?;
+    let [thinking] = fields_if_any(&details, "output_tokens_details", ["thinking_tokens"])?;
     Ok(object! {
         "inputTokens" =>? input,
         "outputTokens" =>? output,
         "totalTokens" =>? input.zip(output).map(|(input, output)| input + output),
         "cachedInputTokens" =>? cache_read,
+        "reasoningTokens" =>? thinking.present(),
     })
 }
 
@@ -214,17 +217,19 @@ fn entries(value: &Value, label: &str) -> Result<Object> {
     Ok(value.entries()?.map(Rc::unwrap_or_clone).unwrap_or_default())
 }
 
+#[derive(Default)]
 struct OpenBlock {
     fields: Object,
     /// What deltas have added to each text field.
     additions: Vec<(&'static str, String)>,
     input_json: String,
+    citations: Vec<Value>,
 }
 
 impl OpenBlock {
     fn new(start: &Value) -> Result<Self> {
         let fields = entries(start, "content_block")?;
-        Ok(Self { fields, additions: Vec::new(), input_json: String::new() })
+        Ok(Self { fields, ..Self::default() })
     }
 
     fn extend(&mut self, delta: &Value, index: i64) -> Result<Option<Delta>> {
@@ -233,6 +238,10 @@ impl OpenBlock {
             Some("text_delta") => Some(Delta::Text(self.append(delta, "text")?)),
             Some("thinking_delta") => Some(Delta::Reasoning(self.append(delta, "thinking")?)),
             Some("signature_delta") => self.append(delta, "signature").map(|_| None)?,
+            Some("citations_delta") => {
+                self.citations.extend(delta.get("citation")?.present().cloned());
+                None
+            }
             Some("input_json_delta") => {
                 let arguments = REPLY.string(&delta.get("partial_json")?, "partial_json")?;
                 self.input_json.push_str(&arguments);
@@ -256,6 +265,11 @@ impl OpenBlock {
         for (key, added) in self.additions {
             let initial = self.fields.get(key).and_then(Value::as_text).unwrap_or_default();
             self.fields.insert(key, format!("{initial}{added}"));
+        }
+        if !self.citations.is_empty() {
+            let initial = Value::from(self.fields.get("citations")).items()?.unwrap_or_default();
+            let all = initial.iter().cloned().chain(self.citations);
+            self.fields.insert("citations", all.collect::<Value>());
         }
         if !self.input_json.is_empty() {
             self.fields.insert("input", parse_arguments(&self.input_json)?);

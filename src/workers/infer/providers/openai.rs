@@ -67,12 +67,13 @@ impl Protocol for OpenAi {
         let [choices] = REPLY.fields(reply, "reply", ["choices"])?;
         let choice = Value::from(REPLY.list(&choices, "choices")?.first());
         let [message, reason] = REPLY.fields(&choice, "choice", ["message", "finish_reason"])?;
-        let [content, calls, reasoning] =
-            REPLY.fields(&message, "message", ["content", "tool_calls", "reasoning_content"])?;
+        let keys = ["content", "tool_calls", "reasoning_content", "refusal"];
+        let [content, calls, reasoning, refusal] = REPLY.fields(&message, "message", keys)?;
         let content = content.present().cloned().unwrap_or("".into());
         REPLY.ensure(content.is_string() || content.is_array(), "Unsupported message content")?;
         let calls = list_if_any(&calls, "tool_calls")?.iter().map(read_call).collect::<Result<_>>();
-        completion(content, calls?, reasoning, &reason)
+        let refusal = refusal.as_text().unwrap_or_default();
+        Ok(unless_refused(completion(content, calls?, reasoning, &reason)?, &refusal))
     }
 
     fn usage(&self, reply: &Value) -> Result<Option<Value>> {
@@ -140,6 +141,14 @@ fn completion(
     Ok(Completion { content, metadata, calls, finish_reason })
 }
 
+/// A refusal comes in place of the content, with an ordinary stop, and must not pass for an answer.
+fn unless_refused(completion: Completion, refusal: &str) -> Completion {
+    if refusal.is_empty() || completion.content.is_truthy() || !completion.calls.is_empty() {
+        return completion;
+    }
+    Completion { content: refusal.into(), finish_reason: "error", ..completion }
+}
+
 fn read_usage(usage: &Value) -> Result<Value> {
     let keys = [
         "prompt_tokens",
@@ -166,6 +175,7 @@ fn read_usage(usage: &Value) -> Result<Value> {
 struct Chunks {
     content: String,
     reasoning: String,
+    refusal: String,
     calls: BTreeMap<i64, PartialCall>,
     /// For servers that leave `index` out.
     index_by_id: HashMap<Text, i64>,
@@ -217,7 +227,8 @@ impl Assembler for Chunks {
         let calls = calls.collect::<Result<_>>()?;
         let reasoning = Some(take(&mut self.reasoning)).filter(|text| !text.is_empty());
         let content = take(&mut self.content);
-        completion(content.into(), calls, reasoning.into(), &self.finish_reason)
+        let completion = completion(content.into(), calls, reasoning.into(), &self.finish_reason)?;
+        Ok(unless_refused(completion, &self.refusal))
     }
 }
 
@@ -227,8 +238,11 @@ impl Chunks {
         if reason.is_truthy() {
             self.finish_reason = reason;
         }
-        let [reasoning, calls, content] =
-            fields_if_any(&delta, "delta", ["reasoning_content", "tool_calls", "content"])?;
+        let keys = ["reasoning_content", "tool_calls", "content", "refusal"];
+        let [reasoning, calls, content, refusal] = fields_if_any(&delta, "delta", keys)?;
+        if let Some(piece) = refusal.as_text() {
+            self.refusal.push_str(&piece);
+        }
         if let Some(piece) = string_if_any(&reasoning, "delta.reasoning_content")? {
             self.reasoning.push_str(&piece);
             deltas.push(Delta::Reasoning(piece));

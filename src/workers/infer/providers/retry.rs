@@ -19,9 +19,10 @@ pub struct Retry {
 /// What the server said. A request that got no response at all has none of these.
 pub struct Refusal {
     pub status: Value,
-    /// The headers `retry-after` and `retry-after-ms`.
+    /// The headers `retry-after`, `retry-after-ms` and `x-should-retry`.
     pub retry_after: Value,
     pub retry_after_ms: Value,
+    pub should_retry: Value,
 }
 
 impl Retry {
@@ -53,8 +54,13 @@ impl Retry {
 }
 
 impl Refusal {
+    /// The server's own word beats the status, as it does in OpenAI's and Anthropic's clients.
     fn may_pass(&self) -> bool {
-        matches!(self.status.as_integer(), None | Some(408 | 409 | 429 | 500 | 502..))
+        match self.should_retry.as_text().as_deref() {
+            Some("true") => true,
+            Some("false") => false,
+            _ => matches!(self.status.as_integer(), None | Some(408 | 409 | 429 | 500 | 502..)),
+        }
     }
 
     fn asked_ms(&self, now: SystemTime) -> Option<f64> {
@@ -75,7 +81,12 @@ mod tests {
     fn delay(failures: u32, status: Option<i32>, after: &str, after_ms: &str) -> Option<f64> {
         let retry = Retry { max_attempts: 3, backoff: Backoff { initial_ms: 0.0, max_ms: 9000.0 } };
         let (retry_after, retry_after_ms) = (after.into(), after_ms.into());
-        let refusal = Refusal { status: status.into(), retry_after, retry_after_ms };
+        let refusal = Refusal {
+            status: status.into(),
+            retry_after,
+            retry_after_ms,
+            should_retry: Value::Null,
+        };
         retry.delay_ms(failures, &refusal, SystemTime::UNIX_EPOCH)
     }
 
