@@ -159,6 +159,14 @@ test("the URL carries the user, password and database", options, async (t) => {
   assert.equal(await (await open(t, url("app:p%40ss@"))).get("n"), null);
 });
 
+test("a user without a password is not taken for the default one", options, async (t) => {
+  const port = await freePort();
+  t.after(await spawnRedis(["--port", `${port}`, "--user", "app", "on", "nopass", "~a", "+@all"]));
+  const client = await open(t, `redis://app@127.0.0.1:${port}`);
+  assert.equal(await client.get("a"), null);
+  await assert.rejects(client.get("b"), coded("REDIS_REJECTED", /NOPERM/));
+});
+
 test("TLS checks the server, and can identify the client", {
   skip: options.skip || skipWithoutOpenssl(),
 }, async (t) => {

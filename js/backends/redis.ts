@@ -34,8 +34,8 @@ const openClient = nativeObject<[string, RedisOptions], RedisClient & { connect(
 );
 
 /**
- * Connects to `redis[s]://[[user]:password@]host[:port][/database]`, and rejects if the server does
- * not answer. A connection that is lost later is made again by the next command.
+ * Connects to `redis[s]://[[user][:password]@]host[:port][/database]`, and rejects if the server
+ * does not answer. A connection that is lost later is made again by the next command.
  */
 export async function connectRedis(url: string, options: RedisOptions = {}): Promise<RedisClient> {
   const { connect, release, ...client } = openClient(url, options);

@@ -102,10 +102,15 @@ fn read_options(url: &Value, options: &Value) -> Result<(Settings, Option<Certif
         ConnectionAddr::Tcp(..) => return Err(Error::of("TypeError", "tls needs a rediss:// URL")),
         _ => return Err(invalid()),
     };
+    let mut login = info.redis_settings().clone().set_protocol(redis::ProtocolVersion::RESP2);
+    // Without a password the library skips the login, and commands would run as the default user.
+    if login.username().is_some() && login.password().is_none() {
+        login = login.set_password("");
+    }
     let settings = Settings {
         host,
         port,
-        login: info.redis_settings().clone().set_protocol(redis::ProtocolVersion::RESP2),
+        login,
         connect_timeout: duration(&connect, "connectTimeoutMs")?,
         command_timeout: duration(&command, "commandTimeoutMs")?,
     };
