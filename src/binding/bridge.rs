@@ -101,6 +101,10 @@ impl Tape {
         check_status!(unsafe {
             sys::napi_get_arraybuffer_info(env.raw(), buffer.raw(), &mut data, &mut bytes)
         })?;
+        // An empty or detached buffer may have a null address, of which no slice can be made.
+        if bytes == 0 {
+            return Err(napi::Error::from_reason("The tape is empty"));
+        }
         Ok(Self { words: data.cast(), length: bytes / 4, owner: reference(env, buffer)? })
     }
 }
@@ -148,8 +152,9 @@ impl Bridge {
 
     fn with_tape<T>(&self, visit: impl FnOnce(&mut [i32]) -> T) -> T {
         let Tape { words, length, .. } = self.tape.get();
-        // SAFETY: `owner` keeps the buffer alive, and the module that made it never detaches or
-        // shares it. No `visit` runs JavaScript or nests, so this is the only access meanwhile.
+        // SAFETY: `words` starts a whole, nonempty buffer, so it is aligned and not null. `owner`
+        // keeps that alive, and the module that made it never detaches or shares it. No `visit`
+        // runs JavaScript or nests, so this is the only access meanwhile.
         visit(unsafe { std::slice::from_raw_parts_mut(words, length) })
     }
 

@@ -44,7 +44,7 @@ fn with_queue<T>(
 }
 
 /// How many scopes, routers and schedules exist; tests find leaks with it.
-#[napi]
+#[napi(catch_unwind)]
 fn live_count(env: Env) -> napi::Result<u32> {
     let scopes = Bridge::of(env)?.scopes.borrow().len();
     machines(env, |all| (scopes + all.routers.len() + all.schedules.len()) as u32)
