@@ -1,5 +1,5 @@
 // Packs a release for several platforms: a package for each binary, the main package without one,
-// and the optional packages. Build the JavaScript and the typings first.
+// and the optional packages that have been built. Build the JavaScript and the typings first.
 //
 //   node scripts/pack.mjs BINARIES OUTPUT
 //
@@ -8,6 +8,7 @@
 import { execSync } from "node:child_process";
 import {
   cpSync,
+  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -57,8 +58,8 @@ function stageMain(platformFolders) {
 try {
   const platforms = readdirSync(binaries).map(stagePlatform);
   const optional = readdirSync("packages")
-    .filter((name) => name !== "node_modules")
-    .map((name) => join("packages", name));
+    .map((name) => join("packages", name))
+    .filter((root) => existsSync(join(root, "dist")));
   mkdirSync(output, { recursive: true });
   const env = { ...process.env, npm_config_pack_destination: output };
   for (const cwd of [...platforms, stageMain(platforms), ...optional]) {
