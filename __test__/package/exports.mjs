@@ -146,7 +146,7 @@ const entries = {
   },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
-    added: `connectRedis createRedisArtifactStore createRedisInferCache nativeFetch openSqliteMemory`,
+    added: `connectRedis createRedisArtifactStore createRedisInferCache nativeFetch openRunStore openSqliteMemory`,
   },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker

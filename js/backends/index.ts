@@ -9,5 +9,5 @@ export {
   type RedisOptions,
 } from "./redis.js";
 export * from "./redis-artifacts.js";
-export type * from "./runs/types.js";
+export * from "./runs/index.js";
 export * from "./sqlite.js";

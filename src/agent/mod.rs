@@ -14,3 +14,4 @@ pub mod run;
 mod source;
 
 pub use plan::Plan;
+pub use source::plain_copy;

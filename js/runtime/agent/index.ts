@@ -18,7 +18,7 @@ import type { RuntimeServices } from "../services.js";
 import type { AgentDefinition } from "./definition.js";
 import { type AgentDiagnostic, AgentValidationError } from "./errors.js";
 import type { AgentRunOptions } from "./options.js";
-import { type Bindings, Plan, type PlanKey } from "./plan.js";
+import { type Bindings, Plan, type PlanKey, plans } from "./plan.js";
 import { NO_OPTIONS, runAgent, runAgentGraph } from "./run.js";
 import schema from "./schema.json" with { type: "json" };
 import { type AgentEvent, streamOf } from "./stream.js";
@@ -166,6 +166,7 @@ function compiledAgent(plan: Plan): CompiledAgent {
   // Running needs neither, and they are larger than the plan itself.
   defineLazily(compiled, "graphs", () => graphsOf(plan));
   defineLazily(compiled, "sourceMap", () => sourceMapOf(plan));
+  plans.set(compiled, plan);
   return Object.freeze(compiled);
 }
 

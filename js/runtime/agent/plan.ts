@@ -102,6 +102,15 @@ export class Plan {
   }
 }
 
+/** The plan behind each `CompiledAgent`. */
+export const plans = new WeakMap<object, Plan>();
+
+export function planOf(compiled: object): Plan {
+  const plan = plans.get(compiled);
+  if (!plan) throw new TypeError("Expected an Agent from createAgent, or { compiled, runtime }");
+  return plan;
+}
+
 /** The core's answer to whether a task runs: `undefined` if so, `null` for a skip, or a task's id. */
 export type Decision = string | null | undefined;
 

@@ -4,12 +4,22 @@ use crate::error::Error;
 
 pub type Outcome<T> = Result<T, Failure>;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
     /// The caller's doing: an error of `class` with a `code`.
-    Refused { class: &'static str, code: &'static str, message: &'static str },
+    Refused { class: &'static str, code: &'static str, message: String },
     /// The file's or SQLite's doing: a plain `Error`. The text holds no stored data.
     Broken(String),
+}
+
+impl Failure {
+    /// Names the file that could not be opened.
+    pub fn on_opening(self, path: &str) -> Self {
+        match self {
+            Self::Broken(cause) => Self::Broken(format!("cannot open {path}: {cause}")),
+            refused => refused,
+        }
+    }
 }
 
 impl From<rusqlite::Error> for Failure {

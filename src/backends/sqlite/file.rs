@@ -18,6 +18,9 @@ pub struct Schema {
     pub name: &'static str,
     /// The script at index `n` takes version `n` to `n + 1`. A released one is never edited.
     pub migrations: &'static [&'static str],
+    /// A file up to this size is read whole for damage on each opening, and a larger one only
+    /// before a migration.
+    pub always_checked_bytes: i64,
 }
 
 /// A connection in WAL mode to a file at the latest version of `schema`.
@@ -27,7 +30,7 @@ pub fn open(path: &str, schema: &Schema) -> Outcome<Connection> {
     connection.set_transaction_behavior(TransactionBehavior::Immediate);
     connection.set_prepared_statement_cache_capacity(64);
     let is_current = schema.missing_from(&connection)?.is_empty();
-    if !is_current {
+    if !is_current || size_of_file(&connection)? <= schema.always_checked_bytes {
         check_integrity(&connection)?;
     }
     enter_wal_mode(&connection)?;
@@ -40,6 +43,11 @@ pub fn open(path: &str, schema: &Schema) -> Outcome<Connection> {
 fn wait_while_busy(polls: i32) -> bool {
     sleep(BUSY_POLL);
     polls < BUSY_POLLS
+}
+
+fn size_of_file(connection: &Connection) -> Outcome<i64> {
+    let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    Ok(connection.query_row(sql, [], |row| row.get(0))?)
 }
 
 fn check_integrity(connection: &Connection) -> Outcome<()> {
@@ -107,7 +115,10 @@ mod tests {
     fn migrations_run_once_each_and_whole_and_a_newer_file_is_refused() {
         let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::id::uuid()));
         let sum_after = |migrations| -> Outcome<i64> {
-            let connection = open(path.to_str().unwrap(), &Schema { name: "test", migrations })?;
+            let connection = open(
+                path.to_str().unwrap(),
+                &Schema { name: "test", migrations, always_checked_bytes: 0 },
+            )?;
             Ok(connection.query_row("SELECT sum(a) FROM t", [], |row| row.get(0))?)
         };
         assert_eq!(sum_after(&[FIRST]), Ok(1));

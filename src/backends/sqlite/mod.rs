@@ -4,3 +4,4 @@ mod database;
 mod failure;
 mod file;
 pub mod memory;
+pub mod runs;

@@ -20,6 +20,7 @@ mod payload;
 mod providers;
 mod redis;
 mod retrieval;
+mod runs;
 mod runtime;
 mod sandbox;
 mod sqlite;

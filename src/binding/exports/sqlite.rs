@@ -22,11 +22,12 @@ pub fn find(name: &str) -> Option<Function> {
                 "close" => method(&store, async |store, []| store.close().await.map(Value::from)),
             })
         }),
+        "openRuns" => Function::new(|[path, anchor]| super::runs::open(&path, &anchor)),
         _ => return None,
     })
 }
 
-fn method<S: 'static, const N: usize>(
+pub(super) fn method<S: 'static, const N: usize>(
     store: &Rc<S>,
     body: impl AsyncFn(&S, [Value; N]) -> Result<Value> + Copy + 'static,
 ) -> Function {

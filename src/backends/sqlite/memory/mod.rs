@@ -22,7 +22,11 @@ use super::failure::{Failure, Outcome};
 use super::file::{self, Schema};
 
 const ERROR_CLASS: &str = "MemoryError";
-const SCHEMA: Schema = Schema { name: "memory", migrations: &[include_str!("version-1.sql")] };
+const SCHEMA: Schema = Schema {
+    name: "memory",
+    migrations: &[include_str!("version-1.sql")],
+    always_checked_bytes: 0,
+};
 
 struct State {
     connection: Connection,
@@ -43,7 +47,7 @@ impl State {
 }
 
 fn refusal(code: &'static str, message: &'static str) -> Failure {
-    Failure::Refused { class: ERROR_CLASS, code, message }
+    Failure::Refused { class: ERROR_CLASS, code, message: message.into() }
 }
 
 fn invalid(message: &'static str) -> Failure {

@@ -11,7 +11,7 @@ use super::terms::Folded;
 use super::{State, invalid};
 use crate::backends::Io;
 use crate::backends::sqlite::database::Database;
-use crate::backends::sqlite::failure::{Failure, Outcome};
+use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
 use crate::id;
 use crate::value::{Row, Text, Value, json};
@@ -32,15 +32,8 @@ impl Store {
             options.get("embeddingModel")?.defined().map_or(Some("".into()), Value::as_text);
         let model =
             model.ok_or_else(|| Error::of("TypeError", "embeddingModel must be a string"))?;
-        let state =
-            State::open(&path.to_utf8(), model.to_utf8().into()).map_err(
-                |failure| match failure {
-                    Failure::Broken(cause) => {
-                        Failure::Broken(format!("cannot open {path}: {cause}"))
-                    }
-                    refused => refused,
-                },
-            )?;
+        let state = State::open(&path.to_utf8(), model.to_utf8().into())
+            .map_err(|failure| failure.on_opening(&path))?;
         Ok(Self { database: Database::start(io, state)?, embedding })
     }
 
