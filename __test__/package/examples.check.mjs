@@ -15,9 +15,9 @@ import { projectRoot } from "../support/process.mjs";
  */
 const suites = {
   content: {
-    examples: ["capabilities/content"],
+    examples: ["capabilities/content", "package-basics", "quickstart", "graph-loop-worker.ts"],
     silent: "capabilities/content",
-    tests: ["examples/content/"],
+    tests: ["examples/content/", "examples/basics"],
     dependencies: [],
   },
   tools: {
@@ -31,6 +31,7 @@ const suites = {
 /** For the type checker, and for the tests' own view of Redis. */
 const commonDependencies = ["typescript", "@types-24/node", "redis"];
 const commonFiles = [
+  "agent_example.json",
   "ditto.yaml",
   "examples/tsconfig.json",
   "examples/_shared",

@@ -1,8 +1,8 @@
 // Files that a task can read safely, and write again after a crash.
 
 import { createHash, randomUUID } from "node:crypto";
-import { constants, link, mkdir, open, rm, writeFile } from "node:fs/promises";
-import { basename, dirname } from "node:path";
+import { constants, link, mkdir, open, readdir, rm, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 
 export const sha256 = (data: string | Uint8Array) =>
   createHash("sha256").update(data).digest("hex");
@@ -34,10 +34,20 @@ export async function writeOnce(path: string, data: string | Uint8Array): Promis
     // Unlike a rename, a link never replaces what is there.
     await link(temporary, path);
   } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
+    // ENOENT: another writer has finished, and has cleared our temporary file away.
+    if (!hasCode(error, "EEXIST") && !hasCode(error, "ENOENT")) throw error;
     const same = (await readRegularFile(path)).equals(Buffer.from(data));
     if (!same) throw new Error(`${basename(path)} already exists with other content`);
   } finally {
     await rm(temporary, { force: true });
+  }
+  await removeLeftovers(path);
+}
+
+/** A writer that was killed leaves its temporary file behind. */
+async function removeLeftovers(path: string): Promise<void> {
+  const leftover = new RegExp(`^${RegExp.escape(basename(path))}\\.[\\da-f-]{36}\\.tmp$`);
+  for (const name of await readdir(dirname(path))) {
+    if (leftover.test(name)) await rm(join(dirname(path), name), { force: true });
   }
 }

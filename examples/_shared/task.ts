@@ -33,6 +33,8 @@ export interface TaskOptions<Stage extends string = string> {
   readonly stopAfter?: Stage | undefined;
 }
 
+export type TaskRuntime = Pick<DittoRuntime, "loop"> | Pick<DittoRuntime, "run">;
+
 export interface Checkpoint {
   readonly status: "checkpoint";
 }
@@ -117,8 +119,9 @@ export class Task<Request extends TaskRequest> {
   /**
    * Gives the committed value of a stage, and runs `work` for it if there is none. A crash can come
    * between the work and its commit, so its effects must bear repeating. The value must be JSON.
+   * `shown` picks the part of it that goes into the Context, for the model to see.
    */
-  *stage<T>(stage: string, work: () => GraphPlan<T>): GraphPlan<T> {
+  *stage<T>(stage: string, work: () => GraphPlan<T>, shown?: (value: T) => unknown): GraphPlan<T> {
     const key = `${this.name}:${stage}`;
     const fingerprint = stateDigest(this.request);
     let [record] = outputOf((yield* graphStep(recall, key)).found);
@@ -131,11 +134,21 @@ export class Task<Request extends TaskRequest> {
       throw new Error(`The request of ${this.name} has changed. Give it a new id`);
     }
 
-    const item = { id: stage, content: saved.value as JsonValue, source: { uri: `memory:${key}` } };
+    const value = saved.value as T;
+    const content = (shown ? shown(value) : value) as JsonValue;
+    const item = { id: stage, content, source: { uri: `memory:${key}` } };
     this.#committed.push(item);
     yield* this.#withContext(() => graphStep(update, { scope: this.#scope, add: [item] }));
     if (stage === this.#stopAfter) throw new Stopped();
-    return saved.value as T;
+    return value;
+  }
+
+  /** A stage whose value is at hand. */
+  record<T>(stage: string, value: T): GraphPlan<T> {
+    // biome-ignore lint/correctness/useYield: there is no Graph to run.
+    return this.stage(stage, function* () {
+      return value;
+    });
   }
 
   /** One model call. Its user message is the Context: a JSON object of the stages so far. */
@@ -168,10 +181,7 @@ export function taskLoop<Request extends TaskRequest, Result>(
     *plan(input: Parameters<TaskLoop<Request, Result>["plan"]>[0]) {
       const task = new Task(kind, input, input.stopAfter);
       try {
-        // biome-ignore lint/correctness/useYield: this stage needs no Graph.
-        yield* task.stage("input", function* () {
-          return input.request;
-        });
+        yield* task.record("input", input.request);
         return yield* stages(task);
       } catch (error) {
         if (error instanceof Stopped) return { status: "checkpoint" } as const;
@@ -182,11 +192,22 @@ export function taskLoop<Request extends TaskRequest, Result>(
 }
 
 /** Starts a task, or resumes it from what Memory holds. */
-export function runTask<Request, Result>(
-  runtime: Pick<DittoRuntime, "loop">,
+export async function runTask<Request, Result>(
+  runtime: TaskRuntime,
   definition: TaskLoop<Request, Result>,
   input: TaskInput<Request>,
   { stopAfter, ...options }: TaskOptions = {},
 ): Promise<Result | Checkpoint> {
-  return runtime.loop(definition, { ...input, stopAfter }, options);
+  if ("loop" in runtime) return await runtime.loop(definition, { ...input, stopAfter }, options);
+
+  // A plan only yields requests for Graphs, so a host that lends no more than `run` can serve it.
+  const plan = definition.plan({ ...input, stopAfter });
+  let step = plan.next();
+  while (!step.done) {
+    step = await runtime.run(step.value.graph, step.value.input, options).then(
+      (outputs) => plan.next(outputs),
+      (error) => plan.throw(error),
+    );
+  }
+  return step.value;
 }
