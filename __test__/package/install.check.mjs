@@ -61,6 +61,19 @@ test("from tarballs, without Rust", async (t) => {
     assert.equal(await quickStart(project), "Hello Ditto");
   });
 
+  await t.test("the command makes a project and runs it, and names the peer of --mcp", async () => {
+    const ditto = (...args) => run(join(cwd, "node_modules/.bin/ditto"), ...args);
+    const notes = ["run", "notes/agent.json", "--input-file", "notes/input.json"];
+    await ditto("init", "notes");
+    assert.equal(await ditto(...notes), "Noted: Ada drinks green tea (1 in memory)");
+    writeFileSync(join(cwd, "mcp.json"), '{ "mcpServers": { "files": { "command": "node" } } }');
+    writeFileSync(join(cwd, "mcp.env"), "DITTO_SHARED_SANDBOX_ALLOW_MCP=files");
+    await assert.rejects(
+      ditto(...notes, "--mcp", "mcp.json", "--env", "mcp.env"),
+      /npm install @modelcontextprotocol\/sdk/,
+    );
+  });
+
   await t.test("retrieval searches with the main package's addon", async () => {
     assert.equal(await run(process.execPath, "search.mjs"), "hit RETRIEVAL_INVALID_BACKEND_OUTPUT");
   });

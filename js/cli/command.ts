@@ -90,6 +90,12 @@ function parse(name: string, command: Command, args: string[]) {
   }
 }
 
+export function wholeNumber(option: string, text: string): number {
+  if (!/^\d{1,15}$/.test(text))
+    throw new UsageError(`--${option} takes a whole number, not "${text}"`);
+  return Number(text);
+}
+
 function show(text: string): Exit {
   stdout.line(text);
   return Exit.Done;

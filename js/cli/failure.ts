@@ -30,9 +30,20 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** What to set or pass, for the usual failures. One may have passed through a `NodeResult`, which keeps only its words. */
+export function remedyFor(message: string): string | undefined {
+  const [, kind, name] = /Permission denied: (tools|mcp|skills|network):(\S+)/.exec(message) ?? [];
+  if (kind) return `add ${name} to DITTO_SHARED_SANDBOX_ALLOW_${kind.toUpperCase()}`;
+  if (message.includes("Unknown tool")) return "export it in `tools` from the module of --host";
+  if (/PROVIDER_NOT_FOUND|INVALID_INPUT: model /.test(message)) {
+    return "set DITTO_SHARED_PROVIDERS and the other variables of .env.example";
+  }
+  return undefined;
+}
+
 export function reportFailure(error: unknown, json: boolean): Exit {
   const message = messageOf(error);
-  const hint = error instanceof CommandError ? error.hint : undefined;
+  const hint = (error instanceof CommandError && error.hint) || remedyFor(message);
   const problems = error instanceof ProblemsError ? error.problems : undefined;
   if (json) stdout.json({ error: { message, hint }, problems });
   else {

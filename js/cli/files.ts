@@ -4,6 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { type AgentDiagnostic, type CompiledAgent, compileAgent } from "../index.js";
 import { nativeFunction } from "../internal/index.js";
+import { UsageError } from "./failure.js";
 import { foundIn, type Problem, ProblemsError, type Source } from "./problems.js";
 
 /** A checkpoint holds no more than this either. */
@@ -73,6 +74,24 @@ export function parseJson(source: Source, hint?: string): unknown {
     if (!problem) throw error;
     throw new ProblemsError(foundIn(source, [{ ...problem, ...(hint && { hint }) }]));
   }
+}
+
+/** Reads the values of an option that takes `NAME=JSON`. */
+export function parseAssignments(
+  option: string,
+  given: readonly string[] = [],
+): [string, unknown][] {
+  return given.map((assignment) => {
+    const [name = "", text] = assignment.split(/=(.*)/s);
+    if (text === undefined) throw new UsageError(`--${option} ${name} lacks "=" and a value`);
+    return [name, parseArgument(`--${option} ${name}`, text)];
+  });
+}
+
+/** JSON from the command line, where the shell has often taken the quotes off a text. */
+export function parseArgument(option: string, text: string): unknown {
+  const hint = `a text needs JSON's quotes inside the shell's, as in '"Hello"'`;
+  return parseJson({ file: option, text }, /^\s*[[{"]/.test(text) ? undefined : hint);
 }
 
 export function definitionProblems(source: Source, offer?: Offer): Problem[] {

@@ -4,7 +4,12 @@
 
 import { type Command, dispatch } from "./command.js";
 import { check } from "./commands/check.js";
+import { fork } from "./commands/fork.js";
 import { init } from "./commands/init.js";
+import { replay } from "./commands/replay.js";
+import { resume } from "./commands/resume.js";
+import { run } from "./commands/run.js";
+import { prune, runs } from "./commands/runs.js";
 import { reportFailure } from "./failure.js";
 import { flush } from "./terminal.js";
 
@@ -12,10 +17,22 @@ import { flush } from "./terminal.js";
 const commands: Readonly<Record<string, Command>> = {
   init,
   check,
+  run,
+  runs,
+  resume,
+  replay,
+  fork,
+  prune,
 };
 
 const args = process.argv.slice(2);
-const code = await dispatch(commands, args).catch((error) =>
+// Node.js would leave without a word once nothing is left that could settle a promise.
+const stalled = new Promise<never>((_, reject) => {
+  process.once("beforeExit", () =>
+    reject(new Error("a tool or Worker waits for a promise that nothing can settle")),
+  );
+});
+const code = await Promise.race([dispatch(commands, args), stalled]).catch((error) =>
   reportFailure(error, args.includes("--json")),
 );
 await flush();

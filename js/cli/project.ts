@@ -25,7 +25,6 @@ export interface Project {
   readonly mcpServers: readonly [name: string, server: McpServer][];
   /** The rest is fit to run only if none of these is an error. */
   readonly problems: readonly Problem[];
-  close(): Promise<void>;
 }
 
 export interface ProjectOptions {
@@ -36,7 +35,12 @@ export interface ProjectOptions {
   readonly memoryFile: string;
 }
 
-export async function openProject(files: ProjectFiles, options: ProjectOptions): Promise<Project> {
+/** Lends `use` the project, and closes its Memory and its host afterwards. */
+export async function withProject<T>(
+  files: ProjectFiles,
+  options: ProjectOptions,
+  use: (project: Project) => T | Promise<T>,
+): Promise<T> {
   const inConfig = problemsOf(() => prepareConfig(files));
   // With nothing set, the rest can still be checked. A host could not rely on such a config.
   const isConfigured = !inConfig.some(isError);
@@ -46,17 +50,19 @@ export async function openProject(files: ProjectFiles, options: ProjectOptions):
     if (files.mcp !== undefined) mcpServers.push(...readMcpServers(files.mcp));
     return [];
   });
-  const host = files.host !== undefined && isConfigured ? await loadHost(files.host, config) : {};
+  const host: Host =
+    files.host !== undefined && isConfigured ? await loadHost(files.host, config) : {};
   const workers = new Workers(config, host, options.memoryFile);
   const offer = workers.offer(files.host === undefined ? !options.hasOtherHost : isConfigured);
   const { definition } = options;
   const inDefinition = definition ? problemsOf(() => definitionProblems(definition(), offer)) : [];
   const problems = [...inDefinition, ...inConfig, ...inMcp];
-  const close = async () => {
+  try {
+    return await use({ config, host, workers, mcpServers, problems });
+  } finally {
     await workers.close();
-    await (host as Host).close?.();
-  };
-  return { config, host, workers, mcpServers, problems, close };
+    await host.close?.();
+  }
 }
 
 /** A file that cannot be read is one problem among the others. */

@@ -1,17 +1,65 @@
 /** Where the command keeps its runs. */
 
+import { randomBytes } from "node:crypto";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { openRunStore, type RunStore } from "../backends/index.js";
+import { CommandError } from "./failure.js";
 
 /** To be spread into the options of a command that uses the store. */
 export const STORE_OPTION = {
   store: { value: "FILE", help: "The run store (default: .ditto/runs.sqlite)" },
 } as const;
 
-export function storePath({ store }: { readonly store?: string }): string {
+export const ID_OPTION = {
+  id: { value: "NAME", help: "The id of the new run (default: a random one)" },
+} as const;
+
+interface StoreChoice {
+  readonly store?: string;
+}
+
+export function storePath({ store }: StoreChoice): string {
   return store ?? ".ditto/runs.sqlite";
 }
 
+/** What another command needs to be told to find the same store. */
+export function storeWords({ store }: StoreChoice): string[] {
+  return store === undefined ? [] : ["--store", store];
+}
+
 /** The default MEMORY Worker keeps its records beside the runs. */
-export function memoryPath(options: { readonly store?: string }): string {
-  return join(dirname(storePath(options)), "memory.sqlite");
+export function memoryPath(choice: StoreChoice): string {
+  return join(dirname(storePath(choice)), "memory.sqlite");
+}
+
+/** Short enough to type. */
+export function newId({ id }: { readonly id?: string }): string {
+  return id ?? randomBytes(6).toString("hex");
+}
+
+/** Lends `use` a store that exists, so that a command in the wrong folder leaves nothing there. */
+export function withStore<T>(
+  choice: StoreChoice,
+  use: (store: RunStore) => Promise<T>,
+): Promise<T> {
+  if (!existsSync(storePath(choice))) {
+    const hint = "go to the folder where the run was started, or give --store";
+    throw new CommandError(`there is no run store at ${storePath(choice)}`, hint);
+  }
+  return withNewStore(choice, use);
+}
+
+/** Like `withStore`, but makes the store if there is none. */
+export async function withNewStore<T>(
+  choice: StoreChoice,
+  use: (store: RunStore) => Promise<T>,
+): Promise<T> {
+  mkdirSync(dirname(storePath(choice)), { recursive: true });
+  const store = openRunStore(storePath(choice));
+  try {
+    return await use(store);
+  } finally {
+    await store.close();
+  }
 }

@@ -104,6 +104,12 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function duration(milliseconds: number): string {
+  return milliseconds < 1000
+    ? `${Math.round(milliseconds)} ms`
+    : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
 /** A command line to be pasted into a POSIX shell. */
 export function commandLine(...words: readonly string[]): string {
   const quoted = (word: string) =>

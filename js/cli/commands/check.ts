@@ -4,7 +4,7 @@ import { defineCommand } from "../command.js";
 import { Exit } from "../failure.js";
 import { readSource } from "../files.js";
 import { showProblems } from "../problems.js";
-import { openProject, PROJECT_OPTIONS } from "../project.js";
+import { PROJECT_OPTIONS, withProject } from "../project.js";
 import { memoryPath } from "../store.js";
 import { counted, stdout } from "../terminal.js";
 
@@ -13,12 +13,12 @@ export const check = defineCommand({
   operands: ["FILE"],
   options: PROJECT_OPTIONS,
   async run([file], options) {
-    const { problems, close } = await openProject(options, {
+    const checks = {
       definition: () => readSource(file),
       hasOtherHost: true,
       memoryFile: memoryPath({}),
-    });
-    await close();
+    };
+    const problems = await withProject(options, checks, (project) => project.problems);
     if (options.json) stdout.json({ problems });
     else {
       showProblems(stdout, problems);

@@ -1,0 +1,91 @@
+// `--mcp`, against servers of the official SDK.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { listen } from "../support/http.mjs";
+import { chain, project, ref } from "./support.mjs";
+
+const run = ["run", "agent.json", "--mcp", "mcp.json"];
+const call = { id: "c", name: "add", arguments: { a: 2, b: 3 } };
+const definition = chain(
+  [
+    { id: "list", type: "INTERACTION.ACT.MCP", input: { operation: "discover" } },
+    {
+      id: "sum",
+      type: "INTERACTION.ACT.MCP",
+      input: { operation: "invoke", server: "math", call },
+    },
+  ],
+  [ref("nodes.list.capabilities.0.name"), ref("nodes.sum.result.content.0.text")],
+);
+
+const withServers = (t, mcpServers, variables) =>
+  project(
+    t,
+    { "agent.json": definition, "mcp.json": { mcpServers } },
+    { DITTO_SHARED_SANDBOX_ALLOW_MCP: "math", ...variables },
+  );
+const variable = (name) => `\${${name}}`;
+
+test("a permitted server on stdio is started and called, and no other", async (t) => {
+  const script = join(import.meta.dirname, "../interaction/mcp-server.mjs");
+  const marks = { command: process.execPath, args: ["-e", 'fs.writeFileSync("started", "")'] };
+  const servers = {
+    math: { command: variable(`NOT_SET:-${process.execPath}`), args: [variable("SCRIPT")] },
+    other: marks,
+    off: { disabled: true },
+  };
+  const { ditto, cwd } = withServers(t, servers, { SCRIPT: script });
+  const { stdout, stderr } = await ditto(run);
+  assert.deepEqual(JSON.parse(stdout), ["add", "5"]);
+  assert.match(stderr, /other is not permitted.*add other to DITTO_SHARED_SANDBOX_ALLOW_MCP/s);
+  assert.ok(!existsSync(join(cwd, "started")));
+});
+
+for (const type of ["http", "sse"]) {
+  test(`a server over ${type} gets its headers, if its origin is permitted`, async (t) => {
+    const tokens = new Set();
+    let events;
+    const origin = await listen(t, async (request, response) => {
+      tokens.add(request.headers.authorization);
+      if (events) return events.handlePostMessage(request, response);
+      const server = new McpServer({ name: "math", version: "1" });
+      server.registerTool("add", {}, () => ({ content: [{ type: "text", text: "five" }] }));
+      if (type === "sse") events = new SSEServerTransport("/", response);
+      const transport = events ?? new StreamableHTTPServerTransport({});
+      await server.connect(transport);
+      await transport.handleRequest?.(request, response);
+    });
+    const math = {
+      type,
+      url: `${origin}/`,
+      headers: { Authorization: `Bearer ${variable("KEY")}` },
+    };
+    const { json } = withServers(t, { math }, { KEY: "k" });
+    const { error } = await json(run);
+    assert.equal(error.hint, `add ${origin} to DITTO_SHARED_SANDBOX_ALLOW_NETWORK`);
+    assert.equal(tokens.size, 0);
+    const { result } = await json(run, { env: { DITTO_SHARED_SANDBOX_ALLOW_NETWORK: origin } });
+    assert.deepEqual([result, [...tokens]], [["add", "five"], ["Bearer k"]]);
+  });
+}
+
+test("a server that cannot start is named, and no run is recorded", async (t) => {
+  for (const [math, message] of [
+    [{ command: "./not-there" }, /math did not connect: .*ENOENT/],
+    [{ command: process.execPath, args: ["-e", "0"] }, /math did not connect/],
+    [{ command: variable("NOT_SET") }, /the variable NOT_SET is not set/],
+    [{ args: [] }, /^mcp.json:3:13: error: expected a "command"/],
+  ]) {
+    const { ditto } = withServers(t, { math });
+    const { code, stderr } = await ditto(run);
+    assert.equal(code, 1);
+    assert.match(stderr, message);
+    assert.equal((await ditto(["runs"])).stdout, "");
+  }
+});

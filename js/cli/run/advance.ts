@@ -1,0 +1,137 @@
+/** Takes a run as far as it can go. `ditto run` and `ditto resume` differ only in how they begin. */
+
+import type { Run, RunStore } from "../../backends/index.js";
+import {
+  type AgentDefinition,
+  AgentSuspendedError,
+  AgentValidationError,
+  type ConfiguredAgent,
+  type InteractionOutputInput,
+} from "../../index.js";
+import type { Given } from "../command.js";
+import { Exit } from "../failure.js";
+import { isError, ProblemsError, type Source, showProblems } from "../problems.js";
+import type { Project } from "../project.js";
+import { STORE_OPTION, storeWords } from "../store.js";
+import { stderr, stdout } from "../terminal.js";
+import { withAgent } from "./agent.js";
+import { restoreContexts } from "./contexts.js";
+import { complete, type Decisions, terminalAsker } from "./decisions.js";
+import { Gate } from "./gate.js";
+import { Interruption, interruptSignal } from "./interrupt.js";
+import { exitOf, nextSteps, problemOf, summaryOf } from "./outcome.js";
+import { Progress } from "./progress.js";
+
+export const ADVANCE_OPTIONS = {
+  ...STORE_OPTION,
+  quiet: { short: "q", help: "Show no progress" },
+} as const;
+
+export interface Job {
+  readonly store: RunStore;
+  readonly project: Project;
+  readonly definition: AgentDefinition;
+  /** The text of the definition, if it is at hand. */
+  readonly source?: Source;
+  readonly decisions?: Decisions;
+  /** Gives the run, once all that it needs has started. */
+  begin(agent: ConfiguredAgent): Promise<Run>;
+}
+
+/** Shows a project's warnings, or throws its problems if it cannot run. */
+export function requireSound({ problems }: Project): void {
+  if (problems.some(isError)) throw new ProblemsError(problems);
+  showProblems(stderr, problems);
+}
+
+export async function advance(job: Job, options: Given<typeof ADVANCE_OPTIONS>): Promise<Exit> {
+  const session = new Session(job, options);
+  try {
+    return await withAgent(job.project, job.definition, session, (agent) => session.run(agent));
+  } catch (error) {
+    const { reason } = session.signal;
+    if (reason instanceof Interruption) return reason.exit;
+    if (error instanceof AgentValidationError)
+      throw new ProblemsError([problemOf(error, job.source)]);
+    throw error;
+  }
+}
+
+class Session {
+  readonly gate: Gate;
+  readonly signal: AbortSignal;
+  readonly #job: Job;
+  readonly #options: Given<typeof ADVANCE_OPTIONS>;
+  readonly #progress: Progress | undefined;
+  readonly #deliveries: InteractionOutputInput[] = [];
+  readonly #startedAt = performance.now();
+
+  constructor(job: Job, options: Given<typeof ADVANCE_OPTIONS>) {
+    this.#job = job;
+    this.#options = options;
+    this.#progress = options.json || options.quiet ? undefined : new Progress();
+    this.gate = new Gate(job.project.host.tools ?? []);
+    this.signal = interruptSignal(!this.#progress);
+    job.project.workers.onDelivery = (delivery) => {
+      if (options.json) this.#deliveries.push(delivery);
+      else this.#print(delivery.message.content);
+    };
+  }
+
+  async run(agent: ConfiguredAgent): Promise<Exit> {
+    const { store, project } = this.#job;
+    const run = await this.#job.begin(agent);
+    if (this.#progress) stderr.line(`Run ${run.id} of ${run.agentId}`);
+    if (run.callCount > 0) await restoreContexts(project.workers.contexts, store, run);
+    const failure = await this.#drive(agent, run).catch((error) => {
+      // The store's refusal, as of a run that another process has, is not the run's failure.
+      if (error?.name === "RunStoreError") throw error;
+      return { error };
+    });
+    return this.#report(await store.get(run.id), failure);
+  }
+
+  /** Ends when the run does, or when it waits for a decision that nobody gives. */
+  async #drive(agent: ConfiguredAgent, from: Run): Promise<undefined> {
+    const { store } = this.#job;
+    const { gate, signal } = this;
+    const ask = this.#options.json ? undefined : terminalAsker(signal);
+    for (let run = from; !signal.aborted; run = await store.get(run.id)) {
+      const decisions = (run === from && this.#job.decisions) || { approvals: {}, resolutions: {} };
+      if (!(await complete(run, decisions, ask))) return;
+      for (const call of run.suspended)
+        if (decisions.approvals[call.id] === true) gate.approve(call);
+      try {
+        const options = { ...decisions, signal, beforeNode: gate.beforeNode };
+        for await (const event of store.stream(agent, run.id, options)) this.#progress?.show(event);
+        return;
+      } catch (error) {
+        if (!(error instanceof AgentSuspendedError)) throw error;
+      }
+    }
+  }
+
+  #report(run: Run, failure: { error: unknown } | undefined): Exit {
+    const exit = exitOf(run, failure, this.signal);
+    const error = exit === Exit.Failed ? problemOf(failure?.error, this.#job.source) : undefined;
+    if (this.#options.json) {
+      const { id, status, result, usage, suspended, uncertain } = run;
+      const deliveries = this.#deliveries;
+      stdout.json({ id, status, result, error, usage, deliveries, suspended, uncertain });
+      return exit;
+    }
+    if (exit === Exit.Done) this.#print(run.result);
+    stderr.endLine();
+    if (error) showProblems(stderr, [error]);
+    if (this.#progress) stderr.line(summaryOf(run, performance.now() - this.#startedAt));
+    for (const step of nextSteps(run, storeWords(this.#options))) stderr.line(step);
+    return exit;
+  }
+
+  /** Someone who has watched a model write an answer need not see it again. */
+  #print(value: unknown): void {
+    const wasWatched = value === this.#progress?.lastText && stdout.isTerminal && stderr.isTerminal;
+    stderr.endLine();
+    if (!wasWatched) stdout.value(value);
+  }
+}

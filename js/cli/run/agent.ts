@@ -1,0 +1,52 @@
+/** An Agent on a project's Workers and MCP servers. */
+
+import type { AgentDefinition } from "../../index.js";
+import { type ConfiguredAgent, createAgent, type Middleware } from "../../index.js";
+import { connectMcp } from "../mcp.js";
+import { showProblems } from "../problems.js";
+import type { Project } from "../project.js";
+import { stderr } from "../terminal.js";
+import type { Gate } from "./gate.js";
+
+/** Lends `use` an Agent, and closes it and the servers afterwards. */
+export async function withAgent<T>(
+  project: Project,
+  definition: AgentDefinition,
+  { gate, signal }: { readonly gate: Gate; readonly signal: AbortSignal },
+  use: (agent: ConfiguredAgent) => Promise<T>,
+): Promise<T> {
+  const { config, host, workers, mcpServers } = project;
+  const agent = await createAgent(definition, {
+    config,
+    routing: { whenFull: "wait" },
+    ...host,
+    workers: workers.for(definition),
+    middleware: [gate.middleware, defaultModel(host.config ?? config), ...(host.middleware ?? [])],
+  });
+  const { sandbox } = agent.runtime.services;
+  const connections = mcpServers.map(async ([name, server]) => {
+    if (!sandbox.allows("mcp", name)) return notPermitted(name);
+    const client = await connectMcp(name, server, sandbox, signal);
+    workers.mcp.register(name, client);
+    return client;
+  });
+  try {
+    await Promise.all(connections);
+    return await use(agent);
+  } finally {
+    await Promise.allSettled(connections.map(async (client) => (await client)?.close()));
+    await agent.close();
+  }
+}
+
+function notPermitted(name: string): undefined {
+  const message = `the MCP server ${name} is not permitted, and was not started`;
+  const hint = `add ${name} to DITTO_SHARED_SANDBOX_ALLOW_MCP`;
+  showProblems(stderr, [{ severity: "warning", code: "MCP_NOT_PERMITTED", message, hint }]);
+}
+
+/** A host program would pass the configured model in as input. */
+function defaultModel({ model }: Project["config"]): Middleware {
+  return ({ node, input }, next) =>
+    model && node.startsWith("INFER.REASONING.") ? next({ model, ...(input as object) }) : next();
+}

@@ -1,0 +1,51 @@
+/** Keeps a tool that is marked `requiresApproval` from running unasked. */
+
+import {
+  type InteractionToolInput,
+  type Middleware,
+  type NodeApproval,
+  type NodeDecision,
+  type PendingNodeCall,
+  type RegistrableTool,
+  stateDigest,
+  type ToolCall,
+} from "../../index.js";
+
+type Call = Pick<PendingNodeCall, "node" | "input">;
+
+export function toolCallOf({ node, input }: Call): ToolCall | undefined {
+  return node === "INTERACTION.ACT.TOOL" ? (input as InteractionToolInput | null)?.call : undefined;
+}
+
+/** A tool's refusal is an outcome that a model can be told. Any other fails the run. */
+export function denial(pending: PendingNodeCall): NodeApproval {
+  const call = toolCallOf(pending);
+  const error = { code: "APPROVAL_DENIED", message: "The user did not approve this call" };
+  return call ? { output: { callId: call.id, source: call.name, status: "failed", error } } : false;
+}
+
+export class Gate {
+  readonly #guarded: ReadonlySet<string | undefined>;
+  /** The digests of the inputs that were approved. */
+  readonly #approved = new Set<string>();
+
+  constructor(tools: readonly RegistrableTool[]) {
+    this.#guarded = new Set(tools.filter((tool) => tool.requiresApproval).map(({ name }) => name));
+  }
+
+  approve({ input }: Call): void {
+    this.#approved.add(stateDigest(input));
+  }
+
+  readonly beforeNode = (call: Call): NodeDecision | undefined =>
+    this.#guarded.has(toolCallOf(call)?.name) ? { suspend: true } : undefined;
+
+  /** A Worker's own calls do not pass `beforeNode`, and a run cannot be saved amid a Node. */
+  readonly middleware: Middleware = (call, next) => {
+    const name = toolCallOf(call)?.name;
+    if (this.#guarded.has(name) && !this.#approved.has(stateDigest(call.input))) {
+      throw new Error(`the tool ${name} needs approval, so only a Node of a Graph may call it`);
+    }
+    return next();
+  };
+}

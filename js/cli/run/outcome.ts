@@ -1,0 +1,64 @@
+/** What the command says once a run has stopped, and what it suggests next. */
+
+import type { Run } from "../../backends/index.js";
+import { AgentValidationError, failedNode } from "../../index.js";
+import { Exit, messageOf, remedyFor } from "../failure.js";
+import { located } from "../files.js";
+import { originOf } from "../host.js";
+import type { Problem, Source } from "../problems.js";
+import { commandLine, counted, duration } from "../terminal.js";
+import { request, uncertainty } from "./decisions.js";
+import { Interruption } from "./interrupt.js";
+import { failureIn } from "./progress.js";
+
+export function exitOf(
+  run: Run,
+  failure: { error: unknown } | undefined,
+  signal: AbortSignal,
+): Exit {
+  if (run.status === "completed") return Exit.Done;
+  if (signal.reason instanceof Interruption) return signal.reason.exit;
+  return failure ? Exit.Failed : Exit.Waiting;
+}
+
+/** Why a run failed. With the definition's `source`, an expression or `require` has its line. */
+export function problemOf(error: unknown, source: Source | undefined): Problem {
+  const failed = failedNode(error);
+  const reported = failureIn(failed?.output);
+  const isOurs = error instanceof AgentValidationError;
+  const cause = isOurs && source ? error.diagnostic.message : messageOf(error);
+  const message = [failed?.nodeId, cause, reported].filter(Boolean).join(": ");
+  const hint = remedyFor(message) ?? originOf(error);
+  const problem = {
+    severity: "error",
+    code: "RUN_FAILED",
+    message,
+    ...(hint && { hint }),
+  } as const;
+  return isOurs && source ? { ...located(source, error.diagnostic), ...problem } : problem;
+}
+
+export function summaryOf({ id, status, callCount, usage }: Run, milliseconds: number): string {
+  const tokens = usage.totalTokens ? [counted(usage.totalTokens, "token")] : [];
+  const figures = [counted(callCount, "call"), ...tokens, duration(milliseconds)];
+  return `Run ${id} ${status === "completed" || status === "failed" ? status : `is ${status}`}: ${figures.join(", ")}`;
+}
+
+/** `storeOptions` are the words that lead another command to the same store. */
+export function nextSteps(run: Run, storeOptions: readonly string[]): string[] {
+  if (run.status === "completed" || run.status === "running") return [];
+  const { suspended, uncertain } = run;
+  const answers = [
+    ...uncertain.flatMap(({ id }) => ["--retry", id]),
+    ...suspended.flatMap(({ id }) => ["--approve", id]),
+  ];
+  return [
+    ...uncertain.map(uncertainty),
+    ...suspended.map(request),
+    `To go on: ${commandLine("resume", run.id, ...storeOptions, ...answers)}`,
+    ...(uncertain.length > 0
+      ? ["For a call that took effect, give --output NODE=JSON instead."]
+      : []),
+    ...(suspended.length > 0 ? ["To refuse a call, give --deny instead."] : []),
+  ];
+}
