@@ -24,6 +24,7 @@ const pages = [
   "opentelemetry",
   "providers",
   "retrieval",
+  "runs",
   "runtime",
   "sandbox",
   "transports",

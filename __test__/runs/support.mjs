@@ -1,0 +1,41 @@
+import { join } from "node:path";
+import { openRunStore } from "@codesoul-co/ditto/backends";
+import { agent, node, op, ref, repeating } from "../support/agent.mjs";
+import { temporaryDirectory } from "../support/process.mjs";
+
+/** A store in a new file. Both are gone when the test ends. */
+export function temporaryStore(t) {
+  let store;
+  t.after(() => store?.close());
+  const path = join(temporaryDirectory(t), "runs.sqlite");
+  store = openRunStore(path);
+  return { store, path };
+}
+
+export const refused = (code, message) => ({
+  name: "RunStoreError",
+  code,
+  ...(message && { message }),
+});
+
+/** Adds `step` to a total until that reaches the input, and gives the totals on the way. */
+export const counting = agent(
+  { nodes: [node("sum", [], op("add", ref("input.total"), ref("input.step")))] },
+  {
+    loop: repeating({
+      state: { total: 0, step: 1, totals: [] },
+      input: ref("state"),
+      assign: {
+        total: ref("result.sum"),
+        totals: op("concat", ref("state.totals"), [ref("result.sum")]),
+      },
+      until: op("gte", ref("state.total"), ref("input")),
+      output: ref("state.totals"),
+    }),
+  },
+);
+
+/** Each entry of a run's journal as `nodeId status`. */
+export async function journalOf(store, id) {
+  return (await store.calls(id)).map(({ nodeId, status }) => `${nodeId} ${status}`);
+}
