@@ -1,13 +1,15 @@
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { openRunStore } from "@codesoul-co/ditto/backends";
 import { agent, node, op, ref, repeating } from "../support/agent.mjs";
 import { temporaryDirectory } from "../support/process.mjs";
 
-/** A store in a new file. Both are gone when the test ends. */
-export function temporaryStore(t) {
+/** A store in a new file, or in a copy of `sample`. Both are gone when the test ends. */
+export function temporaryStore(t, sample) {
   let store;
   t.after(() => store?.close());
   const path = join(temporaryDirectory(t), "runs.sqlite");
+  if (sample) copyFileSync(sample, path);
   store = openRunStore(path);
   return { store, path };
 }
