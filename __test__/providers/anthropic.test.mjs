@@ -135,7 +135,8 @@ test("stop reasons", async () => {
     (await outputFor(KIND, { content: [], stop_reason })).finishReason;
   for (const [expected, ...reasons] of [
     ["stop", "end_turn", "stop_sequence"],
-    ["length", "max_tokens", "pause_turn", "model_context_window_exceeded"],
+    ["length", "max_tokens", "model_context_window_exceeded"],
+    ["length", "pause_turn", "compaction", "server_timeout"],
     ["error", "refusal", "schema_enforcement_failed"],
   ]) {
     for (const reason of reasons) assert.equal(await finish(reason), expected);
@@ -232,4 +233,18 @@ test("citations and thinking tokens are kept, whole or streamed", async () => {
     stop,
   );
   assert.deepEqual(await eventsFor(KIND, body), [{ type: "result", output }]);
+});
+
+test("a streamed compaction block keeps its summary", async () => {
+  const summary = { content: "So far: a greeting", encrypted_content: "opaque" };
+  const body = sse(
+    start,
+    open(0, { type: "compaction", content: null }),
+    add(0, "compaction_delta", summary),
+    close(0),
+    { type: "message_delta", delta: { stop_reason: "end_turn" } },
+    stop,
+  );
+  const [{ output }] = await eventsFor(KIND, body);
+  assert.deepEqual(output.message.metadata.contentBlocks, [{ type: "compaction", ...summary }]);
 });

@@ -106,8 +106,9 @@ fn completion(blocks: Value, reason: &Value) -> Result<Completion> {
     }
     let finish_reason = match reason.as_text().as_deref() {
         Some("end_turn" | "stop_sequence") => "stop",
-        // A paused turn is unfinished too, and goes on when the message is sent back.
-        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => "length",
+        Some("max_tokens" | "model_context_window_exceeded") => "length",
+        // A paused turn is unfinished too, and a later request can go on with it.
+        Some("pause_turn" | "compaction" | "server_timeout") => "length",
         Some("tool_use") => "action_request",
         Some("refusal" | "schema_enforcement_failed") => "error",
         _ => return Err(REPLY.error("Unsupported or missing Anthropic stop reason")),
@@ -240,6 +241,13 @@ impl OpenBlock {
             Some("signature_delta") => self.append(delta, "signature").map(|_| None)?,
             Some("citations_delta") => {
                 self.citations.extend(delta.get("citation")?.present().cloned());
+                None
+            }
+            // The summary replaces the earlier turns once it is sent back, and it comes whole.
+            Some("compaction_delta") => {
+                for key in ["content", "encrypted_content"] {
+                    self.fields.insert_defined(key, delta.get(key)?);
+                }
                 None
             }
             Some("input_json_delta") => {
