@@ -76,7 +76,9 @@ fn enter_wal_mode(connection: &Connection) -> Outcome<()> {
 impl Schema {
     /// The migrations that the file has yet to see.
     fn missing_from(&self, connection: &Connection) -> Outcome<&[&str]> {
-        if !connection.table_exists(None, "ditto_schema")? {
+        // `table_exists` answers from a cached schema, and would miss another process's migration.
+        let sql = "SELECT 1 FROM sqlite_schema WHERE name = 'ditto_schema'";
+        if !connection.prepare(sql)?.exists([])? {
             return Ok(self.migrations);
         }
         let sql = "SELECT version FROM ditto_schema WHERE name = ?";
@@ -127,6 +129,20 @@ mod tests {
         assert_eq!(sum_after(&[FIRST, "INSERT INTO t VALUES (2)"]), Ok(3));
         let refusal = "the file has test schema version 2, newer than the supported 1";
         assert_eq!(sum_after(&[FIRST]), Err(Failure::Broken(refusal.into())));
+        std::fs::remove_file(&path).unwrap();
+    }
+
+    #[test]
+    fn a_migration_that_another_connection_ran_meanwhile_is_not_repeated() {
+        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::id::uuid()));
+        let schema = Schema { name: "test", migrations: &[FIRST], always_checked_bytes: 0 };
+        let mut slower = Connection::open(&path).unwrap();
+        slower.set_transaction_behavior(TransactionBehavior::Immediate);
+        enter_wal_mode(&slower).unwrap();
+        assert_eq!(schema.missing_from(&slower), Ok(schema.migrations));
+        open(path.to_str().unwrap(), &schema).unwrap();
+        assert_eq!(schema.migrate(&mut slower), Ok(()));
+        drop(slower);
         std::fs::remove_file(&path).unwrap();
     }
 }
