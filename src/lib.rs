@@ -12,7 +12,7 @@ mod value;
 mod agent;
 mod backends;
 mod backoff;
-#[allow(unsafe_code)]
+#[allow(unsafe_code, reason = "Node-API is a C interface")]
 mod binding;
 mod branch;
 mod budget;

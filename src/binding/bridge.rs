@@ -69,6 +69,8 @@ fn connect(env: Env, gate: Unknown, tape: Unknown) -> napi::Result<()> {
     })
 }
 
+/// # Safety
+/// Only for Node.js to call, as the finalizer that `connect` registers.
 unsafe extern "C" fn disconnect(_: sys::napi_env, data: *mut c_void, _: *mut c_void) {
     // SAFETY: Node.js calls this once, with the pointer from `connect`.
     let bridge = unsafe { Rc::from_raw(data.cast_const().cast::<Bridge>()) };

@@ -117,6 +117,8 @@ fn wake_hold(env: Env, hold: bool) -> napi::Result<()> {
     Ok(())
 }
 
+/// # Safety
+/// Only for Node.js to call, as the callback of the function that `wake_open` makes.
 unsafe extern "C" fn deliver(
     env: sys::napi_env,
     listener: sys::napi_value,
@@ -133,6 +135,8 @@ unsafe extern "C" fn deliver(
     }
 }
 
+/// # Safety
+/// Only for Node.js to call, as the cleanup hook that `wake_open` adds.
 unsafe extern "C" fn close(data: *mut c_void) {
     // SAFETY: Node.js calls this once, with the pointer from `wake_open`.
     let channel = unsafe { Arc::from_raw(data.cast_const().cast::<Channel>()) };
