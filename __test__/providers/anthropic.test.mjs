@@ -248,3 +248,19 @@ test("a streamed compaction block keeps its summary", async () => {
   const [{ output }] = await eventsFor(KIND, body);
   assert.deepEqual(output.message.metadata.contentBlocks, [{ type: "compaction", ...summary }]);
 });
+
+test("a block that closes as incomplete is left out, and its tool is not called", async () => {
+  const body = sse(
+    start,
+    open(0, { ...blocks[2], input: {} }),
+    add(0, "input_json_delta", { partial_json: '{"q":1}' }),
+    { ...close(0), incomplete: true },
+    open(0, textBlock("instead")),
+    { ...close(0), incomplete: false },
+    { type: "message_delta", delta: { stop_reason: "end_turn" } },
+    stop,
+  );
+  const { output } = (await eventsFor(KIND, body)).at(-1);
+  assert.deepEqual(output.message.metadata.contentBlocks, [textBlock("instead")]);
+  assert.deepEqual([output.finishReason, output.actionRequests], ["stop", undefined]);
+});

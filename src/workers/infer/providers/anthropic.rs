@@ -169,7 +169,10 @@ impl Assembler for Events {
             Some("content_block_stop") => {
                 let block = self.open.take().filter(|_| is_current);
                 let block = block.ok_or_else(|| REPLY.error("Invalid content block stop"))?;
-                self.blocks.push(block.close()?);
+                // An unfinished block is no part of the message, and the next one takes its index.
+                if !event.get("incomplete")?.is_truthy() {
+                    self.blocks.push(block.close()?);
+                }
             }
             Some("message_delta") => {
                 let [reason] = fields_if_any(&delta, "delta", ["stop_reason"])?;
