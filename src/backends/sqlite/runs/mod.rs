@@ -53,6 +53,8 @@ enum Survives {
 impl State {
     fn open(path: &str) -> Outcome<Self> {
         let connection = file::open(path, &SCHEMA)?;
+        // On macOS an ordinary sync leaves the data in the drive's cache, which a power cut empties.
+        connection.execute_batch("PRAGMA fullfsync = ON")?;
         // SQLite has resolved the path, so every process finds the same lock files.
         let holder = Holder::beside(connection.path().unwrap_or(path));
         Ok(Self { connection, holder })
