@@ -1,4 +1,4 @@
 import { readFileSync } from "node:fs";
 
-export const sample = (name) =>
-  JSON.parse(readFileSync(new URL(`../fixtures/formats/${name}`, import.meta.url), "utf8"));
+export const sampleUrl = (name) => new URL(`../fixtures/formats/${name}`, import.meta.url);
+export const sample = (name) => JSON.parse(readFileSync(sampleUrl(name), "utf8"));

@@ -7,7 +7,7 @@ import { skipBeforeNode24 } from "../support/requirements.mjs";
 import { elsewhere, embed, newPath, open, withExampleStore } from "./support.mjs";
 
 const skip = skipBeforeNode24();
-const FIXTURE = new URL("../fixtures/memory-version-1.sqlite", import.meta.url);
+const FIXTURE = new URL("../fixtures/formats/memory-version-1.sqlite", import.meta.url);
 
 function assertRefusedUntouched(path, message) {
   const before = readFileSync(path);
@@ -36,19 +36,6 @@ test("node:sqlite code shares the file, and the indexes follow its rows", { skip
   assert.deepEqual(await find("fulltext", "aa bb dd ee"), ["dd", "ee"]);
   assert.deepEqual(await find("vector", "ddea", { limit: 2 }), ["dd", "ee"]);
   assert.equal((await store.query({ filter: { n: 1 } })).items[0].key, "bb");
-});
-
-test("a version 1 file opens with its records and vectors", async (t) => {
-  const path = newPath(t);
-  copyFileSync(FIXTURE, path);
-  const { find, store } = open(t, { embed: () => [[1, 0, 0, 0, 0]] }, path);
-  assert.deepEqual((await store.query({ limit: 10 })).items, [
-    { id: "d970ff67-7a39-4ee2-a771-e788327080ce", key: "fruit", content: "a banana" },
-    { id: "de7e7ba9-bc2f-4633-8ff1-85c0a1efb54e", content: "数据库", metadata: { year: 2026 } },
-    { id: "ebdd14db-d134-48af-9666-43be6ce50cf7", content: { note: "bed" } },
-  ]);
-  assert.deepEqual(await find("vector", "a", { limit: 1 }), ["a banana"]);
-  assert.deepEqual(await find("fulltext", "数据", { filter: { year: 2026 } }), ["数据库"]);
 });
 
 test("a corrupt file is refused untouched, as is a path that would not last", (t) => {
