@@ -31,6 +31,9 @@ const packages = [
   { root: "packages/retrieval", sources: "src", users: ["__test__", "examples"] },
 ];
 
+/** It runs in a browser, so it is a TypeScript project of its own. */
+const PAGE = "js/cli/report/page";
+
 const bundling = {
   bundle: true,
   format: "esm",
@@ -95,7 +98,7 @@ async function buildJavaScript({ root, sources }) {
   }
   const define = { PACKAGE_VERSION: JSON.stringify(manifestOf(root).version) };
   await build({ ...bundling, entryPoints, outdir, define, splitting: true });
-  if (manifestOf(root).bin) await buildCommand(build, entryPoints);
+  if (manifestOf(root).bin) await Promise.all([buildCommand(build, entryPoints), buildPage(build)]);
 }
 
 /** The command imports the library's entries as they are built, so that it adds nothing to them. */
@@ -117,10 +120,26 @@ function buildCommand(build, entries) {
   });
 }
 
+/** The script and the style sheet that `ditto report` writes into each page. */
+function buildPage(build) {
+  return build({
+    entryPoints: ["main.ts", "style.css"].map((name) => `${PAGE}/${name}`),
+    outdir: "dist",
+    entryNames: "report-page",
+    bundle: true,
+    minify: true,
+    logLevel: "warning",
+  });
+}
+
+function compileTypes(project) {
+  const compiler = ["node_modules/typescript/bin/tsc", "--project", project];
+  execFileSync(process.execPath, compiler, { stdio: ["ignore", 2, 2] });
+}
+
 function buildTypes({ root }) {
   rmSync(join(root, "dist/types"), { recursive: true, force: true });
-  const compiler = ["node_modules/typescript/bin/tsc", "--project", root];
-  execFileSync(process.execPath, compiler, { stdio: ["ignore", 2, 2] });
+  compileTypes(root);
   removeInternalTypes(root);
 }
 
@@ -147,4 +166,5 @@ for (const project of packages) {
   if (only.includes("types")) buildTypes(project);
 }
 if (only.includes("js")) cpSync("js/runtime/agent/schema.json", "dist/runtime/agent.schema.json");
+if (only.includes("types")) compileTypes(PAGE);
 if (only.includes("addon")) buildAddon();

@@ -5,8 +5,10 @@
 import { type Command, dispatch } from "./command.js";
 import { check } from "./commands/check.js";
 import { fork } from "./commands/fork.js";
+import { graph } from "./commands/graph.js";
 import { init } from "./commands/init.js";
 import { replay } from "./commands/replay.js";
+import { report } from "./commands/report.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { prune, runs } from "./commands/runs.js";
@@ -23,6 +25,8 @@ const commands: Readonly<Record<string, Command>> = {
   replay,
   fork,
   prune,
+  graph,
+  report,
 };
 
 const args = process.argv.slice(2);

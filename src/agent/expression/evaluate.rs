@@ -184,7 +184,7 @@ impl<'a, R: Roots> Evaluator<'a, R> {
         purpose: Purpose,
         element: Element,
     ) -> Result<Value> {
-        let Operation { operator, arguments, at } = operation;
+        let Operation { operator, arguments, at, .. } = operation;
         let of_arguments = match operator {
             // Copies are compared, in which a class instance has become a plain object.
             Operator::Equality(_) | Operator::Contains => Purpose::Keep,

@@ -2,6 +2,7 @@
 
 mod budget;
 mod evaluate;
+mod formula;
 mod operator;
 mod parse;
 
@@ -41,6 +42,7 @@ pub struct Map {
 }
 
 pub struct Operation {
+    pub name: Text,
     pub operator: Operator,
     pub arguments: Vec<Expression>,
     pub at: Pointer,

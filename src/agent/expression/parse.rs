@@ -147,7 +147,8 @@ impl<'a> Visible<'a> {
             part.report.hinted(problem, &name, Operator::names().filter(|_| !is_known))
         })?;
         let arguments = self.parse_all(&arguments)?;
-        Ok(Expression::Operation(Box::new(Operation { operator, arguments, at: part.at.clone() })))
+        let operation = Operation { name, operator, arguments, at: part.at.clone() };
+        Ok(Expression::Operation(Box::new(operation)))
     }
 
     /// Text with `${path}` in it. It becomes a `join` of its pieces.
@@ -170,6 +171,7 @@ impl<'a> Visible<'a> {
         pieces.push(literal(rest));
         let arguments = vec![Expression::Array(pieces), literal("")];
         Ok(Expression::Operation(Box::new(Operation {
+            name: "join".into(),
             operator: Operator::Join,
             arguments,
             at: part.at.clone(),

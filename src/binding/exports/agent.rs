@@ -7,6 +7,7 @@ use super::checkpoint::WaveRunner;
 use crate::agent::compile::{compile, problems};
 use crate::agent::diagnostic::{diagnostic, to_diagnostic};
 use crate::agent::expression::Purpose;
+use crate::agent::outline::outline;
 use crate::agent::plan::Leaf;
 use crate::agent::preflight::{Workers, deployed_workers, preflight};
 use crate::agent::run::{
@@ -25,6 +26,7 @@ pub fn find(name: &str) -> Option<Function> {
             Ok(diagnostic(code, &path.to_js_string()?, message))
         }),
         "validate" => Function::new(|[source]| compile(&source).map(drop)),
+        "outline" => Function::new(|[source]| Ok(outline(&compile(&source)?))),
         "compile" => Function::new(|[source]| {
             let (number, plan) = cache::add(&source)?;
             Ok(array![number, &plan.source])

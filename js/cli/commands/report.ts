@@ -1,0 +1,41 @@
+/** `ditto report`. */
+
+import { writeFileSync } from "node:fs";
+import { defineCommand } from "../command.js";
+import { CommandError, Exit, messageOf } from "../failure.js";
+import { collect } from "../report/collect.js";
+import { html } from "../report/html.js";
+import { STORE_OPTION, storeWords, withStore } from "../store.js";
+import { commandLine, stdout } from "../terminal.js";
+
+const MAX_NAME_LENGTH = 100;
+
+export const report = defineCommand({
+  summary: "Write a run as one HTML page",
+  operands: ["ID"],
+  options: {
+    out: { value: "FILE", short: "o", help: "The page (default: report-ID.html)" },
+    ...STORE_OPTION,
+  },
+  async run([id], options) {
+    const recorded = await withStore(options, (store) =>
+      Promise.all([store.get(id), store.calls(id), store.boundaries(id)]),
+    );
+    const resume = commandLine("resume", id, ...storeWords(options));
+    const page = html({ ...collect(...recorded), resume });
+    const file = options.out ?? fileNameOf(id);
+    try {
+      writeFileSync(file, page);
+    } catch (error) {
+      throw new CommandError(`the page cannot be written: ${messageOf(error)}`);
+    }
+    if (options.json) stdout.json({ file });
+    else stdout.line(file);
+    return Exit.Done;
+  },
+});
+
+/** An id may be any text, such as a path. */
+function fileNameOf(id: string): string {
+  return `report-${id.replace(/[^\p{L}\p{N}_.-]/gu, "_").slice(0, MAX_NAME_LENGTH)}.html`;
+}

@@ -1,0 +1,37 @@
+/** What the command puts into a page, and the page's script reads. */
+
+import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
+import type { Outline } from "./outline.js";
+
+export interface Report {
+  readonly run: Omit<Run, "definition" | "metadata">;
+  /** The command line that carries the run on. */
+  readonly resume: string;
+  readonly outline: Outline;
+  /** The journal, then the calls that wait for a decision without having started. */
+  readonly calls: readonly Call[];
+  readonly boundaries: readonly RecordedBoundary[];
+}
+
+export interface Call extends Omit<RecordedCall, "status"> {
+  readonly status: Status;
+  /** The node of the drawing: `nodeId` without its round and element. */
+  readonly path: string;
+  /** The step of the Loop, where the run tells which it was. */
+  readonly step: string | undefined;
+}
+
+/** Most pressing first. A node with several calls shows the first that applies. */
+export const STATUSES = [
+  "uncertain",
+  "waiting",
+  "failed",
+  "interrupted",
+  "running",
+  "errored",
+  "succeeded",
+  "answered",
+  "skipped",
+] as const;
+
+export type Status = (typeof STATUSES)[number];

@@ -1,0 +1,49 @@
+/**
+ * JSON in which equal values are written once. Each turn of a conversation repeats all the earlier
+ * ones, so a page of plain JSON would grow with the square of the run.
+ */
+
+type Scalar = string | number | boolean | null;
+
+/** Each distinct value, after its members, which it names by position. The last is the whole. */
+export type Packed = (Scalar | number[] | Record<string, number>)[];
+
+/** Gives the text of each entry. `keyOf` may shorten a text, as long as it keeps texts apart. */
+export function pack(whole: unknown, keyOf: (text: string) => string): string[] {
+  const entries: string[] = [];
+  const positions = new Map<string, number>();
+  const seen = new WeakMap<object, number>();
+
+  function add(entry: unknown): number {
+    const text = JSON.stringify(entry);
+    const key = keyOf(text);
+    const position = positions.get(key) ?? entries.push(text) - 1;
+    positions.set(key, position);
+    return position;
+  }
+
+  function visit(value: unknown): number {
+    if (typeof value !== "object" || value === null) return add(value ?? null);
+    const position = seen.get(value) ?? add(mapMembers(value, visit));
+    seen.set(value, position);
+    return position;
+  }
+
+  visit(whole);
+  return entries;
+}
+
+export function unpack(entries: Packed): unknown {
+  const values: unknown[] = [];
+  for (const entry of entries) {
+    const isScalar = typeof entry !== "object" || entry === null;
+    values.push(isScalar ? entry : mapMembers(entry, (position) => values[position as number]));
+  }
+  return values.at(-1);
+}
+
+function mapMembers(container: object, change: (member: unknown) => unknown): object {
+  if (Array.isArray(container)) return container.map(change);
+  const defined = Object.entries(container).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(defined.map(([key, member]) => [key, change(member)]));
+}

@@ -1,0 +1,39 @@
+/** Questions about a list of calls. */
+
+import { type Call, STATUSES, type Status } from "../data.js";
+
+/** Names a node of the drawing. Neither part can hold a space. */
+export const nodeKey = ({ graphId, path }: Pick<Call, "graphId" | "path">) => `${graphId} ${path}`;
+
+export function groupBy<Key>(calls: readonly Call[], keyOf: (call: Call) => Key): Map<Key, Call[]> {
+  const groups = new Map<Key, Call[]>();
+  for (const call of calls) {
+    const key = keyOf(call);
+    const group = groups.get(key) ?? [];
+    group.push(call);
+    groups.set(key, group);
+  }
+  return groups;
+}
+
+/** The latest call with the most pressing status. An attempt that was repeated no longer counts. */
+export function mostPressing(calls: readonly Call[]): Call | undefined {
+  const last = new Map(calls.map((call) => [`${call.iteration} ${call.nodeId}`, call]));
+  const byStatus = new Map([...last.values()].map((call) => [call.status, call]));
+  return STATUSES.map((status) => byStatus.get(status)).find(Boolean);
+}
+
+export const needsAttention = (status: Status) =>
+  STATUSES.indexOf(status) < STATUSES.indexOf("errored");
+
+/** How long a Worker took. A call that never ended, or that no Worker got, has no such time. */
+export const timeOf = ({ attempt, startedAt, endedAt }: Call) =>
+  attempt > 0 && endedAt !== undefined ? endedAt - startedAt : undefined;
+
+export const tokensOf = ({ usage }: Pick<Call, "usage">) =>
+  usage?.totalTokens ?? (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
+
+export const total = (calls: readonly Call[], amount: (call: Call) => number | undefined) =>
+  calls.reduce((sum, call) => sum + (amount(call) ?? 0), 0);
+
+export const wasMade = (call: Call) => call.status !== "skipped" && call.status !== "waiting";
