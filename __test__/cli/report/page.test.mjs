@@ -201,7 +201,13 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     const loops = [{ entry: "poll", end: "poll", maxIterations: 3 }];
     const { run, open } = await recording(t, agent({ nodes: [node("poll"), each], loops }));
     await run();
-    const { box } = await open();
+    const { box, rows } = await open();
+    assert.deepEqual((await rows()).slice(0, 4), [
+      "poll round 1: succeeded",
+      "poll round 2: succeeded",
+      "poll round 3: succeeded",
+      "each[0]: succeeded",
+    ]);
     assert.match(await box("poll").textContent(), /3×/);
     assert.match(await box("each").textContent(), /4×/);
   });
@@ -228,6 +234,27 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
       all.filter((a) => all.some((b) => overlap(a, b))),
       [],
     );
+  });
+
+  test("widens a Graph that does not fit, and says when it has no arrows", async (t) => {
+    const fan = (length) =>
+      agent({ nodes: [node("a"), ...Array.from({ length }, (_, at) => node(`b${at}`, ["a"]))] });
+    const opened = async (length) => {
+      const { run, open } = await recording(t, fan(length));
+      await run();
+      return (await open()).region("Graph");
+    };
+    const graph = await opened(8);
+    const overflows = () =>
+      graph.locator(".scroller").evaluate((it) => it.scrollWidth > it.clientWidth);
+    assert.equal(await overflows(), true);
+    await graph.getByRole("button", { name: "Widen" }).click();
+    assert.equal(await overflows(), false);
+
+    const arrowsOf = (graph) =>
+      Promise.all([graph.locator(".line").count(), graph.getByText("Too large").isVisible()]);
+    assert.deepEqual(await arrowsOf(graph), [8, false]);
+    assert.deepEqual(await arrowsOf(await opened(41)), [0, true]);
   });
 
   test("reaches every call of a large run by key and by filter, with few rows built", async (t) => {

@@ -2,7 +2,7 @@
 
 import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
 import { type AgentLoop, compileAgent } from "../../index.js";
-import type { Call, Report, Status } from "./data.js";
+import { type Call, ELEMENT, type Report, type Status } from "./data.js";
 import { outlineOf } from "./outline.js";
 
 export function collect(
@@ -11,8 +11,7 @@ export function collect(
   boundaries: readonly RecordedBoundary[],
 ): Omit<Report, "resume"> {
   const { sourceMap } = compileAgent(definition);
-  const sourceOf = (graphId: string, nodeId: string) =>
-    sourceMap[graphId]?.[nodeId.replace(/\[\d+\]$/, "")];
+  const sourceOf = (graphId: string, nodeId: string) => sourceMap[graphId]?.[leafOf(nodeId)];
 
   const begun = journal.find((call) => call.iteration === boundaries.length);
   const fits = (graphId: string) =>
@@ -22,9 +21,10 @@ export function collect(
     : { graphId: "main", step: undefined };
   const steps = definition.loop ? [...boundaries.map(({ step }) => step), current.step] : [];
 
+  const roundOf = roundCounter();
   const located = (call: Omit<RecordedCall, "status">, status: Status): Call => {
     const path = sourceOf(call.graphId, call.nodeId)?.invocationPath.join("/") ?? call.nodeId;
-    return { ...call, status, path, step: steps[call.iteration] };
+    return { ...call, status, path, round: roundOf(call, path), step: steps[call.iteration] };
   };
 
   const latest = new Map(journal.map((call) => [call.nodeId, call]));
@@ -42,6 +42,20 @@ export function collect(
   );
   const calls = [...journal.map((call) => located(call, statusOf(call))), ...waiting];
   return { run, outline: outlineOf(definition), boundaries, calls };
+}
+
+const leafOf = (nodeId: string) => nodeId.replace(ELEMENT, "");
+
+/** Each round of a node is a leaf of its own. They are numbered in the order in which they come. */
+function roundCounter() {
+  const nodes = new Map<string, Map<string, number>>();
+  return ({ iteration, nodeId }: Pick<Call, "iteration" | "nodeId">, path: string) => {
+    const [key, leaf] = [`${iteration} ${path}`, leafOf(nodeId)];
+    const rounds = nodes.get(key) ?? new Map<string, number>();
+    const round = rounds.get(leaf) ?? rounds.size + 1;
+    nodes.set(key, rounds.set(leaf, round));
+    return leaf === path && round === 1 ? undefined : round;
+  };
 }
 
 /** No boundary names the step after the last, so it is known only if one alone `fits` its calls. */

@@ -17,9 +17,14 @@ export interface Call extends Omit<RecordedCall, "status"> {
   readonly status: Status;
   /** The node of the drawing: `nodeId` without its round and element. */
   readonly path: string;
+  /** In a local loop: which turn of its node this is within the iteration, from 1. */
+  readonly round: number | undefined;
   /** The step of the Loop, where the run tells which it was. */
   readonly step: string | undefined;
 }
+
+/** How the id of a call of a `forEach` ends. */
+export const ELEMENT = /\[\d+\]$/;
 
 /** Most pressing first. A node with several calls shows the first that applies. */
 export const STATUSES = [

@@ -1,9 +1,12 @@
 /** Questions about a list of calls. */
 
-import { type Call, STATUSES, type Status } from "../data.js";
+import { type Call, ELEMENT, STATUSES, type Status } from "../data.js";
 
 /** Names a node of the drawing. Neither part can hold a space. */
 export const nodeKey = ({ graphId, path }: Pick<Call, "graphId" | "path">) => `${graphId} ${path}`;
+
+/** The id without its round, which reads better as a number. */
+export const nameOf = ({ nodeId, path }: Call) => path + (nodeId.match(ELEMENT)?.[0] ?? "");
 
 export function groupBy<Key>(calls: readonly Call[], keyOf: (call: Call) => Key): Map<Key, Call[]> {
   const groups = new Map<Key, Call[]>();

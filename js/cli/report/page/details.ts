@@ -56,6 +56,7 @@ function ofCall(call: Call, { outline }: Report): Child[] {
       Node: call.node,
       Status: STATUS[call.status].label + (call.attempt > 1 ? `, attempt ${call.attempt}` : ""),
       Iteration: outline.loop && number(call.iteration + 1) + step,
+      Round: call.round !== undefined && number(call.round),
       Started: call.attempt > 0 && time(call.startedAt),
       Time: milliseconds !== undefined && duration(milliseconds),
       Tokens: tokens.join(", "),

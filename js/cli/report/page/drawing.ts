@@ -44,6 +44,7 @@ export function draw({ boxes, arrows }: Diagram, face: (box: Box) => HTMLElement
     const layout = layOut(measured, arrows.map(link));
     const place = () => {
       put(canvas, { ...layout, x: 0, y: 0 });
+      canvas.classList.toggle("grid", !layout.routes);
       for (const [index, part] of parts.entries()) {
         measured[index]?.place();
         put(part.element, layout.boxes[index] as Rectangle);
@@ -96,10 +97,10 @@ function arrow(points: readonly Point[], isLabelled: boolean): SVGElement[] {
   ];
 }
 
-/** One more than `offsetWidth`, which rounds down text that would then not fit. */
+/** With room to spare: `offsetWidth` rounds down, and borders keep their width when zoomed out. */
 const sizeOf = (measured: HTMLElement | undefined): Size =>
   measured
-    ? { width: measured.offsetWidth + 1, height: measured.offsetHeight }
+    ? { width: measured.offsetWidth + 3, height: measured.offsetHeight }
     : { width: 0, height: 0 };
 
 function put({ style }: HTMLElement, { x, y, width, height }: Rectangle): void {

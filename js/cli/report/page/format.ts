@@ -34,8 +34,9 @@ export function duration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
   if (seconds < 60) return `${rounded(milliseconds / 1000)} s`;
   const minutes = Math.floor(seconds / 60);
-  if (minutes < 60) return `${minutes} min ${seconds % 60} s`;
-  return `${number(Math.floor(minutes / 60))} h ${minutes % 60} min`;
+  const rest = (count: number, unit: string) => (count % 60 > 0 ? ` ${count % 60} ${unit}` : "");
+  if (minutes < 60) return `${minutes} min${rest(seconds, "s")}`;
+  return `${number(Math.floor(minutes / 60))} h${rest(minutes, "min")}`;
 }
 
 export const time = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" })

@@ -58,7 +58,19 @@ export function graphPanel(report: Report, choose: Choose): View & { arrange(): 
     zoom = Math.max(0.1, Math.min(2, factor));
     sheets.style.zoom = String(zoom);
   };
+  let width = 0;
+  const fit = () => {
+    setZoom(Math.max(SMALLEST_FIT, Math.min(1, viewport.clientWidth / width)));
+    viewport.scrollLeft = (viewport.scrollWidth - viewport.clientWidth) / 2;
+  };
+  const widen = () => {
+    widener.ariaPressed = String(root.classList.toggle("wide"));
+    fit();
+  };
+  const widener = button("Widen", widen, { "aria-pressed": false });
   const tools = [
+    element("output", {}, "Too large for arrows"),
+    widener,
     button("−", () => setZoom(zoom / ZOOM_STEP), { "aria-label": "Zoom out" }),
     button("+", () => setZoom(zoom * ZOOM_STEP), { "aria-label": "Zoom in" }),
   ];
@@ -70,10 +82,10 @@ export function graphPanel(report: Report, choose: Choose): View & { arrange(): 
     arrange() {
       const measured = drawings.map((drawing) => drawing.measure());
       for (const { place } of measured) place();
-      const width = measured.reduce((widest, it) => Math.max(widest, it.width), 0) + MARGIN;
+      width = measured.reduce((widest, it) => Math.max(widest, it.width), 0) + MARGIN;
       root.style.setProperty("--wanted-width", `${width}px`);
-      setZoom(Math.max(SMALLEST_FIT, Math.min(1, viewport.clientWidth / width)));
-      viewport.scrollLeft = (viewport.scrollWidth - viewport.clientWidth) / 2;
+      fit();
+      widener.hidden = width <= viewport.clientWidth;
     },
     show(calls) {
       const [byNode, byStep] = [groupBy(calls, nodeKey), groupBy(calls, (call) => call.step)];

@@ -187,12 +187,14 @@ function trace(chain: readonly Cell[], bands: readonly Point[]): Point[] {
   const [, floor] = bands[upper.row] as Point;
   if (chain.length === 2) {
     // A box that leads to itself: down to the label, and back.
-    const turn = first.y + first.height / 2;
+    const [turn, half] = [first.y + first.height / 2, PORT_SPACING / 2];
+    const [left, right] = [upper.x + PORT_SPACING, upper.x + upper.width - PORT_SPACING];
+    const nearest = Math.max(left, Math.min(right, centre(first)));
     return [
-      [exit - 5, bottom],
-      [centre(first) - 9, turn],
-      [centre(first) + 9, turn],
-      [exit + 5, bottom],
+      [nearest - half, bottom],
+      [centre(first) - half, turn],
+      [centre(first) + half, turn],
+      [nearest + half, bottom],
     ];
   }
   const lower = chain.at(-1) as Cell;
@@ -220,7 +222,7 @@ function grid(sizes: readonly Size[]): Layout {
   const boxes = sizes.map((size, index) => {
     if (index % columns === 0) top = height + GAP / 2;
     height = Math.max(height, top + size.height);
-    return { ...size, x: (index % columns) * column, y: top };
+    return { x: (index % columns) * column, y: top, width: column - GAP / 2, height: size.height };
   });
   return { width: columns * column - GAP / 2, height, boxes };
 }

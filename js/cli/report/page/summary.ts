@@ -31,7 +31,7 @@ export function masthead({ run, calls, outline }: Report, tools: readonly Child[
     "Active time": duration(clockOf(calls).length),
     Iterations: outline.loop && number(run.iteration),
     Calls: number(calls.filter(wasMade).length),
-    Tokens: number(tokensOf(run)),
+    Tokens: tokensOf(run) > 0 && number(tokensOf(run)),
   };
   const figures = Object.entries(totals).map(
     ([name, value]) =>

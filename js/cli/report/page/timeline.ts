@@ -1,7 +1,7 @@
 /** The calls as bars over time. Only the rows in sight exist, so any number of calls scrolls well. */
 
 import { type Call, type Report, STATUSES } from "../data.js";
-import { groupBy, timeOf, tokensOf } from "./calls.js";
+import { groupBy, nameOf, timeOf, tokensOf } from "./calls.js";
 import { type Clock, clockOf } from "./clock.js";
 import { element, fill, moved, panel, setAttributes } from "./dom.js";
 import { duration, number, STATUS, sign } from "./format.js";
@@ -11,6 +11,9 @@ import type { Choose, View } from "./view.js";
 const ROW_HEIGHT = 28;
 const SPARE_ROWS = 8;
 const MAX_MARKED_BREAKS = 50;
+/** Room for a time on the axis. */
+const TICK_WIDTH = 56;
+const [MINUTE, HOUR] = [60_000, 3_600_000];
 
 export function timelinePanel(report: Report, choose: Choose): View {
   const search = element("input", {
@@ -41,6 +44,8 @@ export function timelinePanel(report: Report, choose: Choose): View {
   let selected: Call | undefined;
   const hasIterations = report.calls.some((call) => call.iteration > 0);
 
+  const mark = () => fill(axis, marks(clock, axis.clientWidth));
+
   function paint(): void {
     const first = Math.max(0, Math.floor(list.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
     const length = Math.ceil(list.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
@@ -68,7 +73,7 @@ export function timelinePanel(report: Report, choose: Choose): View {
     listed = calls.filter(
       (call) =>
         (status.value === "" || status.value === call.status) &&
-        `${call.nodeId} ${call.node}`.toLowerCase().includes(wanted),
+        `${nameOf(call)} ${call.nodeId} ${call.node}`.toLowerCase().includes(wanted),
     );
     count.value =
       listed.length < calls.length ? `${number(listed.length)} of ${number(calls.length)}` : "";
@@ -81,6 +86,7 @@ export function timelinePanel(report: Report, choose: Choose): View {
   status.addEventListener("change", filter);
   list.addEventListener("scroll", paint);
   new ResizeObserver(paint).observe(list);
+  new ResizeObserver(mark).observe(axis);
   list.addEventListener("keydown", (event) => {
     const from = selected ? listed.indexOf(selected) : -1;
     const to = moved(event.key, from, listed.length, Math.floor(list.clientHeight / ROW_HEIGHT));
@@ -94,7 +100,7 @@ export function timelinePanel(report: Report, choose: Choose): View {
     show(shown) {
       calls = shown;
       clock = clockOf(calls);
-      fill(axis, marks(clock));
+      mark();
       filter();
     },
     select(call) {
@@ -131,7 +137,8 @@ function row(call: Call, clock: Clock, iteration: string | false): HTMLElement {
     { class: "name", title: `${call.nodeId} (${call.node})` },
     iteration !== false && element("span", { class: "iteration" }, iteration),
     sign(call.status),
-    element("b", {}, call.nodeId),
+    element("b", {}, nameOf(call)),
+    call.round !== undefined && element("small", {}, `round ${call.round}`),
     call.attempt > 1 && element("small", {}, `attempt ${call.attempt}`),
   );
   return element(
@@ -144,17 +151,20 @@ function row(call: Call, clock: Clock, iteration: string | false): HTMLElement {
   );
 }
 
-/** Up to four round times, and the breaks. */
-function marks(clock: Clock): HTMLElement[] {
+/** As many round times as there is `width` for, and the breaks. */
+function marks(clock: Clock, width: number): HTMLElement[] {
   const mark = (at: number, kind: string, text: string, title?: string) => {
     const made = element("span", { class: kind, title }, text);
     made.style.left = share(at, clock);
     return made;
   };
-  if (clock.length === 0) return [];
-  const unit = 10 ** Math.floor(Math.log10(clock.length / 4));
-  const step = [1, 2, 5, 10].map((it) => it * unit).find((it) => 4 * it >= clock.length) ?? unit;
-  const times = [0, step, 2 * step, 3 * step].filter((at) => at < clock.length * 0.9);
+  if (clock.length === 0 || width < TICK_WIDTH) return [];
+  const least = (clock.length * TICK_WIDTH) / width;
+  const base = [HOUR, MINUTE].find((it) => 2 * least > it) ?? 1;
+  const unit = base * 10 ** Math.floor(Math.log10(least / base));
+  const step = [1, 2, 5].map((it) => it * unit).find((it) => it >= least) ?? 10 * unit;
+  const count = Math.floor((clock.length - least / 2) / step) + 1;
+  const times = Array.from({ length: count }, (_, index) => index * step);
   return [
     ...times.map((at) => mark(at, "tick", at === 0 ? "0" : duration(at))),
     ...clock.breaks
