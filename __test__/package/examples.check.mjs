@@ -92,9 +92,10 @@ function checkImports() {
     registerHooks({
       resolve(specifier, context, next) {
         const found = next(specifier, context);
+        if (!context.parentURL.startsWith(examples)) return found;
         const byPath = /^(\\.|\\/|file:)/.test(specifier);
-        if (byPath && context.parentURL.startsWith(examples) && !found.url.startsWith(examples)) {
-          throw new Error(context.parentURL + " reaches outside the examples: " + specifier);
+        if (byPath ? !found.url.startsWith(examples) : specifier.endsWith("ditto/internal")) {
+          throw new Error(context.parentURL + " imports what is not public: " + specifier);
         }
         return found;
       },

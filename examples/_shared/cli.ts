@@ -1,6 +1,6 @@
 // The command line of every task: it sets up a Runtime, and starts or resumes one task directory.
 
-import { mkdir, mkdtemp, readFile } from "node:fs/promises";
+import { mkdir, mkdtemp } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import {
@@ -15,7 +15,7 @@ import {
   createInteractionWorker,
   type RegistrableTool,
 } from "@codesoul-co/ditto/worker/interaction";
-import { jsonText, writeOnce } from "./files.ts";
+import { jsonText, readJson, writeOnce } from "./files.ts";
 import { configuredModel } from "./model.ts";
 import type { TaskInput, TaskOptions } from "./task.ts";
 import { openAgentStorage } from "./tools/storage/workers.ts";
@@ -53,7 +53,7 @@ export async function runCommand<Request, Stage extends string>(
     const config = loadRuntimeConfigFile();
     const model = configuredModel(config, flags.provider);
     const path = flags.directory ? resolve(flags.directory) : await createDirectory(application);
-    const request: Request = JSON.parse(await readFile(join(path, "request.json"), "utf8"));
+    const request = (await readJson(join(path, "request.json"))) as Request;
     directory = path;
 
     await using opened = new AsyncDisposableStack();

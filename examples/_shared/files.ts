@@ -1,7 +1,7 @@
 // Files that a task can read safely, and write again after a crash.
 
 import { createHash, randomUUID } from "node:crypto";
-import { constants, link, mkdir, open, readdir, rm, writeFile } from "node:fs/promises";
+import { constants, link, mkdir, open, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 
 export const sha256 = (data: string | Uint8Array) =>
@@ -11,6 +11,16 @@ export const jsonText = (value: unknown) => `${JSON.stringify(value, null, 2)}\n
 
 export const hasCode = (error: unknown, code: string) =>
   error instanceof Error && "code" in error && error.code === code;
+
+/** For a file that a person may have saved. Unlike `toString`, the decoder drops a byte order mark. */
+export async function readJson(path: string): Promise<unknown> {
+  const text = new TextDecoder().decode(await readFile(path));
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${basename(path)} is not JSON: ${(cause as Error).message}`, { cause });
+  }
+}
 
 /** Refuses a link, a pipe, a directory, and a file of more than `maxBytes`. */
 export async function readRegularFile(path: string, maxBytes = Infinity): Promise<Buffer> {

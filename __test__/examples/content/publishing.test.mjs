@@ -1,7 +1,7 @@
 // Content tasks that succeed, and what they publish.
 
 import assert from "node:assert/strict";
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { contextScopeKey } from "@codesoul-co/ditto/worker/context";
@@ -79,6 +79,19 @@ test("a source with a BOM and CRLF gives the same article, and is kept", { skip 
   await assertPublished(saved.directory, await saved.run());
   assert.equal(artifact(saved.directory, "content.md"), artifact(clean.directory, "content.md"));
   assert.equal(artifact(saved.directory, "sources/draft.txt"), windows);
+});
+
+test("--directory takes a request that was saved with a BOM and CRLF", { skip }, async (t) => {
+  const { directory, request } = await newTask(t, "summarize");
+  const { run } = await newCommand(t, "summarize");
+  const text = `\uFEFF${JSON.stringify(request, null, 2).replaceAll("\n", "\r\n")}`;
+  writeFileSync(join(directory, "request.json"), text.slice(0, -1));
+  assert.match((await run(["--directory", directory])).stderr, /^request.json is not JSON: /);
+
+  writeFileSync(join(directory, "request.json"), text);
+  const { stdout, stderr } = await run(["--directory", directory]);
+  assert.equal(stderr, "");
+  await assertPublished(directory, JSON.parse(stdout).result);
 });
 
 test("a source may be larger than an inline Context item", { skip }, async (t) => {

@@ -19,14 +19,20 @@ for (const mode of ["message", "system-write", "desktop", "files"]) {
   });
 }
 
-scenario("desktop", "SIGKILL with the window open leaves no editor behind", async (task, t) => {
-  // The screenshot comes right after the save, and this stands in for its program.
-  writeFileSync(join(task.cwd, "import"), "#!/bin/sh\nkill -9 $PPID\n", { mode: 0o755 });
-  await task.crashes({ env: { PATH: task.cwd + delimiter + process.env.PATH } });
-  assert.equal(task.json("artifacts/note.json").revision, 1);
-  await untilGone(t, task.path("artifacts/note.json"));
-  await task.succeeds();
-});
+for (const [signal, ends] of [
+  ["KILL", (task, options) => task.crashes(options)],
+  ["INT", (task, options) => task.fails(/Cancelled by SIGINT/, options)],
+]) {
+  scenario("desktop", `SIG${signal} with the window open leaves no editor`, async (task, t) => {
+    // The screenshot comes right after the save. This stands in for its program, and then waits.
+    const program = `#!/bin/sh\nkill -${signal} $PPID\nexec cat\n`;
+    writeFileSync(join(task.cwd, "import"), program, { mode: 0o755 });
+    await ends(task, { env: { PATH: task.cwd + delimiter + process.env.PATH } });
+    assert.equal(task.json("artifacts/note.json").revision, 1);
+    await untilGone(t, task.path("artifacts/note.json"));
+    await task.succeeds();
+  });
+}
 
 scenario("system-write", "SIGKILL at each commit in turn loses nothing", async (task) => {
   await task.crashes({ fault: "kill-after-commit:plan" });

@@ -49,13 +49,18 @@ scenario("api", "the model is down", async (task) => {
   await task.succeeds();
 });
 
-for (const mode of ["database", "system-write"]) {
-  scenario(mode, "the business database is gone", async (task) => {
+for (const [mode, file, message] of [
+  ["selection", "business.sqlite", /unable to open database file/],
+  ["database", "business.sqlite", /unable to open database file/],
+  ["system-write", "business.sqlite", /unable to open database file/],
+  ["files", "workspace/draft.txt", /ENOENT.*draft.txt/],
+]) {
+  scenario(mode, `${file} is gone`, async (task) => {
     await task.checkpoint();
-    renameSync(task.path("business.sqlite"), task.path("away"));
-    await task.fails(/unable to open database file/);
-    assert.ok(!task.has("business.sqlite"));
-    renameSync(task.path("away"), task.path("business.sqlite"));
+    renameSync(task.path(file), task.path("away"));
+    await task.fails(message);
+    assert.ok(!task.has(file));
+    renameSync(task.path("away"), task.path(file));
     await task.succeeds();
   });
 }

@@ -1,8 +1,8 @@
 // File I/O: whatever paths were approved, the Sandbox keeps them inside the task's workspace.
 
 import assert from "node:assert/strict";
-import { hash } from "node:crypto";
 import { z } from "zod";
+import { sha256 } from "../../_shared/files.ts";
 import { type Example, operation } from "../../_shared/tools/operations/operation.ts";
 import { main } from "./cli.ts";
 
@@ -20,7 +20,7 @@ const appendText = operation({
   },
   async verify(content, { target }, { sandbox, signal }) {
     assert.equal(await sandbox.readText(target, signal), content, `${target} holds other text`);
-    return { file: `workspace/${target}`, sha256: hash("sha256", content) };
+    return { file: `workspace/${target}`, sha256: sha256(content) };
   },
 });
 

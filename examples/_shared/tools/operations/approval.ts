@@ -1,8 +1,8 @@
 // The rule that stands between the model and every effect.
 
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { readJson } from "../../files.ts";
 import { type Operation, Plan } from "./operation.ts";
 import { parse } from "./parse.ts";
 
@@ -11,8 +11,7 @@ import { parse } from "./parse.ts";
  * read each time, so an approval can be withdrawn after its plan was committed.
  */
 export async function authorize(directory: string, operations: readonly Operation[], plan: Plan) {
-  const text = new TextDecoder().decode(await readFile(join(directory, "approval.json")));
-  const approval = parse(Plan, JSON.parse(text), "approval.json");
+  const approval = parse(Plan, await readJson(join(directory, "approval.json")), "approval.json");
   const chosen = operations.find(({ name }) => name === plan.tool);
   if (!chosen || plan.tool !== approval.tool) {
     throw new Error(`The tool ${plan.tool} is not approved for this task`);

@@ -2,9 +2,10 @@
 
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import type { Server } from "node:net";
 import { join } from "node:path";
+import { jsonText, readJson, writeOnce } from "../../../files.ts";
 import { createInbox } from "./inbox.ts";
 import { createService } from "./service.ts";
 
@@ -16,9 +17,7 @@ export interface Targets {
 export async function openTargets(directory: string): Promise<Targets & AsyncDisposable> {
   const file = join(directory, "ports.json");
   const known = existsSync(file);
-  const ports: { http?: number; smtp?: number } = known
-    ? JSON.parse(readFileSync(file, "utf8"))
-    : {};
+  const ports = (known ? await readJson(file) : {}) as { http?: number; smtp?: number };
 
   await using opened = new AsyncDisposableStack();
   const listen = async (server: Server, port?: number) => {
@@ -28,7 +27,7 @@ export async function openTargets(directory: string): Promise<Targets & AsyncDis
   };
   const http = await listen(createService(directory), ports.http);
   const smtp = await listen(createInbox(directory), ports.smtp);
-  if (!known) writeFileSync(file, JSON.stringify({ http, smtp }));
+  if (!known) await writeOnce(file, jsonText({ http, smtp }));
   return Object.assign(opened.move(), {
     origin: `http://127.0.0.1:${http}`,
     smtp: `smtp://127.0.0.1:${smtp}`,
