@@ -1,0 +1,82 @@
+/** A run between two activities, and how an answer or a permit turns that into a resume. */
+
+import {
+  type AgentBoundaryDecision,
+  type AgentCheckpoint,
+  checkpointState,
+  type NodeApproval,
+  reconcileGraphCheckpoint,
+} from "@codesoul-co/ditto";
+import type { WaitingPhase } from "./protocol.js";
+
+/** Stored in histories and artifacts, so its fields must stay. */
+export interface Progress {
+  readonly checkpoint: AgentCheckpoint;
+  /** The uncertain leaves that call a Worker. A wave also lists those that it will skip. */
+  readonly calls: readonly Call[];
+  /** What `onBoundary` gave together with a pause. It is applied with the answer. */
+  readonly update?: StateUpdate | undefined;
+}
+
+export interface Call {
+  readonly id: string;
+  readonly node: string;
+}
+
+export type StateUpdate = NonNullable<AgentBoundaryDecision["update"]>;
+export type Resolution = { readonly output: unknown } | { readonly retry: true };
+
+/** What a waiting run is told. Each field fits one phase. */
+export interface Answer {
+  /** For `paused`: new values for keys of the state. Leave it out to go on as it is. */
+  readonly update?: StateUpdate;
+  /** For `suspended`: by id, an answer to every call that was held back. */
+  readonly approvals?: Readonly<Record<string, NodeApproval>>;
+  /** For `uncertain`: by id, what became of some or all of the calls. */
+  readonly resolutions?: Readonly<Record<string, Resolution>>;
+}
+
+const ANSWER_FIELDS = { paused: "update", suspended: "approvals", uncertain: "resolutions" };
+
+const isObject = (value: unknown): value is object =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export const uncertainIn = (checkpoint: AgentCheckpoint) =>
+  checkpoint.state.graphCheckpoint?.state.uncertain ?? [];
+
+export const suspendedIn = (checkpoint: AgentCheckpoint) =>
+  checkpoint.state.graphCheckpoint?.state.suspended ?? [];
+
+/** Refuses what a resume would pass over in silence. The resume itself checks the rest. */
+export function checkAnswer(answer: Answer, phase: WaitingPhase, { checkpoint }: Progress): void {
+  const field = ANSWER_FIELDS[phase];
+  const fits = ([key, value]: [string, unknown]) => key === field && isObject(value);
+  if (!isObject(answer) || !Object.entries(answer).every(fits)) {
+    throw new TypeError(`The run is ${phase}, so the answer must be { ${field}: { … } }`);
+  }
+  const held = suspendedIn(checkpoint).map(({ id }) => id);
+  const answered = new Set(Object.keys(answer.approvals ?? {}));
+  if (answered.size !== held.length || !held.every((id) => answered.has(id))) {
+    throw new TypeError(`The approvals must answer exactly these calls: ${held.join(", ")}`);
+  }
+}
+
+/**
+ * The checkpoint to resume from. Calls stay uncertain in it unless they are resolved, or known not
+ * to have started. The core then decides whether they may be repeated.
+ */
+export function reconciled(
+  { checkpoint, calls }: Progress,
+  hasNotStarted: boolean,
+  resolutions: Answer["resolutions"],
+): AgentCheckpoint {
+  const { scope, version, state } = checkpoint;
+  if (!state.graphCheckpoint || uncertainIn(checkpoint).length === 0) return checkpoint;
+  const doubtful = new Set(hasNotStarted ? [] : calls.map(({ id }) => id));
+  const harmless = uncertainIn(checkpoint).filter((id) => !doubtful.has(id));
+  const graphCheckpoint = reconcileGraphCheckpoint(state.graphCheckpoint, {
+    ...Object.fromEntries(harmless.map((id) => [id, { retry: true }])),
+    ...resolutions,
+  });
+  return checkpointState(scope, version, { ...state, graphCheckpoint });
+}
