@@ -7,7 +7,6 @@ use crate::value::{Text, Value};
 /// The Graphs as declared, with names resolved to positions and conditions written as formulas.
 pub fn outline(plan: &Plan) -> Value {
     object! {
-        "id" => &plan.id,
         "graphs" => Value::from_iter(plan.graphs.iter().map(|(name, it)| graph(name, it))),
         "loop" =>? plan.outer_loop.as_ref().map(outer_loop),
     }
@@ -48,7 +47,6 @@ fn node(node: &Node) -> Value {
         "type" =>? invocation.map(|it| &it.node_type),
         "graph" =>? called,
         "joinsAny" => node.joins_any,
-        "isSkippable" => node.is_skippable,
         "hasForEach" => invocation.is_some_and(|it| it.for_each.is_some()),
         "maxAttempts" =>? invocation.and_then(|it| it.retry.as_ref()).map(|it| it.max_attempts),
     }

@@ -13,8 +13,6 @@ export interface Box {
   readonly notes: readonly string[];
   /** Of a node or call: the ids that lead to it, such as `prepare/loaded`. */
   readonly path?: string;
-  /** Whether a condition on it, or on a call around it, can skip it. */
-  readonly isSkippable?: boolean;
   /** What a call or a local loop holds. */
   readonly inside?: Diagram;
 }
@@ -48,7 +46,7 @@ export function sheetsOf(outline: Outline): Sheet[] {
 
   const sheets = [...entries].map((index) => {
     const graph = at(graphs, index);
-    const diagram = drawGraph(outline, graph, { path: "", isSkippable: false });
+    const diagram = drawGraph(outline, graph, "");
     return { title: `Graph ${graph.name}`, notes: [], graph: graph.name, ...diagram };
   });
   return loop ? [drawLoop(outline, loop), ...sheets] : sheets;
@@ -83,13 +81,8 @@ function drawLoop({ graphs }: Outline, loop: LoopOutline): Sheet {
   };
 }
 
-interface Caller {
-  /** Empty, or ends with a slash. */
-  readonly path: string;
-  readonly isSkippable: boolean;
-}
-
-function drawGraph(outline: Outline, graph: GraphOutline, caller: Caller): Diagram {
+/** `prefix` is the path of the call, with a slash, or else empty. */
+function drawGraph(outline: Outline, graph: GraphOutline, prefix: string): Diagram {
   const diagram: Diagram = { boxes: [], arrows: [] };
   const repeats = graph.loops
     .toSorted((left, right) => right.members.length - left.members.length)
@@ -103,7 +96,7 @@ function drawGraph(outline: Outline, graph: GraphOutline, caller: Caller): Diagr
   const ways = graph.nodes.map((): Box[] => []);
   for (const { box, members } of repeats) for (const member of members) at(ways, member).push(box);
   for (const [index, node] of graph.nodes.entries()) {
-    at(ways, index).push(drawNode(outline, node, caller));
+    at(ways, index).push(drawNode(outline, node, prefix));
   }
   const holder = (way: Box[], depth: number) => way[depth - 1]?.inside ?? diagram;
   const placed = new Set<Box>();
@@ -137,9 +130,8 @@ function drawGraph(outline: Outline, graph: GraphOutline, caller: Caller): Diagr
   return diagram;
 }
 
-function drawNode(outline: Outline, node: NodeOutline, caller: Caller): Box {
-  const path = caller.path + node.id;
-  const isSkippable = caller.isSkippable || node.isSkippable;
+function drawNode(outline: Outline, node: NodeOutline, prefix: string): Box {
+  const path = prefix + node.id;
   const traits = [
     node.joinsAny && "after any",
     node.hasForEach && "for each",
@@ -147,11 +139,11 @@ function drawNode(outline: Outline, node: NodeOutline, caller: Caller): Box {
   ].filter(Boolean);
   const box = (kind: Box["kind"], what: string): Box => {
     const notes = traits.length > 0 ? [what, traits.join(", ")] : [what];
-    return { kind, title: node.id, notes, path, isSkippable };
+    return { kind, title: node.id, notes, path };
   };
   if (node.graph === undefined) return box("node", node.type as string);
   const graph = at(outline.graphs, node.graph);
-  const inside = drawGraph(outline, graph, { path: `${path}/`, isSkippable });
+  const inside = drawGraph(outline, graph, `${path}/`);
   return { ...box("call", `Graph ${graph.name}`), inside };
 }
 

@@ -7,7 +7,6 @@ export const outlineOf = nativeFunction<(definition: AgentDefinition) => Outline
 
 /** Graphs, nodes and steps are named by their positions in these lists. */
 export interface Outline {
-  readonly id: string;
   readonly graphs: readonly GraphOutline[];
   readonly loop?: LoopOutline;
 }
@@ -31,7 +30,6 @@ export interface NodeOutline {
   readonly type?: string;
   readonly graph?: number;
   readonly joinsAny: boolean;
-  readonly isSkippable: boolean;
   readonly hasForEach: boolean;
   readonly maxAttempts?: number;
 }

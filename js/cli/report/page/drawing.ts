@@ -51,7 +51,7 @@ export function draw({ boxes, arrows }: Diagram, face: (box: Box) => HTMLElement
       }
       for (const [index, label] of labels.entries()) {
         const route = layout.routes?.[index];
-        if (route) lines.append(...arrow(route.points, label !== undefined));
+        if (route) lines.append(...arrow(route.points));
         if (route && label) put(label, route.label);
         else label?.remove();
       }
@@ -80,7 +80,7 @@ function group({ kind, title, notes }: Box, inside: Drawing): Drawing {
   return { element: element("div", attributes, caption, inside.element), measure };
 }
 
-function arrow(points: readonly Point[], isLabelled: boolean): SVGElement[] {
+function arrow(points: readonly Point[]): SVGElement[] {
   const [x, y] = points.at(-1) as Point;
   const [, before] = points.findLast((point) => point[1] !== y) as Point;
   const base = y - Math.sign(y - before) * ARROWHEAD;
@@ -92,7 +92,7 @@ function arrow(points: readonly Point[], isLabelled: boolean): SVGElement[] {
     return `C${fromX} ${middle} ${toX} ${middle} ${toX} ${toY}`;
   });
   return [
-    vector("path", { class: isLabelled ? "line labelled" : "line", d: curves.join("") }),
+    vector("path", { class: "line", d: curves.join("") }),
     vector("path", { class: "head", d: `M${x} ${y}L${x - 3.5} ${base}h7z` }),
   ];
 }
