@@ -1,8 +1,11 @@
 // `ditto graph`.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { agent, call, node, op, ref } from "../support/agent.mjs";
+import { projectRoot } from "../support/process.mjs";
 import { project } from "./support.mjs";
 
 /** Gives the lines after `flowchart TB`, less those that only set a direction. */
@@ -152,6 +155,13 @@ test("an id may be one of Mermaid's keywords", async (t) => {
     'n2("#95;x_<br>T.ECHO")',
     "n1 --> n2",
   ]);
+});
+
+test("the chart of docs/reports.md is that of its example", async (t) => {
+  const page = readFileSync(join(projectRoot, "docs/reports.md"), "utf8");
+  const [, file, shown] = page.match(/`ditto graph (\S+)`:\s+```mermaid\n(.*?)```/s);
+  const { stdout } = await project(t).ditto(["graph", join(projectRoot, file)]);
+  assert.equal(stdout, shown);
 });
 
 test("--json holds the same chart, and a faulty definition gives none", async (t) => {
