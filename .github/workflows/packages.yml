@@ -84,6 +84,7 @@ jobs:
           pattern: "*-*"
           path: ${{ runner.temp }}/binaries
       - run: node scripts/build.mjs --only js --only types
+      - run: npm run build:temporal
       - run: node scripts/pack.mjs "$RUNNER_TEMP/binaries" "$RUNNER_TEMP/tarballs"
       - uses: actions/upload-artifact@v5
         with:
