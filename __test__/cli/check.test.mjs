@@ -89,6 +89,10 @@ for (const [text, expected] of [
   ["{ “a”: 1 }", "1:3 unexpected character U+201C in JSON (put strings in straight double quotes)"],
   ['{ "a": 1\n "b": 2 }', "2:2 unexpected string in JSON (a comma, colon or bracket is missing)"],
   ['{ "a": "C:\\data" }', '1:12 unexpected "d" in JSON (write a backslash as \\\\)'],
+  [
+    "```json\n{}\n```",
+    '1:1 unexpected "`" in JSON (remove the ``` lines of Markdown\'s code fence)',
+  ],
   ["{}\n{}", '2:1 unexpected "{" in JSON (only one JSON value may be given)'],
   ['{ "a": [\n\n', '1:9 the JSON ends too early (a closing ", } or ] is missing)'],
   ["[".repeat(5000), "1:1002 the JSON nests deeper than 1000 levels (flatten it)"],
@@ -149,6 +153,24 @@ test("malformed YAML and aliases have a line", async (t) => {
   assert.deepEqual(await check(t, { "ditto.yaml": "runtime: &a {}\nworkers: *a" }), [
     "ditto.yaml:2:10 Alias resolution is disabled",
   ]);
+});
+
+test("what comes along when YAML is copied from a page is named", async (t) => {
+  for (const [text, expected] of [
+    ["```yaml\nruntime: {}\n```", /^ditto.yaml:1:1 .*code fence/],
+    ["runtime:\n  maxTurns:\u00a03\n  timeoutMs: 5", /^ditto.yaml:2:12 a no-break space/],
+    ["runtime:\n\u00a0\u00a0maxTurns: 3", /^ditto.yaml:2:1 a no-break space/m],
+    ['workers: { infer: { generation: { topK: "4" } } }', /topK .*write numbers/],
+  ]) {
+    assert.match((await check(t, { "ditto.yaml": text })).join("\n"), expected);
+  }
+});
+
+test("a path that cannot be one is told how paths are written", async (t) => {
+  const definition = JSON.parse(sound);
+  definition.graphs.main.output = { $ref: "input.größe" };
+  const [problem] = await check(t, { "agent.json": definition });
+  assert.match(problem, /invalid reference path \(a path is names of A-Z/);
 });
 
 test("all problems of the environment are told, with their line in .env", async (t) => {

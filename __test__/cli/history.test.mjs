@@ -34,9 +34,11 @@ test("runs are listed newest first, shown one by one, and pruned", async (t) => 
   assert.match(stdout, /^ID +AGENT.*\nc +demo +completed +\d{4}-\d\d-\d\d [\d:]{8} +3 +0\nb .*\n$/);
   assert.equal((await json(["runs", "--status", "failed"])).length, 0);
   assert.match((await ditto(["runs", "a"])).stdout, /Boundary 2 +after step, .*"count":2/);
+  assert.match((await ditto(["runs", "a", "--calls"])).stdout, /^2 +tick +note +finished +\d/m);
+  assert.equal((await json(["runs", "a", "--calls"]))[1].input.call.arguments.count, 1);
 
   assert.equal((await ditto(["prune"])).code, 2);
-  assert.equal((await ditto(["prune", "--status", "complete"])).code, 1);
+  assert.equal((await ditto(["prune", "--status", "complete"])).code, 2);
   assert.deepEqual((await json(["prune", "--older-than", "1"])).deleted, []);
   assert.deepEqual((await json(["prune", "b"])).deleted, ["b"]);
   assert.deepEqual((await json(["prune", "--keep", "1"])).deleted, ["a"]);
@@ -66,7 +68,9 @@ test("a fork goes on from a boundary with another state, and its host", async (t
 test("what does not exist is named", async (t) => {
   const { ditto } = await recorded(t, "r");
   for (const [args, exit, message] of [
-    [["resume", "nope"], 1, /nope/],
+    [["resume", "nope"], 1, /nope\n.*ditto runs/],
+    [["prune", "nope"], 1, /nope/],
+    [["fork", "r", "--set", "wrod=1"], 0, /no key wrod\n.*it has: word, count/],
     [["run", "agent.json", "--id", "r"], 1, /already/],
     [["fork", "r", "--at", "9"], 1, /boundary/i],
     [["fork", "r", "--at", "last"], 2, /--at takes a whole number/],

@@ -11,6 +11,7 @@ import { listen } from "../support/http.mjs";
 import { chain, project, ref } from "./support.mjs";
 
 const run = ["run", "agent.json", "--mcp", "mcp.json"];
+const script = join(import.meta.dirname, "../interaction/mcp-server.mjs");
 const call = { id: "c", name: "add", arguments: { a: 2, b: 3 } };
 const definition = chain(
   [
@@ -33,7 +34,6 @@ const withServers = (t, mcpServers, variables) =>
 const variable = (name) => `\${${name}}`;
 
 test("a permitted server on stdio is started and called, and no other", async (t) => {
-  const script = join(import.meta.dirname, "../interaction/mcp-server.mjs");
   const marks = { command: process.execPath, args: ["-e", 'fs.writeFileSync("started", "")'] };
   const servers = {
     math: { command: variable(`NOT_SET:-${process.execPath}`), args: [variable("SCRIPT")] },
@@ -45,6 +45,17 @@ test("a permitted server on stdio is started and called, and no other", async (t
   assert.deepEqual(JSON.parse(stdout), ["add", "5"]);
   assert.match(stderr, /other is not permitted.*add other to DITTO_SHARED_SANDBOX_ALLOW_MCP/s);
   assert.ok(!existsSync(join(cwd, "started")));
+});
+
+test("a call that lacked its server is made on resuming, and the server's error is shown", async (t) => {
+  const input = { operation: "invoke", server: "math", call: { ...call, name: "fail" } };
+  const { ditto, write } = withServers(t, { math: { command: process.execPath, args: [script] } });
+  write("agent.json", chain([{ id: "try", type: "INTERACTION.ACT.MCP", input }]));
+  const { stderr } = await ditto(["run", "agent.json", "--id", "r"]);
+  assert.match(stderr, /--mcp FILE\n.*\nTo go on: ditto resume r\n$/);
+  const resumed = await ditto(["resume", "r", "--mcp", "mcp.json"]);
+  assert.equal(resumed.code, 0);
+  assert.match(resumed.stderr, /^failed +try .*MCP_TOOL_ERROR/m);
 });
 
 for (const type of ["http", "sse"]) {

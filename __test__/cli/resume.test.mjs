@@ -1,7 +1,8 @@
 // Runs that were cut off, and carrying them on in another process.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { readdirSync } from "node:fs";
+import { join, relative } from "node:path";
 import { test } from "node:test";
 import { ANY_TOOL, chain, HOST, project, ref, toolNode } from "./support.mjs";
 
@@ -54,6 +55,27 @@ test("a run that another process has is refused", async (t) => {
   assert.deepEqual(effects(), ["note", "slow"]);
 });
 
+test("a tool that was missing or denied never began, so a resume calls it unasked", async (t) => {
+  const { ditto, effects } = project(t, { "agent.json": steps });
+  const missing = await ditto(["run", "agent.json", "--id", "r"], { env: ANY_TOOL });
+  assert.match(missing.stderr, /module of --host\n.*\nTo go on: ditto resume r\n$/);
+  assert.match((await ditto(["resume", "r", ...HOST])).stderr, /Permission denied: tools:note/);
+  assert.equal((await ditto(["resume", "r", ...HOST], { env: ANY_TOOL })).stdout, "ok\n");
+  assert.deepEqual(effects(), ["note", "slow"]);
+});
+
+test("a tool that threw is not called again unasked", async (t) => {
+  const { ditto, effects } = project(
+    t,
+    { "agent.json": chain([toolNode("a", "crash")]) },
+    ANY_TOOL,
+  );
+  await ditto(run);
+  const { code, stderr } = await ditto(["resume", "r"]);
+  assert.deepEqual([code, effects()], [3, ["crash"]]);
+  assert.match(stderr, /a \(crash\) did not succeed, but may have taken effect/);
+});
+
 test("a Context's scope is as it was before the crash", async (t) => {
   const scope = { sessionId: "s" };
   const context = (id, type, input) => ({
@@ -76,15 +98,22 @@ test("a Context's scope is as it was before the crash", async (t) => {
   assert.deepEqual((await json(["resume", "r"])).result, ["A", "B", "C"]);
 });
 
-test("a run finds its files from another folder, and a completed one just gives its result", async (t) => {
+test("a run goes on in its own folder, and a completed one just gives its result", async (t) => {
   const home = project(t, {
     "agent.json": chain([toolNode("a", "pay")]),
-    "my.env": "DITTO_SHARED_SANDBOX_ALLOW_TOOLS=pay",
+    ".env": "DITTO_SHARED_SANDBOX_ALLOW_TOOLS=pay",
+    "my.yaml": "{}",
   });
-  await home.ditto([...run, "--env", "my.env"]);
-  const away = project(t);
-  const resume = ["resume", "r", "--store", join(home.cwd, ".ditto/runs.sqlite")];
+  await home.ditto([...run, "--config", "my.yaml"]);
+  const away = project(t, { "bad.yaml": "runtme: {}" });
+  const resume = [
+    "resume",
+    "r",
+    "--store",
+    relative(away.cwd, join(home.cwd, ".ditto/runs.sqlite")),
+  ];
+  assert.match((await away.json([...resume, "--config", "bad.yaml"])).error.message, /runtme/);
   assert.equal((await away.json([...resume, "--approve", "a"])).status, "completed");
   assert.equal((await away.json(resume)).result.status, "success");
-  assert.deepEqual(away.effects(), ["pay"]);
+  assert.deepEqual([home.effects(), readdirSync(away.cwd)], [["pay"], ["bad.yaml"]]);
 });

@@ -88,6 +88,13 @@ test("an expression that fails is shown in the definition", async (t) => {
     stderr,
     /^agent.json:11:20: error: load: missing reference input.sources\n.*"input"/,
   );
+  assert.match(stderr, /hint: the run has no input: give --input JSON or --input-file FILE\n$/);
+});
+
+test("an output that misses its `require` is shown", async (t) => {
+  const node = { id: "a", type: "APP.UPPER", input: "no", require: { path: "ok", equals: true } };
+  const { error } = await project(t, { "agent.json": chain([node]) }).json([...run, ...HOST]);
+  assert.equal(error.hint, 'its output was "NO"');
 });
 
 test("INTERACTION.OUTPUT goes to stdout, or into the JSON", async (t) => {

@@ -35,6 +35,8 @@ export function remedyFor(message: string): string | undefined {
   const [, kind, name] = /Permission denied: (tools|mcp|skills|network):(\S+)/.exec(message) ?? [];
   if (kind) return `add ${name} to DITTO_SHARED_SANDBOX_ALLOW_${kind.toUpperCase()}`;
   if (message.includes("Unknown tool")) return "export it in `tools` from the module of --host";
+  if (message.includes("Unknown MCP server")) return 'list it in the "mcpServers" of --mcp FILE';
+  if (message.startsWith("There is no run ")) return "see: ditto runs";
   if (/PROVIDER_NOT_FOUND|INVALID_INPUT: model /.test(message)) {
     return "set DITTO_SHARED_PROVIDERS and the other variables of .env.example";
   }
@@ -50,5 +52,11 @@ export function reportFailure(error: unknown, json: boolean): Exit {
     const alone = { severity: "error", code: "FAILED", message, ...(hint && { hint }) } as const;
     showProblems(stderr, problems ?? [alone]);
   }
-  return error instanceof UsageError ? Exit.Usage : Exit.Failed;
+  return isWrongUsage(error) ? Exit.Usage : Exit.Failed;
+}
+
+/** Some options, such as `--status`, are left to the run store to check. */
+function isWrongUsage(error: unknown): boolean {
+  const { name, code } = (error ?? {}) as { name?: string; code?: string };
+  return error instanceof UsageError || (name === "RunStoreError" && code === "INVALID_INPUT");
 }

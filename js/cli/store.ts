@@ -2,7 +2,7 @@
 
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, resolve } from "node:path";
 import { openRunStore, type RunStore } from "../backends/index.js";
 import { CommandError } from "./failure.js";
 
@@ -30,7 +30,7 @@ export function storeWords({ store }: StoreChoice): string[] {
 
 /** The default MEMORY Worker keeps its records beside the runs. */
 export function memoryPath(choice: StoreChoice): string {
-  return join(dirname(storePath(choice)), "memory.sqlite");
+  return resolve(dirname(storePath(choice)), "memory.sqlite");
 }
 
 /** Short enough to type. */
@@ -56,7 +56,8 @@ export async function withNewStore<T>(
   use: (store: RunStore) => Promise<T>,
 ): Promise<T> {
   mkdirSync(dirname(storePath(choice)), { recursive: true });
-  const store = openRunStore(storePath(choice));
+  // A resume or a host module may change the working directory.
+  const store = openRunStore(resolve(storePath(choice)));
   try {
     return await use(store);
   } finally {

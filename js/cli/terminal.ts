@@ -99,6 +99,14 @@ export function columns(rows: readonly (readonly string[])[]): string {
   return rows.map((row) => aligned(row).join("  ").trimEnd()).join("\n");
 }
 
+const PREVIEW_LENGTH = 100;
+
+/** The start of a value's JSON. */
+export function preview(value: unknown): string {
+  const text = JSON.stringify(value ?? null);
+  return text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH)}…` : text;
+}
+
 /** `1 call`, `2 calls`. */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -53,7 +53,9 @@ fn placed(error: &Error, outline: &Outline) -> Problem {
     let code = error.describe().and_then(|it| it.code).unwrap_or_default();
     let problem = Problem::of(error, &code).or_hint(detail(error, "choices").as_text());
     let path = detail(error, "path").as_text().unwrap_or_default();
-    place(problem.or_hint(advice(&code)), path, outline)
+    let spelling = (problem.message == "invalid reference path")
+        .then_some("a path is names of A-Z, a-z, 0-9, _ and -, with a dot between each two");
+    place(problem.or_hint(spelling).or_hint(advice(&code)), path, outline)
 }
 
 fn place(problem: Problem, path: Text, outline: &Outline) -> Problem {

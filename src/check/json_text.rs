@@ -1,6 +1,6 @@
 //! JSON as people write it: where its members are, or which slip keeps it from being read.
 
-use super::Problem;
+use super::{FENCE_HINT, Problem};
 use crate::outline::{Cursor, Member, Outline};
 use crate::value::json::{self, SyntaxError};
 use crate::value::{MAX_DEPTH, Value};
@@ -77,6 +77,7 @@ fn likely_slip(before: &str, found: char) -> &'static str {
         '\0' => "save the file as UTF-8",
         _ if is_in_string && found.is_control() => "close the string, or write \\n or \\t in it",
         _ if is_in_string => "write a backslash as \\\\",
+        '`' => FENCE_HINT,
         '/' | '#' => "JSON has no comments",
         '\'' | '‘' | '’' | '“' | '”' => "put strings in straight double quotes",
         _ if found.is_whitespace() || found.is_control() || found == '\u{FEFF}' => {

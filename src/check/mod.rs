@@ -13,6 +13,9 @@ use crate::value::{Text, Value};
 /// Checking one source ends after this many.
 const MAX_PROBLEMS: usize = 200;
 
+/// For a file that was copied from a chat or a README.
+const FENCE_HINT: &str = "remove the ``` lines of Markdown's code fence";
+
 /// The `Problem` of `js/cli/problems.ts`, less its file.
 #[derive(Default)]
 pub struct Problem {

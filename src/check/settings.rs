@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{MAX_PROBLEMS, Problem, detail};
+use super::{FENCE_HINT, MAX_PROBLEMS, Problem, detail};
 use crate::config::settings::{self, Offence};
 use crate::config::yaml;
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::value::{Text, Value};
 pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
     let (mut settings, outline) = match yaml::parse_with_outline(text) {
         Ok(read) => read,
-        Err(error) => return Ok((vec![syntax_problem(&error)], object! {})),
+        Err(error) => return Ok((vec![syntax_problem(&error, text)], object! {})),
     };
     // The rules stop at the first problem. Taking that setting out uncovers the next.
     let mut problems: Vec<Problem> = Vec::new();
@@ -23,13 +23,13 @@ pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
     {
         let problem = Problem::of(&error, "INVALID_SETTING");
         let value = settings.own_path(&path)?;
-        let hint = match &known {
-            Some(known) => path.last().and_then(|key| spelling::hint(key, known)),
-            None => advice(&value).map(str::to_owned),
-        };
         if known.is_none() {
             path.extend(blamed_field(&value, &problem.message));
         }
+        let hint = match &known {
+            Some(known) => path.last().and_then(|key| spelling::hint(key, known)),
+            None => advice(&settings.own_path(&path)?).map(str::to_owned),
+        };
         let position = outline.position(&path, known.is_some() || value == Value::Null);
         settings = without(&settings, &path).unwrap_or_else(|| object! {});
         // A required setting that was taken out is missed in the same words.
@@ -37,11 +37,14 @@ pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
             problems.push(problem.or_hint(hint).at(position));
         }
     }
+    if !problems.is_empty() {
+        problems.extend(no_break_space(text));
+    }
     problems.sort_by_key(|it| it.position.map(|at| (at.line, at.column)));
     Ok((problems, settings))
 }
 
-fn syntax_problem(error: &Error) -> Problem {
+fn syntax_problem(error: &Error, text: &str) -> Problem {
     let number = |key| detail(error, key).as_positive().map(|it| it as usize);
     let position = number("line").zip(number("column"));
     let mut problem = Problem::of(error, "INVALID_YAML");
@@ -49,7 +52,25 @@ fn syntax_problem(error: &Error) -> Problem {
     if let Some((message, _)) = problem.message.rsplit_once(" at line ") {
         problem.message = message.into();
     }
-    problem.at(position.map_or(START, |(line, column)| Position { line, column }))
+    let position = position.map_or(START, |(line, column)| Position { line, column });
+    let line = text.lines().nth(position.line - 1).unwrap_or_default();
+    let problem = problem.or_hint(line.starts_with("```").then_some(FENCE_HINT)).at(position);
+    no_break_space(text)
+        .filter(|it| it.position.is_some_and(|at| at.line <= position.line))
+        .unwrap_or(problem)
+}
+
+/// One that indents a line or follows its key. YAML reads it as text, and stumbles only later.
+fn no_break_space(text: &str) -> Option<Problem> {
+    let (line, before) = text.lines().enumerate().find_map(|(index, line)| {
+        let (before, _) = line.split_once('\u{A0}')?;
+        let written = before.trim();
+        let is_key = written.ends_with(':') && !written.contains([' ', '#']);
+        (written.is_empty() || is_key).then_some((index + 1, before))
+    })?;
+    let problem = Problem::new("INVALID_YAML", "a no-break space (U+00A0) is not a space in YAML");
+    let position = Position { line, column: before.encode_utf16().count() + 1 };
+    Some(problem.or_hint(Some("type an ordinary space instead")).at(position))
 }
 
 fn advice(written: &Value) -> Option<&'static str> {

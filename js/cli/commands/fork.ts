@@ -3,6 +3,7 @@
 import { defineCommand, wholeNumber } from "../command.js";
 import { Exit } from "../failure.js";
 import { parseAssignments } from "../files.js";
+import { showProblems } from "../problems.js";
 import { nextSteps } from "../run/outcome.js";
 import { ID_OPTION, newId, STORE_OPTION, storeWords, withStore } from "../store.js";
 import { stderr, stdout } from "../terminal.js";
@@ -23,7 +24,12 @@ export const fork = defineCommand({
       ...(at !== undefined && { iteration: wholeNumber("at", at) }),
       ...(set && { update: Object.fromEntries(parseAssignments("set", set)) }),
     };
-    const copy = await withStore(options, (store) => store.fork(id, changes));
+    const copy = await withStore(options, async (store) => {
+      const copy = await store.fork(id, changes);
+      const state = (await store.boundaries(copy.id)).at(-1)?.state ?? {};
+      warnOfNewKeys(Object.keys(changes.update ?? {}), Object.keys(state));
+      return copy;
+    });
     if (options.json) stdout.json(copy);
     else {
       stdout.line(copy.id);
@@ -32,3 +38,12 @@ export const fork = defineCommand({
     return Exit.Done;
   },
 });
+
+/** A state may gain keys, but more often one was mistyped, and the copy would run unchanged. */
+function warnOfNewKeys(given: readonly string[], known: readonly string[]): void {
+  const hint = known.length > 0 ? `it has: ${known.join(", ")}` : "it is empty";
+  for (const key of given.filter((key) => !known.includes(key))) {
+    const message = `the state had no key ${key}`;
+    showProblems(stderr, [{ severity: "warning", code: "NEW_STATE_KEY", message, hint }]);
+  }
+}

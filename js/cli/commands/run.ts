@@ -7,7 +7,7 @@ import { parseArgument, parseJson, readSource, readStdin } from "../files.js";
 import { PROJECT_OPTIONS, withProject } from "../project.js";
 import { ADVANCE_OPTIONS, advance, requireSound } from "../run/advance.js";
 import { metadataOf } from "../run/remembered.js";
-import { ID_OPTION, memoryPath, newId, storePath, withNewStore } from "../store.js";
+import { ID_OPTION, memoryPath, newId, withNewStore } from "../store.js";
 
 export const run = defineCommand({
   summary: "Run a definition, and record the run",
@@ -26,7 +26,7 @@ export const run = defineCommand({
     return withProject(options, checks, (project) => {
       requireSound(project);
       const definition = parseJson(source) as AgentDefinition;
-      const named = { id: newId(options), metadata: metadataOf(options, storePath(options)) };
+      const named = { id: newId(options), metadata: metadataOf(options) };
       return withNewStore(options, (store) =>
         advance(
           {

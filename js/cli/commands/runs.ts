@@ -1,19 +1,26 @@
 /** `ditto runs` and `ditto prune`. */
 
 import { existsSync } from "node:fs";
-import type { RecordedBoundary, Run, RunStatus, RunSummary } from "../../backends/index.js";
+import type {
+  RecordedBoundary,
+  RecordedCall,
+  Run,
+  RunStatus,
+  RunSummary,
+} from "../../backends/index.js";
 import { defineCommand, wholeNumber } from "../command.js";
 import { Exit, UsageError } from "../failure.js";
+import { toolCallOf } from "../run/gate.js";
 import { nextSteps } from "../run/outcome.js";
+import { failureIn } from "../run/progress.js";
 import { STORE_OPTION, storePath, storeWords, withStore } from "../store.js";
-import { columns, counted, printable, stderr, stdout } from "../terminal.js";
+import { columns, counted, duration, preview, printable, stderr, stdout } from "../terminal.js";
 
 const STATUS_OPTION = {
   status: { value: "STATUS", help: "Only runs that are, say, failed, suspended or completed" },
 } as const;
 
 const DAY_MS = 86_400_000;
-const PREVIEW_LENGTH = 100;
 
 export const runs = defineCommand({
   summary: "List the runs, newest first, or show one",
@@ -21,9 +28,17 @@ export const runs = defineCommand({
   options: {
     ...STATUS_OPTION,
     limit: { value: "N", help: "At most this many (default: 50)" },
+    calls: { help: "List the calls of ID. With --json, each has its input and output" },
     ...STORE_OPTION,
   },
   async run([id], options) {
+    if (options.calls) {
+      if (id === undefined) throw new UsageError("--calls needs an ID", "see: ditto runs");
+      const calls = await withStore(options, (store) => store.calls(id));
+      if (options.json) stdout.json(calls);
+      else stdout.line(journal(calls));
+      return Exit.Done;
+    }
     if (id !== undefined) {
       const [run, boundaries] = await withStore(options, (store) =>
         Promise.all([store.get(id), store.boundaries(id)]),
@@ -63,7 +78,11 @@ export const prune = defineCommand({
     if (Object.keys(conditions).length === 0) {
       throw new UsageError("say which runs to delete", "for all of them: ditto prune --keep 0");
     }
-    const deleted = await withStore(options, (store) => store.prune(conditions));
+    const deleted = await withStore(options, async (store) => {
+      // A mistyped id is an error, and not a condition that no run meets.
+      if (id !== undefined) await store.get(id);
+      return store.prune(conditions);
+    });
     if (options.json) stdout.json({ deleted });
     else stdout.line(`Deleted ${counted(deleted.length, "run")}`);
     return Exit.Done;
@@ -90,6 +109,21 @@ function table(listed: readonly RunSummary[]): string {
   return columns([["ID", "AGENT", "STATUS", "STARTED", "CALLS", "TOKENS"], ...rows]);
 }
 
+function journal(calls: readonly RecordedCall[]): string {
+  const rows = calls.map((call) => [
+    `${call.iteration}`,
+    call.nodeId,
+    toolCallOf(call)?.name ?? call.node,
+    call.status,
+    call.endedAt === undefined ? "" : duration(call.endedAt - call.startedAt),
+    `${call.usage?.totalTokens ?? ""}`,
+    failureIn(call.output) ?? call.error?.message ?? "",
+  ]);
+  return printable(
+    columns([["ITERATION", "NODE", "TARGET", "STATUS", "TOOK", "TOKENS", "ERROR"], ...rows]),
+  );
+}
+
 function details(run: Run, boundaries: readonly RecordedBoundary[]): string {
   const { forkedFrom, error } = run;
   const rows = [
@@ -103,9 +137,4 @@ function details(run: Run, boundaries: readonly RecordedBoundary[]): string {
     ...(error ? [["Error", error.message]] : []),
   ];
   return `${table([run])}\n\n${printable(columns(rows))}`;
-}
-
-function preview(value: unknown): string {
-  const text = JSON.stringify(value ?? null);
-  return text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH)}…` : text;
 }

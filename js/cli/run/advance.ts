@@ -113,7 +113,8 @@ class Session {
 
   #report(run: Run, failure: { error: unknown } | undefined): Exit {
     const exit = exitOf(run, failure, this.signal);
-    const error = exit === Exit.Failed ? problemOf(failure?.error, this.#job.source) : undefined;
+    const error =
+      exit === Exit.Failed ? problemOf(failure?.error, this.#job.source, run) : undefined;
     if (this.#options.json) {
       const { id, status, result, usage, suspended, uncertain } = run;
       const deliveries = this.#deliveries;

@@ -55,7 +55,9 @@ export function decisionsOf(run: Run, answers: Answers): Decisions {
 export async function complete(run: Run, decisions: Decisions, ask?: Ask): Promise<boolean> {
   const { approvals, resolutions } = decisions;
   for (const call of run.uncertain.filter(({ id }) => !Object.hasOwn(resolutions, id))) {
-    if (!(await ask?.(`${uncertainty(call)}\nRun it again?`))) return false;
+    const mayRepeat =
+      wasRefused(run, call) || (await ask?.(`${uncertainty(run, call)}\nRun it again?`));
+    if (!mayRepeat) return false;
     resolutions[call.id] = { retry: true };
   }
   for (const call of run.suspended.filter(({ id }) => !Object.hasOwn(approvals, id))) {
@@ -66,9 +68,24 @@ export async function complete(run: Run, decisions: Decisions, ask?: Ask): Promi
   return true;
 }
 
-export function uncertainty(call: PendingNodeCall): string {
+/** The store doubts every call that failed, but one whose target is denied or missing never began. */
+export function wasRefused({ error }: Run, call: PendingNodeCall): boolean {
+  const [tool, server] = [toolCallOf(call)?.name, mcpServerOf(call)];
+  const refusals = [
+    ...(tool ? [`Permission denied: tools:${tool}`, `Unknown tool: ${tool}`] : []),
+    ...(server ? [`Permission denied: mcp:${server}`, `Unknown MCP server: ${server}`] : []),
+  ];
+  return refusals.some((refusal) => refusal === error?.message);
+}
+
+function mcpServerOf({ node, input }: PendingNodeCall): string | undefined {
+  return node === "INTERACTION.ACT.MCP" ? (input as { server?: string } | null)?.server : undefined;
+}
+
+export function uncertainty({ status }: Run, call: PendingNodeCall): string {
   const name = toolCallOf(call)?.name ?? call.node;
-  return printable(`${call.id} (${name}) did not finish, but may have taken effect.`);
+  const fate = status === "failed" ? "did not succeed" : "did not finish";
+  return printable(`${call.id} (${name}) ${fate}, but may have taken effect.`);
 }
 
 /** Never cut short: what is approved is all that is shown. */

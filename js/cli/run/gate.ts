@@ -11,7 +11,10 @@ import {
   type ToolCall,
 } from "../../index.js";
 
-type Call = Pick<PendingNodeCall, "node" | "input">;
+interface Call {
+  readonly node: string;
+  readonly input?: unknown;
+}
 
 export function toolCallOf({ node, input }: Call): ToolCall | undefined {
   return node === "INTERACTION.ACT.TOOL" ? (input as InteractionToolInput | null)?.call : undefined;

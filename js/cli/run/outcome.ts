@@ -6,8 +6,8 @@ import { Exit, messageOf, remedyFor } from "../failure.js";
 import { located } from "../files.js";
 import { originOf } from "../host.js";
 import type { Problem, Source } from "../problems.js";
-import { commandLine, counted, duration } from "../terminal.js";
-import { request, uncertainty } from "./decisions.js";
+import { commandLine, counted, duration, preview } from "../terminal.js";
+import { request, uncertainty, wasRefused } from "./decisions.js";
 import { Interruption } from "./interrupt.js";
 import { failureIn } from "./progress.js";
 
@@ -22,13 +22,15 @@ export function exitOf(
 }
 
 /** Why a run failed. With the definition's `source`, an expression or `require` has its line. */
-export function problemOf(error: unknown, source: Source | undefined): Problem {
+export function problemOf(error: unknown, source: Source | undefined, run?: Run): Problem {
   const failed = failedNode(error);
   const reported = failureIn(failed?.output);
   const isOurs = error instanceof AgentValidationError;
   const cause = isOurs && source ? error.diagnostic.message : messageOf(error);
   const message = [failed?.nodeId, cause, reported].filter(Boolean).join(": ");
-  const hint = remedyFor(message) ?? originOf(error);
+  const hint =
+    remedyFor(message) ??
+    (isOurs ? evidence(error, reported ? undefined : failed?.output, run) : originOf(error));
   const problem = {
     severity: "error",
     code: "RUN_FAILED",
@@ -38,22 +40,39 @@ export function problemOf(error: unknown, source: Source | undefined): Problem {
   return isOurs && source ? { ...located(source, error.diagnostic), ...problem } : problem;
 }
 
+/** The value on which a `require` or a reference to the input failed. */
+function evidence({ message }: Error, output: unknown, run?: Run): string | undefined {
+  if (output !== undefined) return `its output was ${preview(output)}`;
+  if (!run || !/missing reference input\b/.test(message)) return undefined;
+  const input = preview(run.input);
+  return input === "{}"
+    ? "the run has no input: give --input JSON or --input-file FILE"
+    : `the run's input is ${input}`;
+}
+
 export function summaryOf({ id, status, callCount, usage }: Run, milliseconds: number): string {
   const tokens = usage.totalTokens ? [counted(usage.totalTokens, "token")] : [];
   const figures = [counted(callCount, "call"), ...tokens, duration(milliseconds)];
   return `Run ${id} ${status === "completed" || status === "failed" ? status : `is ${status}`}: ${figures.join(", ")}`;
 }
 
+/** An expression failed on values that are all recorded, so a resume would fail alike. */
+function isHopeless({ error, uncertain }: Run): boolean {
+  const isOfCall = uncertain.length > 0 || error?.message.includes("output requirement failed");
+  return error?.name === "AgentValidationError" && !isOfCall;
+}
+
 /** `storeOptions` are the words that lead another command to the same store. */
 export function nextSteps(run: Run, storeOptions: readonly string[]): string[] {
-  if (run.status === "completed" || run.status === "running") return [];
-  const { suspended, uncertain } = run;
+  if (run.status === "completed" || run.status === "running" || isHopeless(run)) return [];
+  const { suspended } = run;
+  const uncertain = run.uncertain.filter((call) => !wasRefused(run, call));
   const answers = [
     ...uncertain.flatMap(({ id }) => ["--retry", id]),
     ...suspended.flatMap(({ id }) => ["--approve", id]),
   ];
   return [
-    ...uncertain.map(uncertainty),
+    ...uncertain.map((call) => uncertainty(run, call)),
     ...suspended.map(request),
     `To go on: ${commandLine("resume", run.id, ...storeOptions, ...answers)}`,
     ...(uncertain.length > 0

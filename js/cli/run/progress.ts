@@ -1,6 +1,6 @@
 /** A run's events on stderr: a line for each Node, and a model's text as it is written. */
 
-import type { AgentEvent } from "../../index.js";
+import { type AgentEvent, AgentValidationError } from "../../index.js";
 import { messageOf } from "../failure.js";
 import { duration, printable, type Style, stderr } from "../terminal.js";
 import { toolCallOf } from "./gate.js";
@@ -45,7 +45,7 @@ export class Progress {
       const label = started
         ? `${started.label} ${duration(performance.now() - started.startedAt)}`
         : nodeId;
-      const thrown = event.type === "node.failed" ? messageOf(event.error) : undefined;
+      const thrown = event.type === "node.failed" ? causeOf(event.error) : undefined;
       const failure = failureIn(event.output) ?? thrown;
       this.#running.delete(nodeId);
       if (failure === undefined) this.#line("green", "done", label);
@@ -63,9 +63,23 @@ export class Progress {
   }
 }
 
+/** Without the JSON Pointer of an error in the definition, which is shown at its line afterwards. */
+function causeOf(error: unknown): string {
+  return error instanceof AgentValidationError ? error.diagnostic.message : messageOf(error);
+}
+
+interface Reported {
+  /** An MCP call has its `ExternalResult` in `result`. */
+  readonly operation?: unknown;
+  readonly result?: unknown;
+  readonly status?: unknown;
+  readonly error?: Record<string, unknown>;
+}
+
 /** The built-in Workers report most failures as data, in a `NodeResult` or an `ExternalResult`. */
 export function failureIn(output: unknown): string | undefined {
-  const { status, error } = (output ?? {}) as { status?: unknown; error?: Record<string, unknown> };
+  const { operation, result, status, error } = (output ?? {}) as Reported;
+  if (operation === "invoke") return failureIn(result);
   return status && status !== "success" && error?.code
     ? `${error.code}: ${error.message}`
     : undefined;

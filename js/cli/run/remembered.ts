@@ -1,20 +1,39 @@
-/** The files that a run was started with, kept in its metadata so that `resume` needs only its id. */
+/** How a run was started, kept in its metadata so that `resume` needs only its id. */
 
-import { dirname, relative, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Run } from "../../backends/index.js";
 import { PROJECT_OPTIONS, type ProjectFiles } from "../project.js";
 
-/** Paths are kept relative to the store, so they hold from any folder, and if the project moves. */
-export function metadataOf(files: ProjectFiles, store: string): unknown {
-  return { cli: mapped(files, (path) => relative(dirname(store), path)) };
+interface Start {
+  readonly folder: string;
+  /** As they were given, so a project that has moved still finds its own. */
+  readonly files: ProjectFiles;
 }
 
-export function filesOf(run: Run, store: string): ProjectFiles {
-  const files = (run.metadata as { cli?: ProjectFiles } | null | undefined)?.cli ?? {};
-  return mapped(files, (path) => relative(".", resolve(dirname(store), path)));
+export function metadataOf(options: ProjectFiles): { cli: Start } {
+  return { cli: { folder: process.cwd(), files: filesIn(options) } };
 }
 
-function mapped(files: ProjectFiles, change: (path: string) => string): ProjectFiles {
-  const given = Object.entries(files).filter(([option]) => option in PROJECT_OPTIONS);
-  return Object.fromEntries(given.map(([option, path]) => [option, change(path)]));
+/** A run that a host program made has neither. */
+function startOf(run: Run): Partial<Start> {
+  return (run.metadata as { cli?: Start } | null | undefined)?.cli ?? {};
+}
+
+/**
+ * Gives the run's files, less those that `options` replace. A store that is named may be anywhere,
+ * so the process then enters the run's folder, on which `.env`, tools and MCP servers depend.
+ */
+export function returnToStart(run: Run, options: ProjectFiles & { store?: string }): ProjectFiles {
+  const { folder, files } = startOf(run);
+  if (options.store === undefined || folder === undefined || !existsSync(folder)) {
+    return { ...files, ...filesIn(options) };
+  }
+  const named = Object.entries(filesIn(options)).map(([option, path]) => [option, resolve(path)]);
+  process.chdir(folder);
+  return { ...files, ...Object.fromEntries(named) };
+}
+
+function filesIn(options: ProjectFiles): ProjectFiles {
+  return Object.fromEntries(Object.entries(options).filter(([name]) => name in PROJECT_OPTIONS));
 }
