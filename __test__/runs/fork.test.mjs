@@ -49,7 +49,12 @@ test("a fork needs a boundary that exists, a free id and an object of changes", 
   const missing = refused("BOUNDARY_NOT_FOUND", "Run source has no boundary 9; Graphs finished: 4");
   await assert.rejects(store.fork("source", { iteration: 9 }), missing);
   await assert.rejects(store.fork("source", { id: "source" }), refused("RUN_EXISTS"));
-  await assert.rejects(store.fork("source", { update: [] }), refused("INVALID_INPUT"));
+  for (const update of [[], { step: () => 1 }]) {
+    await assert.rejects(
+      store.fork("source", { update }),
+      refused("INVALID_INPUT", /^update must/),
+    );
+  }
   await assert.rejects(store.fork("other"), refused("RUN_NOT_FOUND"));
   assert.equal((await store.list()).length, 1);
 });

@@ -73,6 +73,9 @@ test("a suspended call stays so until it is approved or answered", async (t) => 
   await assert.rejects(store.resume(working, "r"), AgentSuspendedError);
   const approve = (id, pay) => store.resume(working, id, { approvals: { pay } });
   await assert.rejects(approve("r", false), { code: "NODE_REFUSED" });
+  await assert.rejects(approve("r", "yes"), /approval/i);
+  const withoutBank = harness(payment());
+  await assert.rejects(store.resume(withoutBank, "r"), /no registered Worker exposes T.PAY/);
   const { status, suspended } = await store.get("r");
   assert.deepEqual([status, suspended], ["suspended", pending]);
   assert.equal(await approve("r", true), "paid");
@@ -115,4 +118,17 @@ test("another definition, or a second caller, cannot advance a run", async (t) =
   await store.create(meddling, null, { id: "r" });
   await assert.rejects(store.resume(harness(counting), "r"), refused("DEFINITION_CHANGED"));
   assert.equal(await store.resume(meddling, "r"), "RUN_BUSY");
+});
+
+test("options that cannot be read leave the run free", async (t) => {
+  const { store } = temporaryStore(t);
+  const counter = harness(counting);
+  await store.create(counter, 2, { id: "r" });
+  const unreadable = {
+    get concurrency() {
+      throw new Error("Not configured");
+    },
+  };
+  await assert.rejects(store.resume(counter, "r", unreadable), /Not configured/);
+  assert.deepEqual(await store.resume(counter, "r", null), [1, 2]);
 });

@@ -21,7 +21,7 @@ export function openRunStore(path: string): RunStore {
     ...rest,
     create: async (agent, input, options) =>
       create(planOf(agent?.compiled).definition, input, options),
-    resume: (agent, id, options = {}) => advance(recordings, agent, id, options),
+    resume: (agent, id, options) => advance(recordings, agent, id, options ?? {}),
     async run(agent, input, options) {
       const run = store
         .create(agent, input, options)
@@ -29,8 +29,8 @@ export function openRunStore(path: string): RunStore {
       runs.add(run);
       return run.finally(() => runs.delete(run));
     },
-    stream: (agent, id, options = {}) =>
-      streamOf((hooked, watcher) => advance(recordings, agent, id, hooked, watcher), options),
+    stream: (agent, id, options) =>
+      streamOf((hooked, watcher) => advance(recordings, agent, id, hooked, watcher), options ?? {}),
     replay: (id, options) => replay(replays, id, options),
     async close() {
       if (runs.size > 0) await Promise.allSettled(runs);

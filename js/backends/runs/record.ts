@@ -18,11 +18,13 @@ export async function advance(
 ): Promise<unknown> {
   const plan = planOf(agent?.compiled);
   const dispatcher = dispatcherOf(agent.runtime);
+  // Whatever can throw comes before the claim or inside the `try`, so that the run is always let go.
+  const { signal, onBoundary } = options;
+  const given = { ...options };
   const start = await recordings.begin(id, plan.definition, options);
   if ("result" in start) return start.result;
 
   const { number, input } = start;
-  const { signal, onBoundary } = options;
   const record: NodeWatcher = (event) => {
     if ("delta" in event) return watcher?.(event);
     // A slow reader holds a call up before its entry, which must not say that it began.
@@ -35,7 +37,7 @@ export async function advance(
     return watcher?.(event);
   };
   const recorded: AgentRunOptions = {
-    ...options,
+    ...given,
     stateCheckpoint: { ...start.stateCheckpoint, save: (it) => recordings.save(number, it) },
     ...(onBoundary && {
       async onBoundary(boundary: AgentBoundary) {

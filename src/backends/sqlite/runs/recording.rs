@@ -27,7 +27,8 @@ pub struct Recording {
     answers: RefCell<Vec<Value>>,
     /// The changes to the state at the current boundary, likewise.
     update: RefCell<Object>,
-    has_saved: Cell<bool>,
+    /// The run was suspended, and no save has yet shown that it accepted the host's `approvals`.
+    awaits_approval: Cell<bool>,
 }
 
 /// What there is to do for a run.
@@ -54,7 +55,7 @@ impl Recording {
             running: RefCell::default(),
             answers: RefCell::default(),
             update: RefCell::default(),
-            has_saved: Cell::default(),
+            awaits_approval: Cell::default(),
         };
         let ending = match Standing::of(&stored)
             .and_then(|it| recording.prepare(&it, definition, options))
@@ -86,6 +87,7 @@ impl Recording {
         let resume = standing.resume(&resolutions)?;
         self.iteration.set(iteration.as_integer().unwrap_or_default());
         self.answers.replace(standing.answers(&resolutions, &approvals)?);
+        self.awaits_approval.set(!standing.suspended()?.is_empty());
         self.note_update(&standing.update);
         let saves =
             object! { "id" => &self.id, "version" => CHECKPOINT_VERSION, "resume" =>? resume };
@@ -159,7 +161,7 @@ impl Recording {
     }
 
     pub async fn save(&self, checkpoint: Value) -> Result<()> {
-        self.has_saved.set(true);
+        self.awaits_approval.set(false);
         let progress = checkpoint.get("state")?;
         let [iteration, phase, graph] =
             progress.fields(["iteration", "phase", "graphCheckpoint"])?;
@@ -202,12 +204,10 @@ impl Recording {
         // A handler may have let through what a run of its own ended with.
         let is_ours =
             |class| error.field(class, "checkpoint").get("scope").is_ok_and(|it| it.is(&scope));
-        let is_refusal = error.code_and_message("Error").is_some_and(|it| it.0 == "NODE_REFUSED");
         let status = match is_aborted.as_bool() {
             None => "completed",
-            _ if is_refusal && !self.has_saved.get() => return Ok(()),
             _ if is_ours("AgentPausedError") => "paused",
-            _ if is_ours("AgentSuspendedError") => "suspended",
+            _ if is_ours("AgentSuspendedError") || self.awaits_approval.get() => "suspended",
             Some(true) => "interrupted",
             Some(false) => "failed",
         };

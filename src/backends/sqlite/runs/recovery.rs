@@ -107,7 +107,7 @@ impl Standing {
         Ok(scope.strip_prefix("graph:").unwrap_or_default().into())
     }
 
-    fn suspended(&self) -> Result<Vec<Value>> {
+    pub fn suspended(&self) -> Result<Vec<Value>> {
         Ok(self.graph.get("state")?.get("suspended")?.items()?.unwrap_or_default().to_vec())
     }
 

@@ -60,10 +60,11 @@ impl Store {
             options.fields(["id", "metadata", "iteration", "update"])?;
         let (source_id, fork_id) = (id_of(&id)?, new_id(&fork_id)?);
         let wanted = count("iteration", &iteration)?;
-        let update = update.defined().map(plain_copy).transpose()?;
-        if update.as_ref().is_some_and(|it| !it.is_object()) {
-            return Err(invalid("update must be an object").into());
-        }
+        let changes = |it| {
+            let copy = plain_copy(it).ok().filter(Value::is_object);
+            copy.ok_or_else(|| invalid("update must be a JSON object"))
+        };
+        let update = update.defined().map(changes).transpose()?;
         let session = self.0.session()?;
         let read = move |connection: &Connection, run| {
             let at = wanted.map_or_else(|| tables::iteration(connection, run), Ok)?;
