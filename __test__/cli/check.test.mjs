@@ -200,6 +200,13 @@ test("all problems of the environment are told, with their line in .env", async 
   ]);
 });
 
+test("stray spaces in .env hide no variable", async (t) => {
+  for (const before of ["A=1\n  \n", "  # note\n", "A= \n", "A=1\r", "\t"]) {
+    const [problem] = await check(t, { ".env": `${before}DITTO_RUNTIME_ENV=nowhere` });
+    assert.match(problem, /Invalid DITTO_RUNTIME_ENV/);
+  }
+});
+
 test("secrets and control characters are not echoed", async (t) => {
   const { ditto } = project(t, {
     "agent.json": sound.replace('"version"', '"\\u001b[2J": 1, $&'),

@@ -47,10 +47,12 @@ export function loadConfig({ config }: ConfigFiles): RuntimeConfig {
 
 /** A variable that is set already wins. Gives a way to find the line of one that was added. */
 function addVariables(source: Source): (problem: Problem) => Problem | undefined {
-  const written = Object.entries(parseEnv(source.text) as Record<string, string>);
+  // Node's parser silently loses the variable after a line of spaces (20), or after `NAME= ` (24).
+  const lines = linesOf(source).map((line) => line.trim());
+  const written = Object.entries(parseEnv(lines.join("\n")) as Record<string, string>);
   const added = new Map(written.filter(([name]) => process.env[name] === undefined));
   Object.assign(process.env, Object.fromEntries(added));
-  const names = linesOf(source).map((line) => /^\s*(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
+  const names = lines.map((line) => /^(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
   return (problem) => {
     const { variable } = problem;
     if (variable === undefined || !added.has(variable)) return undefined;
