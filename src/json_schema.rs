@@ -28,6 +28,7 @@ pub struct Subject(pub &'static str, pub fn(String) -> Error);
 impl Schema {
     /// The draft is the one that `$schema` names, else 2020-12.
     pub fn compile(schema: &Value, subject: Subject) -> Result<Self> {
+        schema.check_size()?;
         let text = json::stringify(schema)?.unwrap_or_default();
         if let Some(known) = COMPILED.with_borrow_mut(|compiled| compiled.get(&text).cloned()) {
             return Ok(known);
@@ -45,6 +46,7 @@ impl Schema {
 
     /// Fails with the first offence, which tells the place and the rule but not the value.
     pub fn check(&self, value: &Value, subject: Subject) -> Result<()> {
+        value.check_size()?;
         let instance = subject.parse(&json::stringify(value)?.unwrap_or_default())?;
         self.0.validate(&instance).map_err(|problem| subject.offence(&problem))
     }

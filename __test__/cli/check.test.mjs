@@ -96,6 +96,7 @@ for (const [text, expected] of [
   ["{}\n{}", '2:1 unexpected "{" in JSON (only one JSON value may be given)'],
   ['{ "a": [\n\n', '1:9 the JSON ends too early (a closing ", } or ] is missing)'],
   ["[".repeat(5000), "1:1002 the JSON nests deeper than 1000 levels (flatten it)"],
+  [`[${"0,".repeat(1e7)}0]`, "1:20000000 the JSON has more than 10000000 values (split it up)"],
 ]) {
   test(`malformed JSON is told: ${expected}`, async (t) => {
     assert.deepEqual(await check(t, { "agent.json": text }), [`agent.json:${expected}`]);

@@ -8,15 +8,20 @@ import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue 
 
 export class Pruning {
   readonly #maxDepth: number;
+  readonly #isSizeOnly: boolean;
   #valuesLeft: number;
+  #charactersLeft: number;
   /** Filled on the way back from the oddity, so innermost first. */
   readonly #keys: string[] = [];
   readonly #trail: unknown[] = [];
   #isExcess = false;
 
-  constructor(maxDepth: number, maxValues: number) {
+  /** With `maxCharacters`, nothing is odd but a cycle or a size, that of the text included. */
+  constructor(maxDepth: number, maxValues: number, maxCharacters?: number) {
     this.#maxDepth = maxDepth;
     this.#valuesLeft = maxValues;
+    this.#isSizeOnly = maxCharacters !== undefined;
+    this.#charactersLeft = maxCharacters ?? Infinity;
   }
 
   write(value: unknown, slots: Slots): void {
@@ -40,8 +45,10 @@ export class Pruning {
   }
 
   #isOrdinary(value: unknown, depth: number): boolean {
-    if (--this.#valuesLeft < 0 || depth > this.#maxDepth) this.#isExcess = true;
-    else if (typeof value === "string" || typeof value === "boolean") return true;
+    if (typeof value === "string") this.#charactersLeft -= value.length;
+    if (--this.#valuesLeft < 0 || this.#charactersLeft < 0 || depth > this.#maxDepth) {
+      this.#isExcess = true;
+    } else if (typeof value === "string" || typeof value === "boolean") return true;
     else if (value === null || Number.isFinite(value)) return true;
     else {
       const key = this.#oddKey(value, depth + 1);
@@ -62,8 +69,11 @@ export class Pruning {
       }
       return undefined;
     }
-    if (!isPlainObject(value)) return null;
-    for (const key of Object.keys(value)) if (!this.#isOrdinary(value[key], depth)) return key;
+    if (!isPlainObject(value)) return this.#isSizeOnly ? undefined : null;
+    for (const key of Object.keys(value)) {
+      this.#charactersLeft -= key.length;
+      if (!this.#isOrdinary(value[key], depth)) return key;
+    }
     return undefined;
   }
 }

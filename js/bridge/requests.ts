@@ -53,15 +53,17 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
       break;
     case Request.Snapshot:
     case Request.PartialSnapshot: {
-      const [, depth, values, withText = true] = operands as [unknown, number, number, boolean?];
-      const snapshot = new Snapshot(slots, depth, values, withText);
+      const [, depth, values, characters] = operands as [unknown, number, number, number?];
+      const snapshot = new Snapshot(slots, depth, values, characters);
       if (request === Request.Snapshot) snapshot.writeWhole(target);
       else snapshot.write(target);
       break;
     }
-    case Request.Prune:
-      new Pruning(operands[1] as number, operands[2] as number).write(target, slots);
+    case Request.Prune: {
+      const [, depth, values, characters] = operands as [unknown, number, number, number?];
+      new Pruning(depth, values, characters).write(target, slots);
       break;
+    }
     case Request.ErrorFields:
       writeOpened(errorFields(target), Number.POSITIVE_INFINITY, slots);
       break;

@@ -13,8 +13,6 @@ import {
   writeValue,
 } from "./tape.js";
 
-/** Keeps the tape, at two bytes a character, within what its offsets can address. */
-const MAX_CHARACTERS = 128 * 1024 * 1024;
 /** Ancestors down to this depth are scanned, which is quicker than hashing each of them. */
 const SCANNED_DEPTH = 24;
 
@@ -26,13 +24,15 @@ export class Snapshot {
   #farAncestors: Set<object> | undefined;
   #allOrNothing = false;
   #valuesLeft: number;
-  #charactersLeft = MAX_CHARACTERS;
+  #charactersLeft: number;
 
-  constructor(slots: Slots, maxDepth: number, maxValues: number, withText: boolean) {
+  /** Without `maxCharacters`, strings are written empty. */
+  constructor(slots: Slots, maxDepth: number, maxValues: number, maxCharacters?: number) {
     this.#slots = slots;
     this.#maxDepth = maxDepth;
     this.#valuesLeft = maxValues;
-    this.#withText = withText;
+    this.#withText = maxCharacters !== undefined;
+    this.#charactersLeft = maxCharacters ?? Infinity;
   }
 
   /** Past the limits, leaves only the mark of that, so the core reads nothing in vain. */

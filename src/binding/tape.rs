@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::error::Result;
-use crate::value::{Function, Handle, HostKind, MAX_DEPTH, Object, Text, Value};
+use crate::value::{Function, Handle, HostKind, MAX_WRAPPED_DEPTH, Object, Text, Value};
 
 /// The payload is 0 to 3: `undefined`, `null`, `false`, `true`.
 const CONSTANT: i32 = 0;
@@ -90,8 +90,7 @@ impl Writer {
     }
 
     fn value(&mut self, value: &Value, depth: usize, slots: &impl Slots) -> Result<()> {
-        // The slack is for the envelopes that we put around a value of the greatest depth.
-        if depth > MAX_DEPTH + 16 || self.words.len() > MAX_FRAME_WORDS {
+        if depth > MAX_WRAPPED_DEPTH || self.words.len() > MAX_FRAME_WORDS {
             return Err(Value::too_large());
         }
         match value {

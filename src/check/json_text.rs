@@ -3,10 +3,10 @@
 use super::{FENCE_HINT, Problem};
 use crate::outline::{Cursor, Member, Outline};
 use crate::value::json::{self, SyntaxError};
-use crate::value::{MAX_DEPTH, Value};
+use crate::value::{MAX_DEPTH, MAX_VALUES, Value};
 
 pub fn read(text: &str) -> Result<(Value, Outline), Box<Problem>> {
-    let refuse = |SyntaxError { offset }| Box::new(syntax_problem(text, offset));
+    let refuse = |error| Box::new(syntax_problem(text, error));
     let value = json::parse(text).map_err(refuse)?;
     let (mut outline, mut cursor) = (Outline::default(), Cursor::new(text));
     json::walk(text, &mut |depth, key, offsets| {
@@ -19,10 +19,10 @@ pub fn read(text: &str) -> Result<(Value, Outline), Box<Problem>> {
 
 /// The text of a run's input may be large, and needs no outline.
 pub fn problem(text: &str) -> Option<Problem> {
-    json::parse(text).err().map(|SyntaxError { offset }| syntax_problem(text, offset))
+    json::parse(text).err().map(|error| syntax_problem(text, error))
 }
 
-fn syntax_problem(text: &str, offset: usize) -> Problem {
+fn syntax_problem(text: &str, SyntaxError { offset, is_too_large }: SyntaxError) -> Problem {
     let (before, rest) = text.split_at(offset);
     let written = before.trim_end();
     let is_trailing_comma = written.ends_with(',') && rest.starts_with(['}', ']']);
@@ -34,6 +34,9 @@ fn syntax_problem(text: &str, offset: usize) -> Problem {
         }
         Some(_) if nesting(before) > MAX_DEPTH => {
             (offset, format!("the JSON nests deeper than {MAX_DEPTH} levels"), "flatten it")
+        }
+        Some(_) if is_too_large => {
+            (offset, format!("the JSON has more than {MAX_VALUES} values"), "split it up")
         }
         Some(found) => {
             (offset, format!("unexpected {} in JSON", shown(found)), likely_slip(before, found))

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 use crate::value::json::{sha256_hex, sorted_entries, write_number, write_string};
-use crate::value::{HostKind, Object, Text, Value};
+use crate::value::{HostKind, MAX_CHARACTERS, Object, Text, Value};
 
 /// A private JSON copy of a value. Its text is written once, however many checkpoints include it.
 #[derive(Clone, Debug)]
@@ -20,11 +20,11 @@ impl Json {
     /// else JSON cannot hold.
     pub fn capture(value: &Value) -> Result<Self> {
         let snapshot = value.snapshot()?;
-        let mut text = String::new();
-        let mut is_normal = true;
-        write(&mut text, &snapshot, &mut is_normal)?;
-        let value = if is_normal { snapshot } else { normalized(&snapshot) };
-        Ok(Self { value, text: text.into() })
+        let mut writer =
+            Writer { out: String::new(), is_normal: true, characters_left: MAX_CHARACTERS };
+        writer.write(&snapshot)?;
+        let value = if writer.is_normal { snapshot } else { normalized(&snapshot) };
+        Ok(Self { value, text: writer.out.into() })
     }
 
     /// An object of fields that are already captured. Their keys must differ.
@@ -68,42 +68,61 @@ impl From<&Text> for Json {
     }
 }
 
-/// Clears `is_normal` on meeting something that a JSON copy would change.
-fn write(out: &mut String, value: &Value, is_normal: &mut bool) -> Result<()> {
-    match value {
-        Value::Null => out.push_str("null"),
-        Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
-        Value::Number(number) if number.is_finite() => {
-            *is_normal &= number.to_bits() != (-0f64).to_bits();
-            write_number(out, *number);
-        }
-        Value::String(text) => write_string(out, text),
-        Value::Array(items) => {
-            out.push('[');
-            for (position, item) in items.iter().enumerate() {
-                out.push_str(if position > 0 { "," } else { "" });
-                write(out, item, is_normal)?;
+struct Writer {
+    out: String,
+    /// Whether a JSON copy would change nothing that was met.
+    is_normal: bool,
+    /// No snapshot has counted what the core made, where one text may appear a million times.
+    characters_left: usize,
+}
+
+impl Writer {
+    fn write(&mut self, value: &Value) -> Result<()> {
+        match value {
+            Value::Null => self.out.push_str("null"),
+            Value::Bool(flag) => self.out.push_str(if *flag { "true" } else { "false" }),
+            Value::Number(number) if number.is_finite() => {
+                self.is_normal &= number.to_bits() != (-0f64).to_bits();
+                write_number(&mut self.out, *number);
             }
-            out.push(']');
-        }
-        Value::Object(object) => {
-            out.push('{');
-            for (key, field) in sorted_entries(object) {
-                *is_normal &= field.is_defined();
-                if field.is_defined() {
-                    write_key(out, key);
-                    write(out, field, is_normal)?;
+            Value::String(text) => {
+                self.count(text)?;
+                write_string(&mut self.out, text);
+            }
+            Value::Array(items) => {
+                self.out.push('[');
+                for (position, item) in items.iter().enumerate() {
+                    self.out.push_str(if position > 0 { "," } else { "" });
+                    self.write(item)?;
                 }
+                self.out.push(']');
             }
-            out.push('}');
+            Value::Object(object) => {
+                self.out.push('{');
+                for (key, field) in sorted_entries(object) {
+                    self.is_normal &= field.is_defined();
+                    if field.is_defined() {
+                        self.count(key)?;
+                        write_key(&mut self.out, key);
+                        self.write(field)?;
+                    }
+                }
+                self.out.push('}');
+            }
+            _ if value.host_kind() == Some(HostKind::Instance) => {
+                let problem = "Checkpoint state cannot contain live resources or class instances";
+                return Err(Error::new(problem));
+            }
+            _ => return Err(Error::new("Checkpoint state must be acyclic JSON")),
         }
-        _ if value.host_kind() == Some(HostKind::Instance) => {
-            let problem = "Checkpoint state cannot contain live resources or class instances";
-            return Err(Error::new(problem));
-        }
-        _ => return Err(Error::new("Checkpoint state must be acyclic JSON")),
+        Ok(())
     }
-    Ok(())
+
+    fn count(&mut self, text: &Text) -> Result<()> {
+        let left = self.characters_left.checked_sub(text.utf16_len());
+        self.characters_left = left.ok_or_else(Value::too_large)?;
+        Ok(())
+    }
 }
 
 fn write_key(out: &mut String, key: &str) {

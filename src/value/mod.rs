@@ -50,7 +50,7 @@ pub use host::{Handle, Host, HostKind, Request};
 pub use object::Object;
 pub use rows::Row;
 pub use signal::Signal;
-pub use snapshot::{MAX_DEPTH, MAX_VALUES};
+pub use snapshot::{MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, MAX_WRAPPED_DEPTH};
 pub use text::Text;
 
 /// `Number.MAX_SAFE_INTEGER`.

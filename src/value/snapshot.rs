@@ -5,8 +5,12 @@ use crate::error::{Error, Result};
 
 /// Nothing nests deeper than this in the core, so recursion over a value cannot exhaust the stack.
 pub const MAX_DEPTH: usize = 1000;
+/// Leaves room for the envelopes that we put around a value of the greatest depth.
+pub const MAX_WRAPPED_DEPTH: usize = MAX_DEPTH + 16;
 /// The most values that one snapshot reads, containers included.
 pub const MAX_VALUES: usize = 10_000_000;
+/// The most UTF-16 code units. At two bytes each, the tape's offsets can address them.
+pub const MAX_CHARACTERS: usize = 128 << 20;
 
 impl Value {
     /// Reads arrays, plain objects and strings to any depth, in one crossing.
@@ -30,10 +34,19 @@ impl Value {
     /// thing that is not is kept as in a snapshot, inside an object for each key or index on the
     /// way to it, and all else is left out. A value without handles is returned whole.
     pub fn pruned(&self) -> Result<Self> {
+        self.prune(None)
+    }
+
+    /// Refuses data past the limits before the host is asked to write it out. `JSON.stringify`
+    /// unfolds shared parts until the process has no memory left.
+    pub fn check_size(&self) -> Result<()> {
+        self.prune(Some(MAX_CHARACTERS)).map(drop)
+    }
+
+    fn prune(&self, characters: Option<usize>) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
-        handle
-            .ask(Request::Prune, &[self.clone(), MAX_DEPTH.into(), MAX_VALUES.into()])?
-            .unless_excess()
+        let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
+        handle.ask(Request::Prune, &operands)?.unless_excess()
     }
 
     fn unless_excess(self) -> Result<Self> {
@@ -42,7 +55,8 @@ impl Value {
 
     fn read_whole(&self, with_text: bool) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
-        let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), with_text.into()];
+        let characters = with_text.then_some(MAX_CHARACTERS);
+        let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
         handle.ask(Request::Snapshot, &operands)?.unless_excess()
     }
 
@@ -50,7 +64,8 @@ impl Value {
     /// [`HostKind::Excess`] where they were passed. The root is at depth 0.
     pub fn snapshot_up_to(&self, depth: usize, values: usize) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
-        handle.ask(Request::PartialSnapshot, &[self.clone(), depth.into(), values.into()])
+        let operands = [self.clone(), depth.into(), values.into(), MAX_CHARACTERS.into()];
+        handle.ask(Request::PartialSnapshot, &operands)
     }
 
     /// `structuredClone`: every host object inside is replaced by a copy that nobody else has.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::budget::Budget;
+use super::budget::{Budget, too_large};
 use crate::agent::diagnostic::Pointer;
 use crate::error::Result;
 use crate::value::{Object, Text, Value, json};
@@ -102,8 +102,9 @@ impl Operator {
             }
             Self::Contains => contains(at, &left, &right, budget)?.into(),
             Self::ParseJson => {
-                let invalid = |json::SyntaxError { offset }| {
-                    at.invalid(format!("invalid JSON at byte {offset}"))
+                let invalid = |json::SyntaxError { offset, is_too_large }| match is_too_large {
+                    true => too_large(at),
+                    false => at.invalid(format!("invalid JSON at byte {offset}")),
                 };
                 let parsed = json::parse(&string(at, &left, budget)?).map_err(invalid)?;
                 budget.spend_on(&parsed, at).map(|()| parsed)?

@@ -11,7 +11,7 @@ pub fn find(name: &str) -> Option<Function> {
             Ok((0..count).map(|_| uuid()).collect::<Vec<_>>().concat())
         }),
         "parse" => Function::new(|[text]| {
-            let invalid = |json::SyntaxError { offset }| {
+            let invalid = |json::SyntaxError { offset, .. }| {
                 Error::of("SyntaxError", format!("Invalid JSON at byte {offset}"))
             };
             json::parse(&text.to_js_string()?).map_err(invalid)

@@ -4,7 +4,7 @@
 mod read;
 mod write;
 
-pub use read::{SyntaxError, parse, walk};
+pub use read::{SyntaxError, parse, parse_stored, walk};
 pub use write::{
     sha256_hex, sorted_entries, string_bytes, stringify, stringify_unread, write_number,
     write_string,

@@ -1,25 +1,29 @@
 //! `JSON.parse`.
 
 use crate::value::text::push_utf16;
-use crate::value::{MAX_DEPTH, Object, Text, Value};
+use crate::value::{MAX_DEPTH, MAX_VALUES, MAX_WRAPPED_DEPTH, Object, Text, Value};
 
-/// The text is not JSON, or nests deeper than [`MAX_DEPTH`]. It quotes nothing, as the text may
-/// be secret.
+/// The text is not JSON, or is past the limits. It quotes nothing, as the text may be secret.
 #[derive(Debug, PartialEq)]
 pub struct SyntaxError {
     /// In bytes.
     pub offset: usize,
+    pub is_too_large: bool,
 }
 
 type Parsed<T> = Result<T, SyntaxError>;
 
 /// Text from outside JavaScript goes through [`Text::from_utf8`] first.
 pub fn parse(text: &str) -> Parsed<Value> {
-    let mut reader = Reader { text, offset: 0 };
-    let value = reader.value(0)?;
-    reader.skip_space();
-    reader.require(reader.peek().is_none())?;
-    Ok(value)
+    Reader::new(text).whole()
+}
+
+/// For a file's text, which must stay readable though it may wrap several values of the largest size.
+pub fn parse_stored(utf8: &str) -> Option<Value> {
+    let text = Text::from_utf8(utf8);
+    Reader { max_depth: MAX_WRAPPED_DEPTH, values_left: usize::MAX, ..Reader::new(&text) }
+        .whole()
+        .ok()
 }
 
 /// Takes a member's depth, its key or index, and the offsets of its key and its value.
@@ -27,17 +31,34 @@ type Visitor<'v> = dyn FnMut(usize, Text, [usize; 2]) + 'v;
 
 /// Shows `visit` the members of every object and array, as they are written.
 pub fn walk(text: &str, visit: &mut Visitor) -> Parsed<()> {
-    Reader { text, offset: 0 }.members(0, visit)
+    Reader::new(text).members(0, visit)
 }
 
 struct Reader<'a> {
     text: &'a str,
     offset: usize,
+    max_depth: usize,
+    /// Two bytes of text can make a value of 24, so a limit on bytes is not enough.
+    values_left: usize,
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { text, offset: 0, max_depth: MAX_DEPTH, values_left: MAX_VALUES }
+    }
+
+    fn whole(mut self) -> Parsed<Value> {
+        let value = self.value(0)?;
+        self.skip_space();
+        self.require(self.peek().is_none())?;
+        Ok(value)
+    }
+
     fn value(&mut self, depth: usize) -> Parsed<Value> {
-        self.require(depth <= MAX_DEPTH)?;
+        if depth > self.max_depth || self.values_left == 0 {
+            return Err(SyntaxError { is_too_large: true, ..self.error() });
+        }
+        self.values_left -= 1;
         self.skip_space();
         match self.peek() {
             Some(b'{') => self.object(depth),
@@ -202,6 +223,6 @@ impl<'a> Reader<'a> {
     }
 
     fn error(&self) -> SyntaxError {
-        SyntaxError { offset: self.offset }
+        SyntaxError { offset: self.offset, is_too_large: false }
     }
 }

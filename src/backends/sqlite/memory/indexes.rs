@@ -6,11 +6,10 @@
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
 
-use super::records;
 use super::terms::{Folded, text_of};
 use crate::backends::sqlite::failure::Outcome;
 use crate::backends::sqlite::file::BUSY_POLL;
-use crate::value::Value;
+use crate::value::{Value, json};
 
 /// Documents indexed under one hold of the write lock.
 const BATCH: u32 = 2000;
@@ -91,7 +90,7 @@ fn index_fields(connection: &Connection) -> Outcome<()> {
         .prepare_cached("UPDATE ditto_documents SET has_fields = 1 WHERE document = ?")?;
     for (document, metadata) in documents(connection, "metadata", "has_fields = 0", 0, BATCH)? {
         clear.execute([document])?;
-        if let Some(Value::Object(fields)) = metadata.as_deref().and_then(records::parse) {
+        if let Some(Value::Object(fields)) = metadata.as_deref().and_then(json::parse_stored) {
             for (name, value) in fields.iter() {
                 if let Some(value) = field_value(value) {
                     insert.execute((document, name.as_str(), value))?;

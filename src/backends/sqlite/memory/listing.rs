@@ -8,7 +8,7 @@ use rusqlite::{Connection, params_from_iter};
 use super::filter::{Clause, Field, Filter};
 use super::indexes::{self, Needs, field_value};
 use super::invalid;
-use super::records::{self, COLUMNS, Record};
+use super::records::{COLUMNS, Record};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::Result;
 use crate::value::{Text, Value, json};
@@ -79,7 +79,7 @@ impl Order {
         if self.0.len() == 1 {
             return Some(record.id.clone());
         }
-        let metadata = record.metadata.as_deref().and_then(records::parse);
+        let metadata = record.metadata.as_deref().and_then(json::parse_stored);
         let metadata = metadata.filter(Value::is_object).unwrap_or_default();
         let values = self.0.iter().map(|(field, _)| {
             let value = match field {

@@ -5,6 +5,7 @@ mod embedding;
 mod filter;
 mod fulltext;
 mod indexes;
+mod intake;
 mod listing;
 mod ranking;
 mod records;

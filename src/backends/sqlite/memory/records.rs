@@ -11,6 +11,9 @@ use crate::value::{Text, Value, json};
 /// What [`Record::read`] expects first in a row, with `memories` known as `m`.
 pub const COLUMNS: &str = "m.id, m.memory_key, m.content, m.metadata";
 
+pub const TOO_LARGE: &str =
+    "Memory is too large: it exceeds 1000 levels, 10000000 values or 128 Mi characters";
+
 /// Content and metadata are JSON text.
 pub struct Record {
     pub id: String,
@@ -34,7 +37,8 @@ impl Record {
     /// The `MemoryItem`.
     pub fn to_value(&self) -> Outcome<Value> {
         let parse = |text| {
-            parse(text).ok_or_else(|| Failure::Broken(format!("record {} is not JSON", self.id)))
+            json::parse_stored(text)
+                .ok_or_else(|| Failure::Broken(format!("record {} is not JSON", self.id)))
         };
         Ok(object! {
             "id" => Text::from_utf8(&self.id),
@@ -43,10 +47,6 @@ impl Record {
             "metadata" =>? self.metadata.as_deref().map(parse).transpose()?,
         })
     }
-}
-
-pub fn parse(stored: &str) -> Option<Value> {
-    json::parse(&Text::from_utf8(stored)).ok()
 }
 
 /// By ascending id.
@@ -83,7 +83,7 @@ pub fn write(connection: &mut Connection, drafts: &[Record]) -> Outcome<Vec<Opti
                 };
             }
         }
-        check_depth([Some(content), metadata.as_ref()])?;
+        check_size([Some(content), metadata.as_ref()])?;
         let sql = "INSERT INTO memories (id, memory_key, content, metadata) VALUES (?, ?, ?, ?)";
         transaction.prepare_cached(sql)?.execute((id, key, content, metadata))?;
         Ok(None)
@@ -103,7 +103,7 @@ pub fn update(connection: &mut Connection, changes: &[Change]) -> Outcome<Vec<Re
         stored.to_value()?;
         let content = change.content.as_ref().unwrap_or(&stored.content);
         let metadata = change.metadata.as_ref().unwrap_or(&stored.metadata);
-        check_depth([Some(content), metadata.as_ref()])?;
+        check_size([Some(content), metadata.as_ref()])?;
         let sql = "UPDATE memories SET content = ?, metadata = ? WHERE id = ?";
         transaction.prepare_cached(sql)?.execute((content, metadata, &change.id))?;
         Ok(stored)
@@ -127,8 +127,8 @@ pub fn delete(connection: &mut Connection, mut ids: Vec<String>) -> Outcome<Vec<
     Ok(deleted)
 }
 
-/// The host writes JSON of any depth, and what is stored must be readable.
-fn check_depth(texts: [Option<&String>; 2]) -> Outcome<()> {
+/// The host writes JSON of any size, and what is stored must be readable.
+fn check_size(texts: [Option<&String>; 2]) -> Outcome<()> {
     let is_readable = texts.into_iter().flatten().all(|text| json::parse(text).is_ok());
-    if is_readable { Ok(()) } else { Err(invalid("Memory nests more than 1000 levels deep")) }
+    if is_readable { Ok(()) } else { Err(invalid(TOO_LARGE)) }
 }

@@ -4,6 +4,7 @@
 
 use super::embedding::Embedding;
 use super::filter::Filter;
+use super::intake::Intake;
 use super::listing::{Listing, Order};
 use super::ranking::Ranking;
 use super::records::{self, Change, Record};
@@ -14,7 +15,7 @@ use crate::backends::sqlite::database::Database;
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
 use crate::id;
-use crate::value::{Row, Text, Value, json};
+use crate::value::{Row, Text, Value};
 
 const MAX_QUERY_BYTES: usize = 1 << 20;
 
@@ -43,7 +44,8 @@ impl Store {
 
     pub async fn get(&self, input: Value) -> Result<Value> {
         let [ids, keys] = input.fields(["ids", "keys"])?;
-        let (ids, keys) = (names(&ids)?, names(&keys)?);
+        let mut intake = Intake::default();
+        let (ids, keys) = (intake.names(&ids)?, intake.names(&keys)?);
         let get = move |it: &mut State| records::get(&mut it.connection, &ids, &keys);
         items(&self.database.session()?.run("get", get).await?)
     }
@@ -113,15 +115,16 @@ impl Store {
 
     pub async fn write(&self, input: Value) -> Result<Value> {
         let (mut drafts, mut written) = (Vec::new(), Vec::new());
+        let mut intake = Intake::default();
         for (draft, [key, content, metadata], []) in
             memories(&input, ["key", "content", "metadata"], [])?
         {
             let id = id::uuid();
             drafts.push(Record {
                 id: id.to_string(),
-                key: key.present().map(name).transpose()?,
-                content: content_text(&content)?,
-                metadata: json_text(&metadata)?,
+                key: key.present().map(|key| intake.name(key)).transpose()?,
+                content: intake.content(&content)?,
+                metadata: intake.json(&metadata)?,
             });
             written.push(draft.spread(&object! { "id" => id })?);
         }
@@ -135,11 +138,12 @@ impl Store {
     pub async fn update(&self, input: Value) -> Result<Value> {
         let entries = memories(&input, ["id", "content", "metadata"], ["content", "metadata"])?;
         let mut changes = Vec::with_capacity(entries.len());
+        let mut intake = Intake::default();
         for (_, [id, content, metadata], [has_content, has_metadata]) in &entries {
             changes.push(Change {
-                id: name(id)?,
-                content: has_content.then(|| content_text(content)).transpose()?,
-                metadata: has_metadata.then(|| json_text(metadata)).transpose()?,
+                id: intake.name(id)?,
+                content: has_content.then(|| intake.content(content)).transpose()?,
+                metadata: has_metadata.then(|| intake.json(metadata)).transpose()?,
             });
         }
         let update = move |it: &mut State| records::update(&mut it.connection, &changes);
@@ -152,7 +156,7 @@ impl Store {
     }
 
     pub async fn delete(&self, input: Value) -> Result<Value> {
-        let ids = names(&input.get("ids")?)?;
+        let ids = Intake::default().names(&input.get("ids")?)?;
         let delete = move |it: &mut State| records::delete(&mut it.connection, ids);
         let deleted = self.database.session()?.run("delete", delete).await?;
         Ok(object! { "deleted" => Value::from_iter(deleted.iter().map(|id| Text::from_utf8(id))) })
@@ -172,25 +176,8 @@ fn memories<const N: usize, const M: usize>(
     Ok(rows.ok_or_else(|| invalid("memories must be an array"))?)
 }
 
-fn names(list: &Value) -> Result<Vec<String>> {
-    let list = list.present().unwrap_or(&array![]).items()?;
-    list.ok_or_else(|| invalid("ids and keys must be arrays"))?.iter().map(name).collect()
-}
-
-fn name(value: &Value) -> Result<String> {
-    Ok(value.as_text().ok_or_else(|| invalid("An id or key must be a string"))?.to_utf8().into())
-}
-
 fn limit_or(limit: &Value, default: i64) -> Result<usize> {
     let limit = limit.defined().map_or(Some(default), Value::as_integer);
     let limit = limit.and_then(|limit| usize::try_from(limit).ok());
     Ok(limit.ok_or_else(|| invalid("limit must be an integer of at least 0"))?)
-}
-
-fn content_text(content: &Value) -> Result<String> {
-    Ok(json_text(content)?.ok_or_else(|| invalid("SQL example requires JSON content"))?)
-}
-
-fn json_text(value: &Value) -> Result<Option<String>> {
-    Ok(json::stringify(value)?.map(|text| text.to_utf8().into()))
 }

@@ -3,7 +3,6 @@
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use indexmap::IndexSet;
 
-use super::records;
 use crate::value::{Value, json};
 
 /// Longer words are told apart by their beginning alone.
@@ -24,7 +23,7 @@ pub fn text_of(content: Option<&str>) -> String {
         }
     }
     let mut text = String::new();
-    gather(&content.and_then(records::parse).unwrap_or_default(), &mut text);
+    gather(&content.and_then(json::parse_stored).unwrap_or_default(), &mut text);
     text.pop();
     text
 }

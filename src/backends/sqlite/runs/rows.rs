@@ -47,7 +47,7 @@ impl Rows {
             Some(Cell::Text(text)) => Text::from_utf8(text).into(),
             Some(Cell::Blob(text)) => {
                 let joined = self.pieces.join(text).and_then(|it| String::from_utf8(it).ok());
-                joined.and_then(|it| json::parse(&Text::from_utf8(&it)).ok()).ok_or_else(corrupt)?
+                joined.and_then(|it| json::parse_stored(&it)).ok_or_else(corrupt)?
             }
         })
     }

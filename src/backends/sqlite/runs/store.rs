@@ -190,7 +190,7 @@ fn pruned(options: &Value) -> Result<Selection> {
     let list = |ids: &Value| -> Result<String> {
         let ids = ids.items()?.filter(|ids| ids.iter().all(Value::is_string));
         let ids = ids.ok_or_else(|| invalid("ids must be an array of strings"))?;
-        Ok(json::stringify(&Value::Array(ids))?.unwrap_or_default().to_utf8().into())
+        Ok(json::stringify(&Value::Array(ids).snapshot()?)?.unwrap_or_default().to_utf8().into())
     };
     let time =
         |it: &Value| it.as_finite().ok_or_else(|| invalid("before must be a time in milliseconds"));

@@ -1,0 +1,46 @@
+//! Copying the text of one request for the database's thread. The total is limited, since a host
+//! can repeat one long string a million times at no cost to itself.
+
+use super::invalid;
+use super::records::TOO_LARGE;
+use crate::error::{Error, Result};
+use crate::value::{Text, Value, json};
+
+const MAX_BYTES: usize = 512 << 20;
+
+#[derive(Default)]
+pub struct Intake {
+    bytes: usize,
+}
+
+impl Intake {
+    pub fn names(&mut self, list: &Value) -> Result<Vec<String>> {
+        let list = list.present().unwrap_or(&array![]).items()?;
+        let list = list.ok_or_else(|| invalid("ids and keys must be arrays"))?;
+        list.iter().map(|name| self.name(name)).collect()
+    }
+
+    pub fn name(&mut self, value: &Value) -> Result<String> {
+        self.take(value.as_text().ok_or_else(|| invalid("An id or key must be a string"))?)
+    }
+
+    pub fn content(&mut self, content: &Value) -> Result<String> {
+        Ok(self.json(content)?.ok_or_else(|| invalid("SQL example requires JSON content"))?)
+    }
+
+    pub fn json(&mut self, value: &Value) -> Result<Option<String>> {
+        value.check_size().map_err(|error| match error {
+            Error::Raised(_) => invalid(TOO_LARGE).into(),
+            thrown => thrown,
+        })?;
+        json::stringify(value)?.map(|text| self.take(text)).transpose()
+    }
+
+    fn take(&mut self, text: Text) -> Result<String> {
+        self.bytes += text.len();
+        if self.bytes > MAX_BYTES {
+            return Err(invalid("The request is too large: its text exceeds 512 MiB").into());
+        }
+        Ok(text.to_utf8().into())
+    }
+}
