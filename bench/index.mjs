@@ -10,6 +10,7 @@ const BENCHMARKS = [
   "graphs",
   "context",
   "compile",
+  "growth",
   "startup",
   "memory",
   "checkpoints",
