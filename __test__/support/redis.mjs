@@ -33,14 +33,17 @@ export async function startRedis() {
   return { url, port, client: await connect(), connect, stop };
 }
 
-/** Starts a server on loopback with further options, and gives the function that ends it. */
+/** Starts a server on loopback with further options, and gives the function that kills it. */
 export async function spawnRedis(further) {
   const options = ["--bind", "127.0.0.1", "--save", "", "--appendonly", "no", ...further];
   const server = spawn("redis-server", options, { cwd: tmpdir(), stdio: ["ignore", "pipe", 2] });
   const exited = once(server, "exit");
+  const kill = () => server.kill("SIGKILL");
+  process.on("exit", kill);
   await ready(server);
   return async () => {
-    server.kill();
+    process.off("exit", kill);
+    kill();
     await exited;
   };
 }
