@@ -7,6 +7,8 @@ import { bundleWorkflowCode, DefaultLogger, Runtime } from "@temporalio/worker";
 const logger = process.env.TEMPORAL_LOG
   ? new DefaultLogger(process.env.TEMPORAL_LOG)
   : new DefaultLogger("ERROR", () => {});
-Runtime.install({ logger, telemetryOptions: { logging: { forward: {}, filter: "ERROR" } } });
+// Forwarding the native logs to `logger` would keep a process alive that starts no worker.
+const logging = { console: {}, filter: process.env.TEMPORAL_LOG ?? "OFF" };
+Runtime.install({ logger, telemetryOptions: { logging } });
 
 export const bundleWorkflow = () => bundleWorkflowCode({ workflowsPath, logger });
