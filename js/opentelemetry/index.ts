@@ -1,7 +1,7 @@
 /** `@codesoul-co/ditto/opentelemetry`. It needs the optional peer `@opentelemetry/api`. */
 
 import { context, propagation, type TracerProvider, trace } from "@opentelemetry/api";
-import type { Telemetry } from "../runtime/telemetry.js";
+import { around, type Telemetry } from "../runtime/telemetry.js";
 import { protocols } from "../worker/infer/providers/http.js";
 import { tracedProvider } from "./provider.js";
 import { Recording } from "./recording.js";
@@ -27,7 +27,7 @@ export function openTelemetry(options: OpenTelemetryOptions = {}): Telemetry {
       const parent = carried ? propagation.extract(context.active(), carried) : context.active();
       const recording = new Recording(tracer, "node", call, parent);
       if (capturePayloads) recording.capture(call.input);
-      return recording.around(() => next());
+      return around(recording, () => next());
     },
 
     provider: (provider, name) =>

@@ -1,6 +1,7 @@
 /** A span for each call of a model provider. */
 
 import { type Follower, follow, unfollow } from "../followers.js";
+import { around } from "../runtime/telemetry.js";
 import type { ModelProvider } from "../worker/infer/providers/types.js";
 import type { SampleInput } from "../worker/infer/types.js";
 import type { Recording } from "./recording.js";
@@ -12,7 +13,7 @@ export function tracedProvider(
   const invoke: ModelProvider["invoke"] = (input, options) => {
     const recording = record(input, false);
     const stop = endOnAbort(recording, options.signal);
-    return recording.around(() => provider.invoke(input, options)).finally(stop);
+    return around(recording, () => provider.invoke(input, options)).finally(stop);
   };
   const open = provider.stream?.bind(provider);
   if (!open) return { invoke };

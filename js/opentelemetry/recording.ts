@@ -46,17 +46,6 @@ export class Recording implements OpenSpan {
     return context.with(this.#context, work);
   }
 
-  async around<T>(work: () => Promise<T>): Promise<T> {
-    try {
-      const output = await this.within(work);
-      this.end(false, output);
-      return output;
-    } catch (error) {
-      this.end(true, error);
-      throw error;
-    }
-  }
-
   end(threw: boolean, value: unknown): void {
     const span = this.#span;
     if (!span.isRecording()) return;

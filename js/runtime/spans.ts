@@ -3,7 +3,7 @@
 import { nativeFunction } from "../bridge/index.js";
 import { spans } from "../bridge/log.js";
 import type { ExecutionScope } from "./invocation.js";
-import type { OpenSpan, Telemetry } from "./telemetry.js";
+import { around, type OpenSpan, type Telemetry } from "./telemetry.js";
 
 type Open = (span: number, sort: string, name: unknown, execution?: ExecutionScope) => void;
 
@@ -18,7 +18,7 @@ export function withLog(hosts: Telemetry | undefined): Telemetry | undefined {
   return {
     open: (sort, name) => new LogSpan(sort, name, undefined, hosts?.open(sort, name)),
     middleware: (call, next) =>
-      new LogSpan("node", call.node, call.execution).around(async () =>
+      around(new LogSpan("node", call.node, call.execution), async () =>
         hosts ? hosts.middleware(call, next) : next(),
       ),
     provider: (provider, name) => hosts?.provider(provider, name) ?? provider,
@@ -40,17 +40,6 @@ class LogSpan implements OpenSpan {
     return (spans as NonNullable<typeof spans>).run(this.#number, () =>
       inner ? inner.within(work) : work(),
     );
-  }
-
-  async around<T>(work: () => Promise<T>): Promise<T> {
-    try {
-      const output = await this.within(work);
-      this.end(false, output);
-      return output;
-    } catch (error) {
-      this.end(true, error);
-      throw error;
-    }
   }
 
   end(threw: boolean, value: unknown): void {

@@ -7,8 +7,6 @@ type Sort = "agent" | "loop" | "graph";
 export interface OpenSpan {
   /** Does `work` with the span active. */
   within<T>(work: () => T): T;
-  /** `within`, and then `end` with the outcome. */
-  around<T>(work: () => Promise<T>): Promise<T>;
   /** Only the first call counts. */
   end(threw: boolean, value: unknown): void;
 }
@@ -25,6 +23,18 @@ export interface Telemetry {
   traceContext(): Record<string, string> | undefined;
 }
 
+/** @internal Does `work` within `span`, and ends that with the outcome. */
+export async function around<T>(span: OpenSpan, work: () => Promise<T>): Promise<T> {
+  try {
+    const output = await span.within(work);
+    span.end(false, output);
+    return output;
+  } catch (error) {
+    span.end(true, error);
+    throw error;
+  }
+}
+
 /** @internal Does `work`, in a span if there is `telemetry`. */
 export function traced<T>(
   telemetry: Telemetry | undefined,
@@ -32,5 +42,5 @@ export function traced<T>(
   name: unknown,
   work: () => Promise<T>,
 ): Promise<T> {
-  return telemetry ? telemetry.open(sort, name).around(work) : work();
+  return telemetry ? around(telemetry.open(sort, name), work) : work();
 }
