@@ -108,7 +108,7 @@ export async function run() {
     const cold = await timeCold(json, { turn: inline, clone: (it) => structuredClone(it) });
 
     const row = (label, ours, reference, goal) =>
-      report(`${size.count} items of ${size.bytes} B, ${label}`, {
+      report(`B3 ${size.count} items of ${size.bytes} B, ${label}`, {
         ours,
         reference,
         name: "structuredClone",

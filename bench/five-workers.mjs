@@ -52,7 +52,7 @@ async function compare(baseUrl) {
       }
     }
     const [ours, reference] = samples.map(median);
-    report("five Workers, time a run, 36 at once", {
+    report("B9 five Workers, time a run, 36 at once", {
       ours,
       reference,
       name: "JS backends",

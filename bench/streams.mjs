@@ -53,6 +53,10 @@ async function compareStreams(baseUrl, label) {
     }
   }
   const sdk = { reference: median(samples.sdk), name: "openai", unit: "ms" };
-  report(`main-thread CPU, deltas ${label}`, { ours: median(samples.native), ...sdk, atLeast: 2 });
+  report(`B8 main-thread CPU, deltas ${label}`, {
+    ours: median(samples.native),
+    ...sdk,
+    atLeast: 2,
+  });
   report("  with the global fetch", { ours: median(samples.global), ...sdk });
 }
