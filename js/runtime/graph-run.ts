@@ -7,8 +7,9 @@ import type { Dispatcher } from "./dispatch.js";
 import type { GraphShape, RunOptions } from "./graph.js";
 import type { ExecutionReporter } from "./observer.js";
 import { type CodeProgram, CodeSteps, programOf, type Results } from "./program.js";
-import { type Pins, ScheduledRunner, WaveRunner } from "./runners.js";
+import { ScheduledRunner, WaveRunner } from "./runners.js";
 import { throwIfAborted } from "./signals.js";
+import type { Pins } from "./task-runner.js";
 import { traced } from "./telemetry.js";
 
 /** Options that may be present with the value `undefined`. */

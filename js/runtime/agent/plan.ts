@@ -11,7 +11,7 @@ import {
   SKIPPED,
   type TaskCalls,
 } from "../program.js";
-import type { Pins } from "../runners.js";
+import type { Pins } from "../task-runner.js";
 import type { AgentDefinition } from "./definition.js";
 import "./errors.js";
 

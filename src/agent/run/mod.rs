@@ -1,13 +1,15 @@
 //! Running a [`Plan`](super::Plan).
 //!
-//! `evaluation` computes what one Graph's leaves need, and `progress` is the outer Loop's state
-//! machine. Both are synchronous. `execution` drives them, with hooks and with `saves`.
+//! `evaluation` computes what one Graph's leaves need, by way of `solver`, and `progress` is the
+//! outer Loop's state machine. These are synchronous. `execution` drives them, with hooks and
+//! `saves`.
 
 mod evaluation;
 mod execution;
 mod perform;
 mod progress;
 mod saves;
+mod solver;
 mod waves;
 
 pub use evaluation::{Decision, Evaluation};
