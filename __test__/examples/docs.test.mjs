@@ -16,6 +16,7 @@ const pages = [
   "configuration",
   "context",
   "flows",
+  "getting-started",
   "infer",
   "interaction",
   "logging",
