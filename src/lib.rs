@@ -29,6 +29,7 @@ mod log;
 mod outline;
 mod runtime;
 mod sandbox;
+mod secret;
 mod spelling;
 mod telemetry;
 mod transport;

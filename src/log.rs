@@ -7,7 +7,6 @@ use std::cell::RefCell;
 use std::sync::LazyLock;
 use std::time::Instant;
 
-use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 use tracing::field::display;
 use tracing::span::EnteredSpan;
@@ -16,6 +15,7 @@ use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::error::{Error, Result};
+use crate::secret::without_credentials;
 use crate::value::{Text, Value};
 
 const MAX_MESSAGE_CHARACTERS: usize = 500;
@@ -133,15 +133,6 @@ fn cause(error: &Error) -> String {
     };
     let chain = std::iter::successors(Some(error.clone()), next).take(MAX_CAUSES);
     chain.map(describe).collect::<Vec<_>>().join(" <- ")
-}
-
-/// Drivers quote connection strings and headers in their messages.
-fn without_credentials(message: &str) -> Text {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let named = r#"(?:password|pwd|secret|token|key)["']?\s?[=:]\s?"#;
-        Regex::new(&format!(r"(?i)(://)\S*(@)|(\bbearer |{named})\S+")).expect("a valid pattern")
-    });
-    SECRET.replace_all(message, "$1$3***$2").as_ref().into()
 }
 
 /// Escapes whatever could end the line or drive a terminal.

@@ -60,6 +60,15 @@ test("a Worker cannot call such a tool unasked", async (t) => {
   assert.deepEqual(effects(), []);
 });
 
+test("nor can it repeat a call that was approved", async (t) => {
+  const again = { ...toolNode("first", "pay"), id: "again", type: "APP.DELEGATE" };
+  const definition = chain([toolNode("first", "pay"), again]);
+  const { json, effects } = project(t, { "agent.json": definition }, ANY_TOOL);
+  const { id } = await json(run);
+  assert.match((await json(["resume", id, "--approve", "first"])).error.message, /needs approval/);
+  assert.deepEqual(effects(), ["pay"]);
+});
+
 describe("at a terminal", {
   skip: skipWithoutProgram("script", "apt-get install bsdutils"),
 }, () => {

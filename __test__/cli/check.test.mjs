@@ -124,6 +124,35 @@ test("with --host, every Node type needs a Worker", async (t) => {
   ]);
 });
 
+test("a Worker that the run would not have serves nothing", async (t) => {
+  const writing = JSON.parse(sound.replace("CONTEXT.LOAD", "MEMORY.WRITE"));
+  const searching = `export const workers = { search: {
+    type: "MEMORY", capabilities: ["MEMORY.SEARCH"], instantiate: () => ({ execute() {} }),
+  } };`;
+  const deployment = { workers: [{ id: "context", use: "context" }] };
+  for (const [definition, host] of [
+    [writing, searching],
+    [{ ...writing, deployment }, "export const tools = [];"],
+  ]) {
+    const files = { "agent.json": definition, "host.mjs": host };
+    const problems = await check(t, files, { args: ["--host", "host.mjs"] });
+    assert.match(problems.join("\n"), /^agent.json:\S+ no Worker exposes MEMORY.WRITE[^\n]*$/);
+  }
+});
+
+test("the same mistake in two groups of ditto.yaml is told twice", async (t) => {
+  const settings = `workers:
+  infer:
+    generation: { temperature: 5 }
+    deliberate:
+      generation: { temperature: 5 }
+`;
+  assert.deepEqual(await check(t, { "ditto.yaml": settings }), [
+    "ditto.yaml:3:32 generation.temperature is out of range",
+    "ditto.yaml:5:34 generation.temperature is out of range",
+  ]);
+});
+
 test("all problems of ditto.yaml are placed", async (t) => {
   const settings = `runtime:
   timeoutMS: 5
@@ -213,8 +242,9 @@ test("secrets and control characters are not echoed", async (t) => {
     "agent.json": sound.replace('"version"', '"\\u001b[2J": 1, $&'),
     "ditto.yaml": "shared:\n  providers:\n    local:\n      apiKey: hunter2",
     ".env": "DITTO_SHARED_PROVIDER_LOCAL_KEY=hunter2",
+    "mcp.json": '{ "mcpServers": { "a": { "env": { "AWS_SECRET_ACCESS_KEY": "hunter2",} } } }',
   });
-  const { stdout } = await ditto(["check", "agent.json"]);
-  assert.match(stdout, /3 problems/);
+  const { stdout } = await ditto(["check", "agent.json", "--mcp", "mcp.json"]);
+  assert.match(stdout, /4 problems/);
   assert.ok(!stdout.includes("hunter2") && !stdout.includes("\x1b"));
 });

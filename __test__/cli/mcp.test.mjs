@@ -100,3 +100,40 @@ test("a server that cannot start is named, and no run is recorded", async (t) =>
     assert.equal((await ditto(["runs"])).stdout, "");
   }
 });
+
+/** A Streamable HTTP server with one session. `add` gets the response that its answer is due on. */
+async function serveSession(t, add) {
+  const server = new McpServer({ name: "math", version: "1" });
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => "only" });
+  const session = { methods: [], isDown: false };
+  let latest;
+  server.registerTool("add", {}, () => add(latest, session));
+  await server.connect(transport);
+  const origin = await listen(t, (request, response) => {
+    if (session.isDown) return response.destroy();
+    session.methods.push(request.method);
+    if (request.method === "POST") latest = response;
+    return transport.handleRequest(request, response);
+  });
+  const variables = { DITTO_SHARED_SANDBOX_ALLOW_NETWORK: origin };
+  return { session, ...withServers(t, { math: { url: `${origin}/` } }, variables) };
+}
+
+test("an HTTP session is ended with the command", async (t) => {
+  const { json, session } = await serveSession(t, () => ({
+    content: [{ type: "text", text: "5" }],
+  }));
+  assert.deepEqual([(await json(run)).result, session.methods.at(-1)], [["add", "5"], "DELETE"]);
+});
+
+test("a call fails when its server goes away amid the answer", async (t) => {
+  const { json } = await serveSession(t, async (response, session) => {
+    while (!response.headersSent) await new Promise(setImmediate);
+    session.isDown = true;
+    response.write(": working\n\n", () => response.destroy());
+    return new Promise(() => {});
+  });
+  const { error, uncertain } = await json(run);
+  assert.match(error.message, /the MCP server math has gone/);
+  assert.equal(uncertain[0].id, "sum");
+});

@@ -117,3 +117,39 @@ test("a run goes on in its own folder, and a completed one just gives its result
   assert.equal((await away.json(resume)).result.status, "success");
   assert.deepEqual([home.effects(), readdirSync(away.cwd)], [["pay"], ["bad.yaml"]]);
 });
+
+test("of several calls that were refused at once, none is in doubt", async (t) => {
+  const graphs = { main: { nodes: [toolNode("a", "note"), toolNode("b", "slow")] } };
+  const { json } = project(t, { "agent.json": { version: 1, id: "demo", graphs } });
+  const { status, uncertain } = await json(run);
+  assert.deepEqual([status, uncertain], ["failed", []]);
+  assert.equal((await json(["resume", "r"], { env: ANY_TOOL })).status, "completed");
+});
+
+test("the output given for a Context's write is what its scope then holds", async (t) => {
+  const scope = { sessionId: "s" };
+  const add = (id, add) => ({ id, type: "CONTEXT.UPDATE", input: { scope, add } });
+  const definition = chain(
+    [add("bad", "not a list"), toolNode("wait", "pay"), add("more", [{ id: "b", content: "B" }])],
+    { $map: { items: ref("nodes.more.items"), value: ref("item.content") } },
+  );
+  const given = ["--output", 'bad={"items":[{"id":"a","content":"A"}]}'];
+  const { json, write } = project(t, { "agent.json": definition }, ANY_TOOL);
+  await json(run);
+  await json(["resume", "r", ...given]);
+  assert.deepEqual((await json(["resume", "r", "--approve", "wait"])).result, ["A", "B"]);
+
+  const { nodes, output } = definition.graphs.main;
+  write("agent.json", chain([nodes[0], { ...nodes[2], dependsOn: ["bad"] }], output));
+  await json(["run", "agent.json", "--id", "direct"]);
+  assert.deepEqual((await json(["resume", "direct", ...given])).result, ["A", "B"]);
+});
+
+test("no resume is suggested for a Loop that has used up its iterations", async (t) => {
+  const steps = { again: { graph: "main", input: {}, transitions: [{ next: "again" }] } };
+  const loop = { entry: "again", maxIterations: 1, state: {}, steps, output: null };
+  const definition = { ...chain([toolNode("a", "note")]), loop };
+  const { stderr } = await project(t, { "agent.json": definition }, ANY_TOOL).ditto(run);
+  assert.match(stderr, /Loop iteration limit reached/);
+  assert.doesNotMatch(stderr, /To go on/);
+});

@@ -8,6 +8,9 @@ const config = loadRuntimeConfig(process.env, { runtime: { timeoutMs: 300_000 } 
 const providers = Object.entries(config.providers);
 assert.ok(providers.length > 0, "Name at least one provider in DITTO_SHARED_PROVIDERS");
 
+/** The providers whose servers ignore a schema, as llama.cpp does over the Anthropic protocol. */
+const schemaless = process.env.LIVE_TEST_NO_SCHEMA?.split(",") ?? [];
+
 const runtime = createDitto({ config });
 const { sample } = createInfer({ runtime }).reasoning;
 
@@ -60,7 +63,9 @@ for (const [provider, entry] of providers) {
         assert.equal(finishReason, "stop");
       });
 
-      test(`${way}: answers in the shape of a schema`, async () => {
+      test(`${way}: answers in the shape of a schema`, {
+        skip: schemaless.includes(provider),
+      }, async () => {
         const properties = { city: { enum: ["Paris", "Rome"] } };
         const schema = {
           type: "object",

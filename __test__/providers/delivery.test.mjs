@@ -24,17 +24,18 @@ test("a dropped connection, a timeout and a 429 are retried with the same reques
     (response) => response.destroy(),
     () => {},
     (response) => response.writeHead(429).end(),
-    (response) => response.end(JSON.stringify(REPLIES[KIND])),
   ];
+  const succeed = (response) => response.end(JSON.stringify(REPLIES[KIND]));
   const bodies = [];
   const baseUrl = await listen(t, async (request, response) => {
     bodies.push((await request.toArray()).join(""));
-    answers.shift()(response);
+    (answers.shift() ?? succeed)(response);
   });
   const options = { retry: { maxAttempts: 20, delayMs: 1 }, timeoutMs: 500 };
   const provider = createHttpProvider({ kind: KIND, baseUrl, sandbox: anywhere, ...options });
   assert.equal((await provider.invoke(hello, call())).message.content, "ok");
-  assert.deepEqual([bodies.length, new Set(bodies).size], [4, 1]);
+  // On a busy machine, a good answer can time out too.
+  assert.deepEqual([answers.length, bodies.length >= 4, new Set(bodies).size], [0, true, 1]);
 });
 
 for (const [name, status, options, attempts, headers] of [

@@ -68,6 +68,8 @@ test("a run killed at any hook, or on either side of any effect, repeats nothing
 // A timer falls wherever the process then is, which is mostly inside a transaction.
 test("a run killed again and again, at moments that nobody chose, repeats nothing", async (t) => {
   const run = await doomedRun(t, 150);
-  for (let life = 0; life < 20; life++) await run.crash(life % 11, life % 7);
+  let kills = 0;
+  for (let life = 0; life < 20; life++) if (await run.crash(life % 11, life % 7)) kills++;
+  assert.ok(kills > 0);
   await run.finish();
 });

@@ -58,3 +58,11 @@ test("a fork needs a boundary that exists, a free id and an object of changes", 
   await assert.rejects(store.fork("other"), refused("RUN_NOT_FOUND"));
   assert.equal((await store.list()).length, 1);
 });
+
+test("a fork of a fork, at the boundary where that began, keeps its changes", async (t) => {
+  const store = await counted(t);
+  await store.fork("source", { id: "child", iteration: 1, update: { step: 10 } });
+  await store.fork("child", { id: "grandchild", update: { total: 2 } });
+  assert.deepEqual(await store.resume(harness(counting), "grandchild"), [1, 12]);
+  assert.equal((await store.replay("grandchild")).matches, true);
+});

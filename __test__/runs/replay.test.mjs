@@ -109,3 +109,10 @@ test("a run that missed a require matches when it misses it again", async (t) =>
   const strict = asking([ask(undefined, { require: { path: "ok", equals: true } }), tell]);
   assert.deepEqual(await (await recorded(t, strict))(), { matches: true, callCount: 1 });
 });
+
+test("a call is not asked for again, whatever its retry says", async (t) => {
+  const strict = (retry) =>
+    asking([ask(undefined, { require: { path: "ok", equals: true }, retry }), tell]);
+  const replay = await recorded(t, strict({ maxAttempts: 2, delayMs: 0 }));
+  assert.deepEqual(await replay(), { matches: true, callCount: 1 });
+});

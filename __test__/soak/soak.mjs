@@ -36,6 +36,7 @@ const startRedis = () => spawnRedis(["--port", `${port}`, ...durably]);
 let stopRedis = await startRedis();
 process.on("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 3 }));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+const problems = [];
 // Node.js warns of a listener leak that way.
 process.on("warning", (warning) => problems.push(warning.message));
 const modelServer = createServer(echoModel).listen(0, "127.0.0.1");
@@ -47,7 +48,6 @@ const setting = {
   modelUrl: `http://127.0.0.1:${modelServer.address().port}`,
 };
 
-const problems = [];
 const counts = { acknowledged: 0, aborted: 0, refused: 0, restarts: 0, threads: 0 };
 // A file, since a list would be memory that grows.
 const ledger = join(directory, "acknowledged");

@@ -119,7 +119,7 @@ function help(commands: Readonly<Record<string, Command>>): string {
     "Usage: ditto COMMAND [options]",
     `Commands:\n${columns(rows)}`,
     "For a command's options: ditto COMMAND --help",
-    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for a decision, 130 interrupted",
+    "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 waiting for a decision, 130 and 143 interrupted",
   ].join("\n\n");
 }
 

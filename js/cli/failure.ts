@@ -60,3 +60,20 @@ function isWrongUsage(error: unknown): boolean {
   const { name, code } = (error ?? {}) as { name?: string; code?: string };
   return error instanceof UsageError || (name === "RunStoreError" && code === "INVALID_INPUT");
 }
+
+interface Reported {
+  /** An MCP call has its `ExternalResult` in `result`. */
+  readonly operation?: unknown;
+  readonly result?: unknown;
+  readonly status?: unknown;
+  readonly error?: Record<string, unknown>;
+}
+
+/** The built-in Workers report most failures as data, in a `NodeResult` or an `ExternalResult`. */
+export function failureIn(output: unknown): string | undefined {
+  const { operation, result, status, error } = (output ?? {}) as Reported;
+  if (operation === "invoke") return failureIn(result);
+  return status && status !== "success" && error?.code
+    ? `${error.code}: ${error.message}`
+    : undefined;
+}

@@ -12,8 +12,12 @@ const MAX_BYTES = 128 << 20;
 
 /** The Workers that a run would have. It is not complete if a host may bring more. */
 export interface Offer {
-  readonly keys: readonly string[];
-  readonly nodeTypes: readonly string[];
+  readonly workers: readonly {
+    readonly key: string;
+    readonly nodeTypes: readonly string[];
+    /** Whether it takes part only if `deployment.workers` names it. */
+    readonly needsListing: boolean;
+  }[];
   readonly isComplete: boolean;
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 
-/** The `ditto` command. It uses the library through its entries, as any host does. */
+/** The `ditto` command. It runs Agents as any host does, and reaches the core's checks through `internal`. */
 
 import { type Command, dispatch } from "./command.js";
 import { check } from "./commands/check.js";

@@ -1,5 +1,6 @@
 /** Mistakes in files and in the environment, shown as a compiler would. `src/check` finds them. */
 
+import { nativeFunction } from "../internal/index.js";
 import { type Output, printable } from "./terminal.js";
 
 export interface Problem {
@@ -41,8 +42,8 @@ export interface Source {
 
 const EXCERPT_BEFORE = 70;
 const EXCERPT_AFTER = 50;
-/** What follows a key such as `apiKey` or `GITHUB_TOKEN`. Problems end up in the logs of CI. */
-const SECRET = /(?<=(?:api[-_]?key|authorization|password|secret|token)["']?\s{0,9}[:=]).+/i;
+/** Problems end up in the logs of CI. */
+const mask = nativeFunction<(line: string) => string>("check.mask");
 
 export function linesOf({ text }: Source): string[] {
   return text.split(/\r\n?|\n/);
@@ -61,7 +62,7 @@ export function foundIn(source: Source, problems: readonly Problem[]): Problem[]
 function excerpt(line: string | undefined, offset: number) {
   if (line === undefined) return {};
   const [start, end] = [Math.max(0, offset - EXCERPT_BEFORE), offset + EXCERPT_AFTER];
-  const masked = line.slice(0, end).replace(SECRET, (secret) => secret.replace(/\w/g, "*"));
+  const masked = mask(line.slice(0, end));
   const shown = (text: string) => printable(text).replaceAll("\t", " ");
   const before = (start > 0 ? "…" : "") + shown(masked.slice(start, offset));
   const after = shown(masked.slice(offset)) + (line.length > end ? "…" : "");

@@ -5,7 +5,7 @@ import type { Given } from "./command.js";
 import { loadConfig, prepareConfig } from "./config.js";
 import { definitionProblems } from "./files.js";
 import { type Host, loadHost } from "./host.js";
-import { type McpServer, readMcpServers } from "./mcp.js";
+import { type McpServer, readMcpServers } from "./mcp-file.js";
 import { isError, type Problem, ProblemsError, type Source } from "./problems.js";
 import { Workers } from "./workers.js";
 

@@ -61,17 +61,28 @@ export class Workers {
   }
 
   offer(isComplete: boolean): Offer {
-    const workers = { ...this.#defaults, ...this.#hosts };
-    const nodeTypes = Object.values(workers).flatMap((it) => definitionOf(it).capabilities);
-    return { keys: Object.keys(workers), nodeTypes, isComplete };
+    const unlisted = this.#unlisted();
+    const workers = Object.entries(this.#all()).map(([key, worker]) => ({
+      key,
+      nodeTypes: definitionOf(worker).capabilities,
+      needsListing: !Object.hasOwn(unlisted, key),
+    }));
+    return { workers, isComplete };
+  }
+
+  for(definition: AgentDefinition): CreateAgentOptions["workers"] {
+    return definition.deployment?.workers ? this.#all() : this.#unlisted();
+  }
+
+  #all(): CreateAgentOptions["workers"] {
+    return { ...this.#defaults, ...this.#hosts };
   }
 
   /** Unless the definition chooses, a default would take turns with a host's Worker of its kind. */
-  for(definition: AgentDefinition): CreateAgentOptions["workers"] {
+  #unlisted(): CreateAgentOptions["workers"] {
     const served = Object.values(this.#hosts).flatMap((it) => definitionOf(it).capabilities);
     const needed = Object.entries(this.#defaults).filter(
-      ([, { capabilities }]) =>
-        definition.deployment?.workers || !capabilities.some((node) => served.includes(node)),
+      ([, { capabilities }]) => !capabilities.some((node) => served.includes(node)),
     );
     return { ...Object.fromEntries(needed), ...this.#hosts };
   }

@@ -1,5 +1,7 @@
 //! The problems of an `agent.json`, placed in its text.
 
+use std::rc::Rc;
+
 use super::{MAX_PROBLEMS, Problem, detail, json_text};
 use crate::agent::compile;
 use crate::agent::diagnostic::{Code, Pointer, segments};
@@ -10,10 +12,31 @@ use crate::value::{Text, Value};
 
 /// The Workers that a run would have.
 pub struct Offer {
-    pub keys: Vec<Text>,
-    pub node_types: Vec<Text>,
+    pub workers: Vec<Offered>,
     /// If a host may bring more, only a name that looks like a slip is a problem.
     pub is_complete: bool,
+}
+
+pub struct Offered {
+    pub key: Text,
+    pub node_types: Vec<Text>,
+    /// Whether it takes part only if `deployment.workers` names it.
+    pub needs_listing: bool,
+}
+
+impl Offer {
+    /// `deployed` is `deployment.workers`. One that names an unknown Worker may mean any of them.
+    fn node_types(&self, deployed: &Value) -> Result<Vec<Text>> {
+        let uses = |list: Rc<Vec<Value>>| list.iter().map(|it| it.get("use")).collect();
+        let listed: Option<Vec<Value>> = deployed.items()?.map(uses).transpose()?;
+        let is_known = |key: &Value| self.workers.iter().any(|it| *key == (&it.key).into());
+        let has_unknown = listed.iter().flatten().any(|key| !is_known(key));
+        let takes_part = |worker: &&Offered| match &listed {
+            Some(keys) => has_unknown || keys.contains(&(&worker.key).into()),
+            None => !worker.needs_listing,
+        };
+        Ok(self.workers.iter().filter(takes_part).flat_map(|it| it.node_types.clone()).collect())
+    }
 }
 
 pub fn problems(text: &str, offer: Option<&Offer>) -> Result<Vec<Problem>> {
@@ -92,12 +115,14 @@ fn unserved(source: &Value, offer: &Offer) -> Result<Vec<Error>> {
         }
         Ok::<_, Error>(())
     };
+    let deployed = source.get("deployment")?.get("workers")?;
+    let node_types = offer.node_types(&deployed)?;
     for (name, graph) in source.get("graphs")?.entries()?.unwrap_or_default().iter() {
         let at = Pointer::to(&["graphs", name, "nodes"]);
-        look_through(graph.get("nodes")?, at, "type", &offer.node_types, "no Worker exposes")?;
+        look_through(graph.get("nodes")?, at, "type", &node_types, "no Worker exposes")?;
     }
-    let deployed = source.get("deployment")?.get("workers")?;
+    let keys: Vec<Text> = offer.workers.iter().map(|it| it.key.clone()).collect();
     let at = Pointer::to(&["deployment", "workers"]);
-    look_through(deployed, at, "use", &offer.keys, "there is no Worker")?;
+    look_through(deployed, at, "use", &keys, "there is no Worker")?;
     Ok(errors)
 }

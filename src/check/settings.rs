@@ -18,6 +18,7 @@ pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
     };
     // The rules stop at the first problem. Taking that setting out uncovers the next.
     let mut problems: Vec<Problem> = Vec::new();
+    let mut told: Vec<(Text, Vec<Text>)> = Vec::new();
     while problems.len() < MAX_PROBLEMS
         && let Some(Offence { error, mut path, known }) = settings::first_offence(&settings)
     {
@@ -33,7 +34,8 @@ pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
         let position = outline.position(&path, known.is_some() || value == Value::Null);
         settings = without(&settings, &path).unwrap_or_else(|| object! {});
         // A required setting that was taken out is missed in the same words.
-        if problems.iter().all(|it| it.message != problem.message) {
+        if !told.iter().any(|(message, at)| *message == problem.message && at.starts_with(&path)) {
+            told.push((problem.message.clone(), path));
             problems.push(problem.or_hint(hint).at(position));
         }
     }

@@ -1,5 +1,6 @@
 /** Runs a definition on a Runtime whose middleware answers every call from the journal. */
 
+import type { AgentDefinition } from "../../runtime/agent/definition.js";
 import { type CompiledAgent, compileAgent } from "../../runtime/agent/index.js";
 import type { AgentRunOptions } from "../../runtime/agent/options.js";
 import { loadRuntimeConfig } from "../../runtime/config.js";
@@ -37,7 +38,7 @@ export async function replay(
     ...(updates && { onBoundary: ({ iteration }) => ({ update: updates[iteration] ?? {} }) }),
   };
   const run = async () => {
-    const compiled = candidate ?? compileAgent(definition);
+    const compiled = compileAgent(withoutRetries(candidate?.definition ?? definition));
     const workers = standIns(compiled);
     const runtime = createDitto({ config: loadRuntimeConfig({}), workers, middleware: [answer] });
     return compiled.run(runtime, input, hooks);
@@ -47,6 +48,14 @@ export async function replay(
     (error) => (error === givenUp.signal.reason ? {} : { error }),
   );
   return replays.end(number, outcome);
+}
+
+/** The journal answers with a call's last attempt, so asking again would only add the pauses. */
+function withoutRetries(definition: AgentDefinition): AgentDefinition {
+  const copy = structuredClone(definition);
+  for (const { nodes } of Object.values(copy.graphs))
+    for (const node of nodes) Reflect.deleteProperty(node, "retry");
+  return copy;
 }
 
 /** A run checks that each Node has a Worker, though no call will reach one. */

@@ -12,7 +12,7 @@ import { defineCommand, wholeNumber } from "../command.js";
 import { Exit, UsageError } from "../failure.js";
 import { toolCallOf } from "../run/gate.js";
 import { nextSteps } from "../run/outcome.js";
-import { failureIn } from "../run/progress.js";
+import { failureIn } from "../failure.js";
 import { STORE_OPTION, storePath, storeWords, withStore } from "../store.js";
 import { columns, counted, duration, preview, printable, stderr, stdout } from "../terminal.js";
 

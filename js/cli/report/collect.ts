@@ -2,6 +2,7 @@
 
 import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
 import { type AgentLoop, compileAgent } from "../../index.js";
+import { failureIn } from "../failure.js";
 import { type Call, ELEMENT, type Report, type Status } from "./data.js";
 import { outlineOf } from "./outline.js";
 
@@ -30,7 +31,7 @@ export function collect(
   const latest = new Map(journal.map((call) => [call.nodeId, call]));
   const uncertain = new Set(run.uncertain.map(({ id }) => latest.get(id)));
   const statusOf = (call: RecordedCall): Status => {
-    if (call.status === "finished") return reportsError(call) ? "errored" : "succeeded";
+    if (call.status === "finished") return failureIn(call.output) ? "errored" : "succeeded";
     if (call.status !== "started") return call.status;
     if (run.status === "running" && latest.get(call.nodeId) === call) return "running";
     return uncertain.has(call) ? "uncertain" : "interrupted";
@@ -75,9 +76,3 @@ function unfinished(
 }
 
 const sole = (names: readonly string[]) => (new Set(names).size === 1 ? names[0] : undefined);
-
-/** Built-in Workers give a failure as their output, and the run goes on. */
-function reportsError({ output }: RecordedCall): boolean {
-  const { status, error } = Object(output) as { status?: unknown; error?: unknown };
-  return typeof status === "string" && status !== "success" && Boolean(error);
-}

@@ -50,7 +50,10 @@ export async function advance(job: Job, options: Given<typeof ADVANCE_OPTIONS>):
     return await withAgent(job.project, job.definition, session, (agent) => session.run(agent));
   } catch (error) {
     const { reason } = session.signal;
-    if (reason instanceof Interruption) return reason.exit;
+    if (reason instanceof Interruption) {
+      if (options.json) stdout.json({ error: { message: reason.message } });
+      return reason.exit;
+    }
     if (error instanceof AgentValidationError)
       throw new ProblemsError([problemOf(error, job.source)]);
     throw error;
@@ -79,10 +82,11 @@ class Session {
   }
 
   async run(agent: ConfiguredAgent): Promise<Exit> {
-    const { store, project } = this.#job;
+    const { store, project, decisions } = this.#job;
     const run = await this.#job.begin(agent);
     if (this.#progress) stderr.line(`Run ${run.id} of ${run.agentId}`);
-    if (run.callCount > 0) await restoreContexts(project.workers.contexts, store, run);
+    if (run.callCount > 0)
+      await restoreContexts(project.workers.contexts, store, run, decisions?.resolutions);
     const failure = await this.#drive(agent, run).catch((error) => {
       // The store's refusal, as of a run that another process has, is not the run's failure.
       if (error?.name === "RunStoreError") throw error;

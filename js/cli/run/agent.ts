@@ -2,7 +2,7 @@
 
 import type { AgentDefinition } from "../../index.js";
 import { type ConfiguredAgent, createAgent, type Middleware } from "../../index.js";
-import { connectMcp } from "../mcp.js";
+import { connectMcp } from "../mcp-client.js";
 import { showProblems } from "../problems.js";
 import type { Project } from "../project.js";
 import { stderr } from "../terminal.js";

@@ -2,6 +2,7 @@
 
 import type { Run, RunStore } from "../../backends/index.js";
 import type { Context, ContextScope, ContextStateStore } from "../../index.js";
+import type { Decisions } from "./decisions.js";
 
 const WRITERS = ["CONTEXT.LOAD", "CONTEXT.UPDATE", "CONTEXT.COMPRESS"];
 
@@ -10,19 +11,25 @@ export async function restoreContexts(
   contexts: ContextStateStore,
   store: RunStore,
   run: Run,
+  resolutions: Decisions["resolutions"] = {},
 ): Promise<void> {
   const writes = Object.values(run.definition.graphs).some(({ nodes }) =>
     nodes.some((node) => "type" in node && WRITERS.includes(node.type)),
   );
   if (!writes) return;
-  const calls = await store.calls(run.id);
-  for (const call of calls.toSorted((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0))) {
-    const scope = (call.input as { scope?: ContextScope } | null | undefined)?.scope;
-    const isInDoubt =
-      call.iteration === run.iteration && run.uncertain.some(({ id }) => id === call.nodeId);
-    if (scope && WRITERS.includes(call.node) && call.status === "finished" && !isInDoubt) {
+  const recorded = (await store.calls(run.id))
+    .filter(({ status }) => status === "finished" || status === "answered")
+    .toSorted((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0));
+  const answered = run.uncertain.map((call) => ({
+    ...call,
+    output: undefined,
+    ...resolutions[call.id],
+  }));
+  for (const { node, input, output } of [...recorded, ...answered]) {
+    const scope = (input as { scope?: ContextScope } | null | undefined)?.scope;
+    if (scope && WRITERS.includes(node) && output !== undefined) {
       const version = (await contexts.get(scope))?.version;
-      await contexts.compareAndSet(scope, version, call.output as Context);
+      await contexts.compareAndSet(scope, version, output as Context);
     }
   }
 }

@@ -55,9 +55,7 @@ export function decisionsOf(run: Run, answers: Answers): Decisions {
 export async function complete(run: Run, decisions: Decisions, ask?: Ask): Promise<boolean> {
   const { approvals, resolutions } = decisions;
   for (const call of run.uncertain.filter(({ id }) => !Object.hasOwn(resolutions, id))) {
-    const mayRepeat =
-      wasRefused(run, call) || (await ask?.(`${uncertainty(run, call)}\nRun it again?`));
-    if (!mayRepeat) return false;
+    if (!(await ask?.(`${uncertainty(run, call)}\nRun it again?`))) return false;
     resolutions[call.id] = { retry: true };
   }
   for (const call of run.suspended.filter(({ id }) => !Object.hasOwn(approvals, id))) {
@@ -66,20 +64,6 @@ export async function complete(run: Run, decisions: Decisions, ask?: Ask): Promi
     approvals[call.id] = isApproved || denial(call);
   }
   return true;
-}
-
-/** The store doubts every call that failed, but one whose target is denied or missing never began. */
-export function wasRefused({ error }: Run, call: PendingNodeCall): boolean {
-  const [tool, server] = [toolCallOf(call)?.name, mcpServerOf(call)];
-  const refusals = [
-    ...(tool ? [`Permission denied: tools:${tool}`, `Unknown tool: ${tool}`] : []),
-    ...(server ? [`Permission denied: mcp:${server}`, `Unknown MCP server: ${server}`] : []),
-  ];
-  return refusals.some((refusal) => refusal === error?.message);
-}
-
-function mcpServerOf({ node, input }: PendingNodeCall): string | undefined {
-  return node === "INTERACTION.ACT.MCP" ? (input as { server?: string } | null)?.server : undefined;
 }
 
 export function uncertainty({ status }: Run, call: PendingNodeCall): string {

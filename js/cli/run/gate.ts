@@ -29,15 +29,15 @@ export function denial(pending: PendingNodeCall): NodeApproval {
 
 export class Gate {
   readonly #guarded: ReadonlySet<string | undefined>;
-  /** The digests of the inputs that were approved. */
+  /** For each approved call, a digest of its Node's id and its input. */
   readonly #approved = new Set<string>();
 
   constructor(tools: readonly RegistrableTool[]) {
     this.#guarded = new Set(tools.filter((tool) => tool.requiresApproval).map(({ name }) => name));
   }
 
-  approve({ input }: Call): void {
-    this.#approved.add(stateDigest(input));
+  approve({ id, input }: PendingNodeCall): void {
+    this.#approved.add(stateDigest([id, input]));
   }
 
   readonly beforeNode = (call: Call): NodeDecision | undefined =>
@@ -46,7 +46,8 @@ export class Gate {
   /** A Worker's own calls do not pass `beforeNode`, and a run cannot be saved amid a Node. */
   readonly middleware: Middleware = (call, next) => {
     const name = toolCallOf(call)?.name;
-    if (this.#guarded.has(name) && !this.#approved.has(stateDigest(call.input))) {
+    const digest = () => stateDigest([call.execution?.nodeId ?? null, call.input]);
+    if (this.#guarded.has(name) && !this.#approved.has(digest())) {
       throw new Error(`the tool ${name} needs approval, so only a Node of a Graph may call it`);
     }
     return next();

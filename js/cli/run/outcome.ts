@@ -2,14 +2,13 @@
 
 import type { Run } from "../../backends/index.js";
 import { AgentValidationError, failedNode } from "../../index.js";
-import { Exit, messageOf, remedyFor } from "../failure.js";
+import { Exit, failureIn, messageOf, remedyFor } from "../failure.js";
 import { located } from "../files.js";
 import { originOf } from "../host.js";
 import type { Problem, Source } from "../problems.js";
 import { commandLine, counted, duration, preview } from "../terminal.js";
-import { request, uncertainty, wasRefused } from "./decisions.js";
+import { request, uncertainty } from "./decisions.js";
 import { Interruption } from "./interrupt.js";
-import { failureIn } from "./progress.js";
 
 export function exitOf(
   run: Run,
@@ -56,17 +55,18 @@ export function summaryOf({ id, status, callCount, usage }: Run, milliseconds: n
   return `Run ${id} ${status === "completed" || status === "failed" ? status : `is ${status}`}: ${figures.join(", ")}`;
 }
 
-/** An expression failed on values that are all recorded, so a resume would fail alike. */
+/** The Loop or an expression failed on values that are all recorded, so a resume would fail alike. */
 function isHopeless({ error, uncertain }: Run): boolean {
   const isOfCall = uncertain.length > 0 || error?.message.includes("output requirement failed");
-  return error?.name === "AgentValidationError" && !isOfCall;
+  const isOfDefinition =
+    error?.name === "AgentValidationError" || error?.message === "Loop iteration limit reached";
+  return isOfDefinition && !isOfCall;
 }
 
 /** `storeOptions` are the words that lead another command to the same store. */
 export function nextSteps(run: Run, storeOptions: readonly string[]): string[] {
   if (run.status === "completed" || run.status === "running" || isHopeless(run)) return [];
-  const { suspended } = run;
-  const uncertain = run.uncertain.filter((call) => !wasRefused(run, call));
+  const { suspended, uncertain } = run;
   const answers = [
     ...uncertain.flatMap(({ id }) => ["--retry", id]),
     ...suspended.flatMap(({ id }) => ["--approve", id]),

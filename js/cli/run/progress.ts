@@ -1,7 +1,7 @@
 /** A run's events on stderr: a line for each Node, and a model's text as it is written. */
 
 import { type AgentEvent, AgentValidationError } from "../../index.js";
-import { messageOf } from "../failure.js";
+import { failureIn, messageOf } from "../failure.js";
 import { duration, printable, type Style, stderr } from "../terminal.js";
 import { toolCallOf } from "./gate.js";
 
@@ -66,21 +66,4 @@ export class Progress {
 /** Without the JSON Pointer of an error in the definition, which is shown at its line afterwards. */
 function causeOf(error: unknown): string {
   return error instanceof AgentValidationError ? error.diagnostic.message : messageOf(error);
-}
-
-interface Reported {
-  /** An MCP call has its `ExternalResult` in `result`. */
-  readonly operation?: unknown;
-  readonly result?: unknown;
-  readonly status?: unknown;
-  readonly error?: Record<string, unknown>;
-}
-
-/** The built-in Workers report most failures as data, in a `NodeResult` or an `ExternalResult`. */
-export function failureIn(output: unknown): string | undefined {
-  const { operation, result, status, error } = (output ?? {}) as Reported;
-  if (operation === "invoke") return failureIn(result);
-  return status && status !== "success" && error?.code
-    ? `${error.code}: ${error.message}`
-    : undefined;
 }

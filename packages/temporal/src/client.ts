@@ -43,7 +43,7 @@ export interface TemporalAgentClient {
 export interface TemporalRun {
   /** Also the id of the workflow, and the Agent's `executionId`. */
   readonly id: string;
-  /** Waits for the end. Rejects with an `ApplicationFailure` or a `CancelledFailure`. */
+  /** Waits for the end. Rejects with the SDK's failure, such as `ApplicationFailure` or `CancelledFailure`. */
   result(): Promise<unknown>;
   /** While the run is open, a worker must be there to tell. */
   status(): Promise<RunStatus>;

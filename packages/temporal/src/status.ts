@@ -25,6 +25,8 @@ export type WaitingStatus = {
   readonly state: Readonly<Record<string, unknown>>;
   /** The latest Graph's output, or `null` before the first. */
   readonly result: unknown;
+  /** Why no worker has taken an answer that was given, while Temporal tries again. */
+  readonly problem?: string;
 } & (
   | { readonly phase: "paused" }
   | { readonly phase: "suspended"; readonly nodes: readonly PendingNodeCall[] }
@@ -60,7 +62,14 @@ export async function statusAt(
   const { phase, turn, iteration, step } = position;
   const progress = await payloads.unpack<Progress>(position.data);
   const { state, result } = progress.checkpoint.state;
-  const wait = { turn, iteration, step, state: { ...state, ...progress.update }, result };
+  const wait = {
+    turn,
+    iteration,
+    step,
+    state: { ...state, ...progress.update },
+    result,
+    ...(problem && { problem }),
+  };
   if (phase === "paused") return { phase, ...wait };
   if (phase === "suspended") return { phase, ...wait, nodes: suspendedIn(progress.checkpoint) };
   return { phase, ...wait, nodes: uncertainCalls(progress) };

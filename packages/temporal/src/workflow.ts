@@ -69,12 +69,27 @@ export async function dittoAgent(run: Run): Promise<Payload> {
 
   const isHistoryLong = () => workflowInfo().continueAsNewSuggested;
   const canGoOn = () => failure !== undefined || !isWaiting(position?.phase) || isHistoryLong();
+  const hasEnded = () => failure !== undefined || position?.phase === "completed";
+
+  /** A cancellation ends the wait, but not before an answer that is being taken. */
+  async function awaitTurn(): Promise<void> {
+    try {
+      await condition(() => !isAnswering && canGoOn());
+    } catch (cancellation) {
+      await CancellationScope.nonCancellable(() => condition(() => !isAnswering));
+      throw cancellation;
+    }
+  }
+
+  // A run that has come to its end keeps that outcome, even if it was cancelled meanwhile.
   while (true) {
-    await condition(() => !isAnswering && canGoOn());
     if (failure) {
       throw ApplicationFailure.nonRetryable(failure.message, failure.name, failure.details);
     }
     if (position?.phase === "completed") return position.data;
+    await awaitTurn();
+    // Another answer may have begun since the condition was met.
+    if (isAnswering || hasEnded()) continue;
     if (isHistoryLong()) return continueAsNew<typeof dittoAgent>({ ...run, position });
     await advance();
   }

@@ -141,6 +141,30 @@ test("cancelling aborts the running Node, and nothing follows it", options, asyn
   assert.deepEqual([await run.status(), calls], [{ phase: "cancelled" }, ["aborted"]]);
 });
 
+test(
+  "a run whose last Node ends in spite of a cancellation keeps its result",
+  options,
+  async (t) => {
+    const { serve, start } = openQueue(t);
+    const [started, cancelled] = [signal(), signal()];
+    await serve(
+      once(node("pay")),
+      {
+        async PAY() {
+          started.resolve();
+          await cancelled;
+          return "paid";
+        },
+      },
+    );
+    const run = await start(null);
+    await started;
+    await run.cancel();
+    cancelled.resolve();
+    assert.deepEqual(await run.result(), { pay: "paid" });
+  },
+);
+
 test("waiting outlasts a time without workers, unless it is aborted", options, async (t) => {
   const { client, taskQueue, serve, start } = openQueue(t);
   const { id } = await start("hello");

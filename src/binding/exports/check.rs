@@ -1,10 +1,11 @@
 //! The problems of what the `ditto` command reads.
 
 use super::config::texts;
-use crate::check::definition::{self, Offer};
+use crate::check::definition::{self, Offer, Offered};
 use crate::check::{environment, json_text, settings};
 use crate::config::Environment;
 use crate::error::Result;
+use crate::secret::masked_line;
 use crate::value::{Function, Value};
 
 pub fn find(name: &str) -> Option<Function> {
@@ -14,6 +15,7 @@ pub fn find(name: &str) -> Option<Function> {
             let offer = workers.defined().map(offer).transpose()?;
             definition::problems(&text.to_js_string()?, offer.as_ref()).map(Value::from_iter)
         }),
+        "mask" => Function::new(|[line]| Ok(masked_line(&line.to_js_string()?))),
         "locate" => Function::new(|[text, diagnostic]| {
             definition::locate(&text.to_js_string()?, &diagnostic)
         }),
@@ -27,8 +29,14 @@ pub fn find(name: &str) -> Option<Function> {
     })
 }
 
-fn offer(workers: &Value) -> Result<Offer> {
-    let [keys, node_types, is_complete] = workers.fields(["keys", "nodeTypes", "isComplete"])?;
-    let (keys, node_types) = (texts(&keys)?, texts(&node_types)?);
-    Ok(Offer { keys, node_types, is_complete: is_complete.is_truthy() })
+fn offer(source: &Value) -> Result<Offer> {
+    let [workers, is_complete] = source.fields(["workers", "isComplete"])?;
+    let read = |worker: &Value| {
+        let [key, node_types, needs_listing] =
+            worker.fields(["key", "nodeTypes", "needsListing"])?;
+        let (key, node_types) = (key.to_js_string()?, texts(&node_types)?);
+        Ok(Offered { key, node_types, needs_listing: needs_listing.is_truthy() })
+    };
+    let workers = workers.items()?.unwrap_or_default().iter().map(read).collect::<Result<_>>()?;
+    Ok(Offer { workers, is_complete: is_complete.is_truthy() })
 }

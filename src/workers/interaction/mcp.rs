@@ -9,6 +9,8 @@ use super::safe_error::SafeError;
 use crate::error::{Error, Result, ensure};
 use crate::value::{Signal, Text, Value};
 
+pub(super) const UNKNOWN: &str = "Unknown MCP server: ";
+
 /// Totals for one discovery, across all its servers.
 pub struct Limits {
     pub pages: u64,
@@ -66,7 +68,7 @@ impl<D: Directory<Entry: McpClient>, P: Permissions> Request<D, P> {
     fn reach(&self, server: &Text) -> Result<D::Entry> {
         self.permissions.assert("mcp", &server.into())?;
         let client = self.clients.find(&server.into())?;
-        client.ok_or_else(|| Error::new(format!("Unknown MCP server: {server}")))
+        client.ok_or_else(|| Error::new(format!("{UNKNOWN}{server}")))
     }
 
     async fn invoke(&self, server: &Value, call: &Value) -> Result<Value> {

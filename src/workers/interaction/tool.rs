@@ -65,6 +65,8 @@ pub fn definitions(tools: &Value) -> Result<Value> {
     })))
 }
 
+pub(super) const UNKNOWN: &str = "Unknown tool: ";
+
 /// The fields of a `ToolCall`, not yet checked.
 pub struct Call {
     pub id: Value,
@@ -82,7 +84,7 @@ pub async fn call(
     nonblank(&id, "call.id")?;
     permissions.assert("tools", &name)?;
     let Some(tool) = tool else {
-        return Err(Error::new(format!("Unknown tool: {}", name.to_js_string()?)));
+        return Err(Error::new(format!("{UNKNOWN}{}", name.to_js_string()?)));
     };
     tool.validate(&arguments).await?;
     let outcome = tool.execute(arguments, context).await?;

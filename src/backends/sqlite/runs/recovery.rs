@@ -16,6 +16,7 @@ use crate::checkpoint::{Envelope, Json};
 use crate::error::{Error, Result};
 use crate::runtime::observer::Observer;
 use crate::value::{Object, Text, Value};
+use crate::workers::interaction;
 
 /// What has to be read at one moment.
 pub struct Stored {
@@ -81,7 +82,7 @@ impl Standing {
                 Some(&row) if outcomes.get(row, "status")? == "finished".into() => {
                     self.settled.insert(id, object! { "output" => outcomes.get(row, "output")? });
                 }
-                Some(&row) if leaf != Some(&true) => {
+                Some(&row) if leaf != Some(&true) && !never_began(outcomes, row)? => {
                     let (node, input) = (outcomes.get(row, "node")?, outcomes.get(row, "input")?);
                     let call = object! { "id" => &id, "node" => node, "input" =>? input };
                     self.uncertain.insert(id, call);
@@ -160,6 +161,12 @@ impl Standing {
         }
         Ok(events)
     }
+}
+
+/// A call that failed may have had its effect, unless its tool or server was denied or missing.
+fn never_began(calls: &Rows, row: usize) -> Result<bool> {
+    let node = calls.get(row, "node")?.to_js_string()?;
+    interaction::is_refusal(&node, &calls.get(row, "input")?, &calls.get(row, "error")?)
 }
 
 pub fn scope_of(id: &Value) -> Result<Value> {

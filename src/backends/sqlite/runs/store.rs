@@ -79,7 +79,12 @@ impl Store {
                 format!("Run {source_id} has no boundary {at}; Graphs finished: {finished}");
             return Err(refusal("BOUNDARY_NOT_FOUND", problem).into());
         }
-        let update = Value::from(update);
+        let mut update = Value::from(update);
+        // What a fork began with is part of its state there, and no hook would set it again.
+        let inherited = boundary.get(0, "update")?;
+        if inherited.is_defined() && source.get(0, "forkedFrom")?.get("iteration")? == at.into() {
+            update = inherited.spread(&update)?;
+        }
         let state = progress.get("state")?.spread(&update)?;
         let progress = progress.spread(&object! { "state" => state })?;
         let metadata = if metadata.is_defined() { metadata } else { source.get(0, "metadata")? };

@@ -1,0 +1,55 @@
+/** The servers that an `mcpServers` file lists. */
+
+import { located, parseJson, readSource } from "./files.js";
+import { ProblemsError } from "./problems.js";
+
+export interface McpServer {
+  readonly type?: string;
+  readonly command?: string;
+  readonly args?: string[];
+  readonly env?: Record<string, string>;
+  readonly cwd?: string;
+  readonly url?: string;
+  readonly headers?: Record<string, string>;
+  readonly disabled?: boolean;
+}
+
+const EXAMPLE = '{ "mcpServers": { "files": { "command": "node", "args": ["server.mjs"] } } }';
+
+export function readMcpServers(file: string): [name: string, server: McpServer][] {
+  const source = readSource(file);
+  const problem = (path: string, message: string) => ({
+    ...located(source, { code: "INVALID_MCP_SERVER", path, message }),
+    hint: `for example: ${EXAMPLE}`,
+  });
+  const parsed = parseJson(source) as { mcpServers?: Record<string, McpServer> } | null;
+  const servers = parsed?.mcpServers;
+  if (typeof servers !== "object" || servers === null || Array.isArray(servers)) {
+    throw new ProblemsError([problem("/mcpServers", 'expected an object "mcpServers"')]);
+  }
+  const enabled = Object.entries(servers).filter(([, server]) => !server?.disabled);
+  const problems = enabled
+    .filter(
+      ([, it]) => typeof (it?.command ?? it?.url) !== "string" || !Array.isArray(it.args ?? []),
+    )
+    .map(([name]) =>
+      problem(
+        `/mcpServers/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`,
+        'expected a "command" with a list of "args", or a "url"',
+      ),
+    );
+  if (problems.length > 0) throw new ProblemsError(problems);
+  return enabled;
+}
+
+/** Fills in `${NAME}` and `${NAME:-default}`, so that the file need hold no secret. */
+export function expanded(server: McpServer): McpServer {
+  const variable = (_: string, name: string, fallback: string | undefined) => {
+    const value = process.env[name] || (fallback ?? process.env[name]);
+    if (value === undefined) throw new Error(`the variable ${name} is not set`);
+    return value;
+  };
+  return JSON.parse(JSON.stringify(server), (_, value) =>
+    typeof value === "string" ? value.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, variable) : value,
+  );
+}
