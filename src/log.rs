@@ -4,7 +4,6 @@
 //! host tells which span is current (`js/bridge/log.ts`), as only it knows the async context.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;

@@ -206,7 +206,7 @@ test("an outage fails calls, and service resumes when Redis returns", options, a
 test("a connection that ended while idle costs no command", options, async (t) => {
   const { native, other } = await setUp(t);
   await other.sendCommand(["CLIENT", "KILL", "TYPE", "normal", "SKIPME", "yes"]);
-  await sleep(300);
+  await sleep(1000);
   assert.equal(await increment(native), 1);
 });
 

@@ -9,10 +9,9 @@ import type {
   RunSummary,
 } from "../../backends/index.js";
 import { defineCommand, wholeNumber } from "../command.js";
-import { Exit, UsageError } from "../failure.js";
+import { Exit, failureIn, UsageError } from "../failure.js";
 import { toolCallOf } from "../run/gate.js";
 import { nextSteps } from "../run/outcome.js";
-import { failureIn } from "../failure.js";
 import { STORE_OPTION, storePath, storeWords, withStore } from "../store.js";
 import { columns, counted, duration, preview, printable, stderr, stdout } from "../terminal.js";
 

@@ -147,16 +147,13 @@ test(
   async (t) => {
     const { serve, start } = openQueue(t);
     const [started, cancelled] = [signal(), signal()];
-    await serve(
-      once(node("pay")),
-      {
-        async PAY() {
-          started.resolve();
-          await cancelled;
-          return "paid";
-        },
+    await serve(once(node("pay")), {
+      async PAY() {
+        started.resolve();
+        await cancelled;
+        return "paid";
       },
-    );
+    });
     const run = await start(null);
     await started;
     await run.cancel();
