@@ -1,5 +1,6 @@
 // Whether ten times the job costs about ten times as much. `compile` has the same for compiling.
 
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -32,10 +33,12 @@ const iterating = (maxIterations) =>
     }),
   });
 
+const directory = mkdtempSync(join(tmpdir(), "ditto-growth-"));
+process.on("exit", () => rmSync(directory, { recursive: true }));
+const newFile = () => join(directory, `${randomUUID()}.sqlite`);
+
 function storing(definition) {
-  const directory = mkdtempSync(join(tmpdir(), "ditto-growth-"));
-  process.on("exit", () => rmSync(directory, { recursive: true }));
-  const store = openRunStore(join(directory, "runs.sqlite"));
+  const store = openRunStore(newFile());
   return async () => {
     await store.run(harness(definition), null, { id: "job" });
     await store.replay("job");
@@ -184,7 +187,7 @@ const JOBS = {
   "memories written and indexed": [
     200,
     (size) => async () => {
-      const { store, close } = openSqliteMemory(":memory:");
+      const { store, close } = openSqliteMemory(newFile());
       await store.write({
         memories: records(size).map(({ id, ...rest }) => ({ key: id, ...rest })),
       });
