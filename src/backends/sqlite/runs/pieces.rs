@@ -177,6 +177,8 @@ mod tests {
             let prompt = format!("{}{long}", "Part ".repeat(number));
             pieces.cut(json!({ "prompt": prompt }).to_string().as_bytes());
         }
-        assert!(pieces.0.values().map(Vec::len).sum::<usize>() < 150_000);
+        // Each opening changes a piece of text, and the references that lead to it.
+        let stored: usize = pieces.0.values().map(Vec::len).sum();
+        assert!(stored < long.len() + 20 * 2 * MAX_PIECE_BYTES, "{stored} bytes are stored");
     }
 }
