@@ -12,7 +12,7 @@ use crate::agent::plain_copy;
 use crate::backends::Io;
 use crate::backends::sqlite::database::{Database, Session};
 use crate::backends::sqlite::failure::Outcome;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::id::uuid;
 use crate::value::{Text, Value, json};
 
@@ -60,11 +60,7 @@ impl Store {
             options.fields(["id", "metadata", "iteration", "update"])?;
         let (source_id, fork_id) = (id_of(&id)?, new_id(&fork_id)?);
         let wanted = count("iteration", &iteration)?;
-        let changes = |it| {
-            let copy = plain_copy(it).ok().filter(Value::is_object);
-            copy.ok_or_else(|| invalid("update must be a JSON object"))
-        };
-        let update = update.defined().map(changes).transpose()?;
+        let update = update.defined().map(state_update).transpose()?;
         let session = self.0.session()?;
         let read = move |connection: &Connection, run| {
             let at = wanted.map_or_else(|| tables::iteration(connection, run), Ok)?;
@@ -184,6 +180,16 @@ async fn add(
     let work =
         |state: &mut State| state.write(Survives::PowerCut, |it| Stored::read(it, insert(it)?));
     Standing::of(&session.run("create", work).await?)?.to_value()
+}
+
+fn state_update(update: &Value) -> Result<Value> {
+    const PROBLEM: &str = "update must be a JSON object";
+    match plain_copy(update) {
+        Ok(copy) if copy.is_object() => Ok(copy),
+        Ok(_) => Err(invalid(PROBLEM).into()),
+        Err(Error::Raised(cause)) => Err(invalid(format!("{PROBLEM}: {}", cause.message)).into()),
+        Err(thrown) => Err(thrown),
+    }
 }
 
 fn pruned(options: &Value) -> Result<Selection> {
