@@ -3,13 +3,10 @@
 import { loadBinary } from "./binary.js";
 
 export interface Addon {
-  connect(gate: (request: number, offset: number, wait: number) => number, tape: ArrayBuffer): void;
+  connect(gate: () => void, tape: ArrayBuffer, registers: ArrayBuffer): void;
+  entry(): () => void;
   attach(tape: ArrayBuffer): void;
   findExport(name: string): number;
-  callExport(scope: number, task: number, target: number, offset: number): number;
-  callFunction(scope: number, task: number, target: number, offset: number): number;
-  settle(scope: number, task: number, wait: number, status: number, offset: number): number;
-  release(scope: number): void;
   liveCount(): number;
   enterSpan(span: number): void;
 
@@ -23,18 +20,14 @@ export interface Addon {
   routerRemove(router: number, worker: number): void;
   routerSetAvailable(router: number, worker: number, available: boolean): void;
   routerActive(router: number, worker: number): number;
-  routerTake(router: number, node: number, pinned: number): number;
   routerTakeUntried(router: number, node: number, tried: number[]): number;
   routerAdmit(router: number, worker: number): boolean;
-  routerRelease(router: number, worker: number): boolean;
 
   queueRequest(router: number, node: number, pinned: number, parent: number): [number, number];
   queueAdvance(router: number): [ticket: number, worker: number] | null;
   queueLeave(router: number, ticket: number): void;
 
   scheduleOpen(topology: Uint32Array, concurrency: number): number;
-  scheduleNext(schedule: number): number;
-  scheduleFinish(schedule: number, task: number, succeeded: boolean): number;
   scheduleClose(schedule: number): void;
 }
 

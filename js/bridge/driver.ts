@@ -7,6 +7,7 @@
 
 import { type RaisedFields, raise } from "../errors.js";
 import { addon } from "./addon.js";
+import { enter, Operation, register, registers } from "./entry.js";
 import { enterSpan, spans } from "./log.js";
 import { answer, perform } from "./requests.js";
 import * as tape from "./tape.js";
@@ -21,9 +22,7 @@ const enum Status {
 const GROW = -1;
 const SUSPENDED = Symbol("suspended");
 
-type Entry = typeof addon.callExport;
-
-const abandoned = new FinalizationRegistry<number>((scope) => addon.release(scope));
+const abandoned = new FinalizationRegistry<number>((scope) => enter(Operation.Release, scope));
 let lastId = 0;
 let currentScope: Scope | undefined;
 let currentTask: Task | undefined;
@@ -55,8 +54,8 @@ export class Scope implements tape.Slots {
   wrap(target: number, isAsync: boolean): unknown {
     this.retain();
     return isAsync
-      ? (...values: unknown[]) => this.start(addon.callFunction, target, values)
-      : (...values: unknown[]) => this.call(addon.callFunction, target, values);
+      ? (...values: unknown[]) => this.start(Operation.CallFunction, target, values)
+      : (...values: unknown[]) => this.call(Operation.CallFunction, target, values);
   }
 
   retain(): void {
@@ -75,21 +74,21 @@ export class Scope implements tape.Slots {
     this.#values.length = 0;
     this.#freeSlots.length = 0;
     abandoned.unregister(this);
-    addon.release(this.id);
+    enter(Operation.Release, this.id);
   }
 
-  call(entry: Entry, target: number, values: unknown[]): unknown {
+  call(operation: Operation, target: number, values: unknown[]): unknown {
     this.enter();
     try {
-      return cross(this, undefined, values, entry, target);
+      return cross(this, undefined, values, operation, target);
     } finally {
       this.leave();
     }
   }
 
-  start(entry: Entry, target: number, values: unknown[]): Promise<unknown> {
+  start(operation: Operation, target: number, values: unknown[]): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      new Task(this, resolve, reject).advance(values, entry, target);
+      new Task(this, resolve, reject).advance(values, operation, target);
     });
   }
 }
@@ -112,15 +111,15 @@ class Task {
   /** Attaching here, on the task's own stack, is what carries its async context along. */
   waitFor(value: unknown, wait: number): void {
     Promise.resolve(value).then(
-      (result) => this.advance([result], fulfil, wait),
-      (error) => this.advance([error], fail, wait),
+      (result) => this.advance([result], Operation.Fulfil, wait),
+      (error) => this.advance([error], Operation.Fail, wait),
     );
   }
 
-  advance(values: unknown[], entry: Entry, target: number): void {
+  advance(values: unknown[], operation: Operation, target: number): void {
     if (this.#ended) return;
     try {
-      const result = cross(this.#scope, this, values, entry, target);
+      const result = cross(this.#scope, this, values, operation, target);
       if (result === SUSPENDED) {
         this.#scope.retain();
         return;
@@ -134,15 +133,11 @@ class Task {
   }
 }
 
-const fulfil: Entry = (scope, task, wait, at) =>
-  addon.settle(scope, task, wait, Status.Returned, at);
-const fail: Entry = (scope, task, wait, at) => addon.settle(scope, task, wait, Status.Threw, at);
-
 function cross(
   scope: Scope,
   task: Task | undefined,
   values: unknown[],
-  entry: Entry,
+  operation: Operation,
   target: number,
 ): unknown {
   const outerScope = currentScope;
@@ -154,7 +149,7 @@ function cross(
   try {
     tape.writeWord(values.length);
     for (const value of values) tape.writeValue(value, scope);
-    const status = entry(scope.id, task?.id ?? 0, target, offset) as Status;
+    const status = enter(operation, scope.id, task?.id ?? 0, target, offset) as Status;
     switch (status) {
       case Status.Suspended:
         return SUSPENDED;
@@ -175,8 +170,13 @@ function cross(
   }
 }
 
-/** The one function that the core calls. What host code throws goes back as a value. */
-function gate(request: number, offset: number, wait: number): Status {
+/** The one function that the core calls. */
+function gate(): void {
+  registers[0] = serve(register(0), register(1), (registers[2] as number) >>> 0);
+}
+
+/** What host code throws goes back as a value. */
+function serve(request: number, offset: number, wait: number): Status {
   if (request === GROW) {
     tape.growTo(offset);
     return Status.Returned;
@@ -198,4 +198,4 @@ function gate(request: number, offset: number, wait: number): Status {
   }
 }
 
-addon.connect(gate, tape.initialBuffer());
+addon.connect(gate, tape.initialBuffer(), registers.buffer);

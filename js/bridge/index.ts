@@ -7,9 +7,10 @@
 
 import { addon } from "./addon.js";
 import { Scope } from "./driver.js";
+import { enter, Operation } from "./entry.js";
 import { logFilter } from "./log.js";
 
-export { addon };
+export { addon, enter, Operation };
 
 type AnyFunction = (...values: never[]) => unknown;
 
@@ -25,13 +26,15 @@ function exported(name: string): () => number {
 /** A synchronous export (`Function::new`). */
 export function nativeFunction<F extends AnyFunction>(name: string): F {
   const target = exported(name);
-  return ((...values: unknown[]) => new Scope().call(addon.callExport, target(), values)) as never;
+  return ((...values: unknown[]) =>
+    new Scope().call(Operation.CallExport, target(), values)) as never;
 }
 
 /** An asynchronous export (`Function::task`). It never throws, only rejects. */
 export function nativeTask<F extends (...values: never[]) => Promise<unknown>>(name: string): F {
   const target = exported(name);
-  return ((...values: unknown[]) => new Scope().start(addon.callExport, target(), values)) as never;
+  return ((...values: unknown[]) =>
+    new Scope().start(Operation.CallExport, target(), values)) as never;
 }
 
 /** An object of Rust closures. They work until `release`, or until all of them are collected. */
@@ -56,7 +59,7 @@ export function nativeObject<Values extends unknown[], T extends object>(
     };
     scope.enter();
     try {
-      const object = scope.call(addon.callExport, target(), values) as NativeObject<T>;
+      const object = scope.call(Operation.CallExport, target(), values) as NativeObject<T>;
       object.release = release;
       return object;
     } catch (error) {

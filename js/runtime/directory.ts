@@ -1,6 +1,6 @@
 /** The Workers of one Runtime. This holds them; the core's router chooses among them. */
 
-import { addon, nativeFunction } from "../bridge/index.js";
+import { addon, enter, nativeFunction, Operation } from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
 import { readOnlyHandlers, replicas, type WorkerExecutor } from "../worker/define.js";
@@ -132,7 +132,7 @@ export class Directory {
     const pinned = workerId === undefined ? NONE : this.get(workerId)?.slot;
     if (number === undefined || pinned === undefined) return undefined;
     if (this.#remote.size > 0) this.#readTransports();
-    return this.memberAt(addon.routerTake(this.#router, number, pinned));
+    return this.memberAt(enter(Operation.TakeSlot, this.#router, number, pinned));
   }
 
   /** Like `take` where calls may wait. Throws if this one cannot. */
@@ -163,7 +163,7 @@ export class Directory {
   }
 
   release(member: Member): void {
-    const isIdle = addon.routerRelease(this.#router, member.slot);
+    const isIdle = enter(Operation.ReleaseSlot, this.#router, member.slot) === 1;
     this.#advance();
     if (isIdle) member.onIdle?.();
   }

@@ -1,12 +1,12 @@
 /** The two ways to run a Graph's tasks. In both, the core says which starts when. */
 
-import { addon } from "../bridge/index.js";
+import { addon, enter, Operation } from "../bridge/index.js";
 import { uuid } from "../id.js";
 import type { Results } from "./program.js";
 import { NOW, type RunSetup, TaskRunner } from "./task-runner.js";
 import type { OpenSpan } from "./telemetry.js";
 
-/** What `scheduleNext` answers when it has no task: see `src/binding/machines.rs`. */
+/** What `NextTask` answers when it has no task: see `src/binding/machines.rs`. */
 const NONE = -1;
 const OVER = -2;
 
@@ -28,7 +28,7 @@ export class ScheduledRunner extends TaskRunner {
     this.identify(id, executionId ?? id);
     this.#schedule = addon.scheduleOpen(this.setup.program.topology, concurrency);
     abandoned.register(this, this.#schedule, this);
-    NOW.then(() => this.#follow(addon.scheduleNext(this.#schedule)));
+    NOW.then(() => this.#follow(enter(Operation.NextTask, this.#schedule)));
     return new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
@@ -44,14 +44,14 @@ export class ScheduledRunner extends TaskRunner {
     const { signal } = this.setup;
     if (!succeeded) this.noticed(error);
     if (signal?.aborted) this.noticed(signal.reason);
-    this.#follow(addon.scheduleFinish(this.#schedule, task, this.#failure === undefined));
+    this.#follow(enter(Operation.FinishTask, this.#schedule, task, this.#failure ? 0 : 1));
   }
 
   #follow(first: number): void {
     let next = first;
     while (next >= 0) {
       this.start(next >> 1);
-      next = next & 1 ? addon.scheduleNext(this.#schedule) : NONE;
+      next = next & 1 ? enter(Operation.NextTask, this.#schedule) : NONE;
     }
     if (next !== OVER) return;
     abandoned.unregister(this);

@@ -28,7 +28,9 @@ pub struct Bridge {
     env: sys::napi_env,
     /// The one JavaScript function that the addon calls.
     gate: sys::napi_ref,
-    tape: Cell<Tape>,
+    tape: Cell<Buffer>,
+    /// The numbers that go with a crossing, in either direction.
+    registers: Buffer,
     writer: RefCell<Writer>,
     /// The exports that JavaScript has looked up.
     pub exports: RefCell<Vec<Function>>,
@@ -40,21 +42,24 @@ pub struct Bridge {
     pub current: Cell<(i64, usize)>,
 }
 
+/// An `ArrayBuffer` that both sides use.
 #[derive(Clone, Copy)]
-struct Tape {
+struct Buffer {
     words: *mut i32,
     length: usize,
     /// Keeps the memory of `words` alive.
     owner: sys::napi_ref,
 }
 
-/// Sets the environment up. `gate` is `(request, offset, wait) => status`.
+/// Sets the environment up. `gate` finds a request, an offset and a wait in the registers, and
+/// leaves a status there.
 #[napi]
-fn connect(env: Env, gate: Unknown, tape: Unknown) -> napi::Result<()> {
+fn connect(env: Env, gate: Unknown, tape: Unknown, registers: Unknown) -> napi::Result<()> {
     let bridge = Rc::new(Bridge {
         env: env.raw(),
         gate: reference(env, gate)?,
-        tape: Cell::new(Tape::of(env, tape)?),
+        tape: Cell::new(Buffer::of(env, tape)?),
+        registers: Buffer::of(env, registers)?,
         writer: RefCell::default(),
         exports: RefCell::default(),
         scopes: RefCell::default(),
@@ -82,7 +87,7 @@ unsafe extern "C" fn disconnect(_: sys::napi_env, data: *mut c_void, _: *mut c_v
 /// Replaces the tape with a longer or a shorter one.
 #[napi]
 fn attach(env: Env, tape: Unknown) -> napi::Result<()> {
-    let old = Bridge::of(env)?.tape.replace(Tape::of(env, tape)?);
+    let old = Bridge::of(env)?.tape.replace(Buffer::of(env, tape)?);
     // SAFETY: the reference is live, and nothing points into the old tape during a crossing.
     check_status!(unsafe { sys::napi_delete_reference(env.raw(), old.owner) })
 }
@@ -96,7 +101,7 @@ fn reference(env: Env, value: Unknown) -> napi::Result<sys::napi_ref> {
     Ok(reference)
 }
 
-impl Tape {
+impl Buffer {
     fn of(env: Env, buffer: Unknown) -> napi::Result<Self> {
         let (mut data, mut bytes) = (ptr::null_mut(), 0);
         // SAFETY: Node.js checks that `buffer` is an `ArrayBuffer`, and only writes the two outputs.
@@ -105,9 +110,16 @@ impl Tape {
         })?;
         // An empty or detached buffer may have a null address, of which no slice can be made.
         if bytes == 0 {
-            return Err(napi::Error::from_reason("The tape is empty"));
+            return Err(napi::Error::from_reason("The buffer is empty"));
         }
         Ok(Self { words: data.cast(), length: bytes / 4, owner: reference(env, buffer)? })
+    }
+
+    fn lend<T>(self, visit: impl FnOnce(&mut [i32]) -> T) -> T {
+        // SAFETY: `words` starts a whole, nonempty buffer, so it is aligned and not null. `owner`
+        // keeps that alive, and the module that made it never detaches or shares it. No `visit`
+        // runs JavaScript or nests, so this is the only access meanwhile.
+        visit(unsafe { std::slice::from_raw_parts_mut(self.words, self.length) })
     }
 }
 
@@ -153,11 +165,13 @@ impl Bridge {
     }
 
     fn with_tape<T>(&self, visit: impl FnOnce(&mut [i32]) -> T) -> T {
-        let Tape { words, length, .. } = self.tape.get();
-        // SAFETY: `words` starts a whole, nonempty buffer, so it is aligned and not null. `owner`
-        // keeps that alive, and the module that made it never detaches or shares it. No `visit`
-        // runs JavaScript or nests, so this is the only access meanwhile.
-        visit(unsafe { std::slice::from_raw_parts_mut(words, length) })
+        self.tape.get().lend(visit)
+    }
+
+    /// `visit` must not call JavaScript.
+    pub fn with_registers<T>(&self, visit: impl FnOnce(&mut [f64; 5]) -> T) -> T {
+        self.registers
+            .lend(|words| visit(bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(words))))
     }
 
     /// The gate catches what host code throws, so it fails only when JavaScript cannot run: the
@@ -165,20 +179,15 @@ impl Bridge {
     pub fn call_gate(&self, request: i32, offset: usize, wait: u32) -> Result<i32> {
         let env = self.env;
         let (mut gate, mut answer) = (ptr::null_mut(), ptr::null_mut());
-        let mut arguments = [ptr::null_mut(); 3];
-        let mut status = 0;
+        let numbers = [request.into(), offset as f64, wait.into()];
+        self.with_registers(|registers| registers[..3].copy_from_slice(&numbers));
         // SAFETY: the bridge is used only during a call from this environment, on its thread, and
         // each value is used only after the call that made it succeeded.
         let succeeded = unsafe {
             let mut scope = ptr::null_mut();
             sys::napi_open_handle_scope(env, &mut scope);
             let succeeded = sys::napi_get_reference_value(env, self.gate, &mut gate) == 0
-                && sys::napi_create_int32(env, request, &mut arguments[0]) == 0
-                && sys::napi_create_uint32(env, offset as u32, &mut arguments[1]) == 0
-                && sys::napi_create_uint32(env, wait, &mut arguments[2]) == 0
-                && sys::napi_call_function(env, gate, gate, 3, arguments.as_ptr(), &mut answer)
-                    == 0
-                && sys::napi_get_value_int32(env, answer, &mut status) == 0;
+                && sys::napi_call_function(env, gate, gate, 0, ptr::null(), &mut answer) == 0;
             if !succeeded {
                 sys::napi_get_and_clear_last_exception(env, &mut answer);
             }
@@ -186,6 +195,6 @@ impl Bridge {
             succeeded
         };
         let exhausted = || Error::of("RangeError", "Maximum call stack size or memory exceeded");
-        if succeeded { Ok(status) } else { Err(exhausted()) }
+        if succeeded { Ok(self.with_registers(|it| it[0] as i32)) } else { Err(exhausted()) }
     }
 }

@@ -26,7 +26,7 @@ const RAISED: i32 = 2;
 /// The task waits, and there is no frame.
 const SUSPENDED: i32 = 3;
 
-/// The number by which `callExport` knows the export `name`.
+/// The number by which [`call_export`] knows the export `name`.
 #[napi(catch_unwind)]
 fn find_export(env: Env, name: String) -> napi::Result<u32> {
     let missing = || napi::Error::from_reason(format!("The addon has no export {name}"));
@@ -37,38 +37,45 @@ fn find_export(env: Env, name: String) -> napi::Result<u32> {
 }
 
 /// Calls an export in a new scope, with the arguments at `offset`.
-#[napi(catch_unwind)]
-fn call_export(env: Env, scope: i64, task: i64, export: u32, offset: u32) -> napi::Result<i32> {
-    let bridge = Bridge::of(env)?;
-    let function = bridge.exports.borrow()[export as usize].clone();
-    Ok(call(&Scope::new(bridge, scope), task, &function, offset))
+pub fn call_export(bridge: &Rc<Bridge>, scope: i64, task: i64, export: usize, offset: u32) -> i32 {
+    let function = bridge.exports.borrow()[export].clone();
+    call(&Scope::new(bridge.clone(), scope), task, &function, offset)
 }
 
 /// Calls a function that `scope` handed out.
-#[napi(catch_unwind)]
-fn call_function(env: Env, scope: i64, task: i64, function: u32, offset: u32) -> napi::Result<i32> {
-    let scope = retained(env, scope)?;
-    let function = scope.functions.borrow()[function as usize].clone();
+pub fn call_function(
+    bridge: &Bridge,
+    scope: i64,
+    task: i64,
+    function: usize,
+    offset: u32,
+) -> Result<i32, &'static str> {
+    let scope = retained(bridge, scope)?;
+    let function = scope.functions.borrow()[function].clone();
     Ok(call(&scope, task, &function, offset))
 }
 
 /// Gives a task the outcome of one of its waits, and polls it.
-#[napi(catch_unwind)]
-fn settle(env: Env, scope: i64, task: i64, wait: u32, status: i32, at: u32) -> napi::Result<i32> {
-    let scope = retained(env, scope)?;
-    Ok(cross(&scope, at, || {
+pub fn settle(
+    bridge: &Bridge,
+    scope: i64,
+    task: i64,
+    wait: u32,
+    status: i32,
+    offset: u32,
+) -> Result<i32, &'static str> {
+    let scope = retained(bridge, scope)?;
+    Ok(cross(&scope, offset, || {
         scope.settle(wait, scope.read_outcome(status));
         let suspended = scope.tasks.borrow_mut().remove(&task);
         suspended.map_or(Poll::Pending, |future| poll(&scope, task, future))
     }))
 }
 
-/// Ends a scope, dropping any task that still waits.
-#[napi(catch_unwind)]
-fn release(env: Env, scope: i64) -> napi::Result<()> {
-    let released = Bridge::of(env)?.scopes.borrow_mut().remove(&scope);
-    released.inspect(|scope| scope.close());
-    Ok(())
+/// Ends a scope, dropping any task that still waits. Tells whether there was one to end.
+pub fn release(bridge: &Bridge, scope: i64) -> bool {
+    let released = bridge.scopes.borrow_mut().remove(&scope);
+    released.inspect(|scope| scope.close()).is_some()
 }
 
 /// Says which span of the log the crossings from now on belong to.
@@ -77,9 +84,8 @@ fn enter_span(span: i64) {
     crate::log::enter(span);
 }
 
-fn retained(env: Env, scope: i64) -> napi::Result<Rc<Scope>> {
-    let found = Bridge::of(env)?.scopes.borrow().get(&scope).cloned();
-    found.ok_or_else(|| napi::Error::from_reason("The call that made this function has ended"))
+fn retained(bridge: &Bridge, scope: i64) -> Result<Rc<Scope>, &'static str> {
+    bridge.scopes.borrow().get(&scope).cloned().ok_or("The call that made this function has ended")
 }
 
 fn call(scope: &Scope, task: i64, function: &Function, offset: u32) -> i32 {

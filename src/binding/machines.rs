@@ -1,7 +1,7 @@
 //! The router and the schedule, as plain functions of integers.
 //!
-//! Every Node call passes through these, so they skip the tape. JavaScript closes each machine
-//! when it is done with it, or when its owner is collected.
+//! Every Node call passes through these, so they skip the tape, and its own steps come by way of
+//! `entry`. JavaScript closes each machine when it is done with it, or when its owner is collected.
 
 use napi::Env;
 use napi_derive::napi;
@@ -90,29 +90,18 @@ fn router_active(env: Env, router: u32, worker: u32) -> napi::Result<f64> {
     with_router(env, router, |router| router.active(worker as usize) as f64)
 }
 
-/// `pinned` is a Worker, or `NONE` for any.
-#[napi(catch_unwind)]
-fn router_take(env: Env, router: u32, node: u32, pinned: i32) -> napi::Result<i32> {
-    take(env, router, node, |worker| pinned == NONE || worker == pinned as usize)
-}
-
 #[napi(catch_unwind)]
 fn router_take_untried(env: Env, router: u32, node: u32, tried: Vec<u32>) -> napi::Result<i32> {
-    take(env, router, node, |worker| !tried.contains(&(worker as u32)))
+    with_router(env, router, |it| take(it, node as usize, |id| !tried.contains(&(id as u32))))
 }
 
-fn take(env: Env, router: u32, node: u32, eligible: impl Fn(usize) -> bool) -> napi::Result<i32> {
-    with_router(env, router, |it| it.take(node as usize, eligible).map_or(NONE, |id| id as i32))
+fn take(router: &mut Router, node: usize, eligible: impl Fn(usize) -> bool) -> i32 {
+    router.take(node, eligible).map_or(NONE, |worker| worker as i32)
 }
 
 #[napi(catch_unwind)]
 fn router_admit(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
     with_router(env, router, |router| router.admit(worker as usize))
-}
-
-#[napi(catch_unwind)]
-fn router_release(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
-    with_router(env, router, |router| router.release(worker as usize))
 }
 
 /// The call's ticket and its Worker, which is `NONE` while it waits. A refusal is ticket 0 and its
@@ -153,21 +142,6 @@ fn schedule_open(env: Env, topology: &[u32], concurrency: f64) -> napi::Result<u
     machines(env, |all| all.schedules.insert(schedule) as u32)
 }
 
-/// `NONE`, `OVER`, or twice the task to start, plus one if another can start as well.
-#[napi(catch_unwind)]
-fn schedule_next(env: Env, schedule: u32) -> napi::Result<i32> {
-    machines(env, |all| all.next_task(schedule as usize))
-}
-
-/// Records the end of a task, and answers like `scheduleNext`.
-#[napi(catch_unwind)]
-fn schedule_finish(env: Env, schedule: u32, task: u32, succeeded: bool) -> napi::Result<i32> {
-    machines(env, |all| {
-        all.schedules[schedule as usize].finish(task, succeeded);
-        all.next_task(schedule as usize)
-    })
-}
-
 /// For a run that was abandoned.
 #[napi(catch_unwind)]
 fn schedule_close(env: Env, schedule: u32) -> napi::Result<()> {
@@ -175,7 +149,24 @@ fn schedule_close(env: Env, schedule: u32) -> napi::Result<()> {
 }
 
 impl Machines {
-    fn next_task(&mut self, id: usize) -> i32 {
+    /// `pinned` is a Worker, or `NONE` for any.
+    pub fn take_slot(&mut self, router: usize, node: usize, pinned: i32) -> i32 {
+        take(&mut self.routers[router].0, node, |id| pinned == NONE || id == pinned as usize)
+    }
+
+    /// Tells whether the Worker is now idle.
+    pub fn release_slot(&mut self, router: usize, worker: usize) -> bool {
+        self.routers[router].0.release(worker)
+    }
+
+    /// Records the end of a task, and answers like [`Machines::next_task`].
+    pub fn finish_task(&mut self, id: usize, task: u32, succeeded: bool) -> i32 {
+        self.schedules[id].finish(task, succeeded);
+        self.next_task(id)
+    }
+
+    /// `NONE`, `OVER`, or twice the task to start, plus one if another can start as well.
+    pub fn next_task(&mut self, id: usize) -> i32 {
         let schedule = &mut self.schedules[id];
         match schedule.admit() {
             Some(task) => task as i32 * 2 + i32::from(schedule.can_admit()),

@@ -8,6 +8,7 @@
 
 mod bridge;
 mod driver;
+mod entry;
 mod exports;
 mod machines;
 mod scope;
