@@ -40,6 +40,32 @@ test("calls run in order, and closing waits for them and refuses later ones", as
   assert.deepEqual(read, written);
 });
 
+test("calls that wait together end as they would one by one", async (t) => {
+  const outcomesOf = async (schedule) => {
+    const { store, save } = open(t);
+    const calls = Array.from({ length: 300 }, (_, n) => [
+      () => save({ key: `k${n}`, content: n }),
+      // Now and then, a batch that is refused after its first record went in.
+      () => save({ key: `extra${n}`, content: n }, { key: `k${n}`, content: n % 50 ? n : "other" }),
+      () => store.get({ keys: [`k${n}`, `extra${n}`, `k${n + 1}`] }),
+    ]).flat();
+    const outcomeOf = (call) =>
+      call().then(
+        (items) => items.map(({ key }) => key).sort(),
+        (error) => error.code,
+      );
+    return schedule(calls.map((call) => () => outcomeOf(call)));
+  };
+  const together = await outcomesOf((calls) => Promise.all(calls.map((call) => call())));
+  const inTurn = await outcomesOf(async (calls) => {
+    const outcomes = [];
+    for (const call of calls) outcomes.push(await call());
+    return outcomes;
+  });
+  assert.deepEqual(together.slice(150, 153), [["k50"], "INVALID_INPUT", ["k50"]]);
+  assert.deepEqual(together, inTurn);
+});
+
 test("a batch may exceed SQLite's limit on parameters", async (t) => {
   const { store } = open(t);
   const memories = Array.from({ length: 33_000 }, (_, content) => ({ content }));

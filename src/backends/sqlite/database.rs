@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 use std::sync::mpsc;
 
+use rusqlite::Connection;
 use tokio::sync::{oneshot, watch};
 
 use super::failure::Outcome;
+use super::group::{self, Member};
 use crate::backends::Io;
 use crate::error::{Error, Result};
 use crate::log;
@@ -13,7 +15,16 @@ use crate::log;
 /// Room for reading JSON that nests as deeply as the core allows.
 const STACK_BYTES: usize = 8 << 20;
 
-type Job<S> = Box<dyn FnOnce(&mut S) + Send>;
+enum Job<S> {
+    Alone(Box<dyn FnOnce(&mut S) + Send>),
+    Grouped(Box<dyn Member>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Write,
+}
 
 /// `S` is the connection, with whatever a store keeps beside it.
 pub struct Database<S> {
@@ -29,13 +40,12 @@ pub struct Session<S> {
     jobs: mpsc::Sender<Job<S>>,
 }
 
-impl<S: Send + 'static> Database<S> {
-    pub fn start(io: Io, mut state: S) -> Result<Self> {
+impl<S: AsMut<Connection> + Send + 'static> Database<S> {
+    pub fn start(io: Io, state: S) -> Result<Self> {
         let (jobs, queue) = mpsc::channel::<Job<S>>();
         let (alive, running) = watch::channel(());
         let serve = move || {
-            queue.into_iter().for_each(|job| job(&mut state));
-            drop(state);
+            serve(&queue, state);
             drop(alive);
         };
         let thread = std::thread::Builder::new().name("ditto-sqlite".into());
@@ -58,6 +68,30 @@ impl<S: Send + 'static> Database<S> {
     }
 }
 
+fn serve<S: AsMut<Connection>>(queue: &mpsc::Receiver<Job<S>>, mut state: S) {
+    let mut next = None;
+    while let Some(job) = next.take().or_else(|| queue.recv().ok()) {
+        let mut members = match job {
+            Job::Grouped(first) => vec![first],
+            Job::Alone(work) => {
+                work(&mut state);
+                continue;
+            }
+        };
+        // Only a write is joined, so that a read never waits for a lock on behalf of a later call.
+        while members[0].writes() && members.len() < group::MAX_MEMBERS {
+            match queue.try_recv().ok() {
+                Some(Job::Grouped(member)) => members.push(member),
+                other => {
+                    next = other;
+                    break;
+                }
+            }
+        }
+        group::run(state.as_mut(), members);
+    }
+}
+
 impl<S> Session<S> {
     pub fn io(&self) -> &Io {
         &self.io
@@ -69,18 +103,70 @@ impl<S> Session<S> {
         operation: &'static str,
         work: impl FnOnce(&mut S) -> Outcome<T> + Send + 'static,
     ) -> Result<T> {
-        let (reply, mut outcome) = oneshot::channel();
+        let job = |reply: Reply<T>| Job::Alone(Box::new(move |state| reply.send(work(state))));
+        self.submit(operation, job).await
+    }
+
+    /// Like [`Session::run`], in a transaction that the operations next to it in the queue may share.
+    pub async fn transact<T: Send + 'static>(
+        &self,
+        operation: &'static str,
+        access: Access,
+        work: impl Fn(&Connection) -> Outcome<T> + Send + 'static,
+    ) -> Result<T> {
+        let job = |reply| Job::Grouped(Box::new(Grouped { access, work, result: None, reply }));
+        self.submit(operation, job).await
+    }
+
+    async fn submit<T>(
+        &self,
+        operation: &'static str,
+        job: impl FnOnce(Reply<T>) -> Job<S>,
+    ) -> Result<T> {
+        let (sender, mut outcome) = oneshot::channel();
         let (ticket, ended) = self.io.expect_work();
-        // If the thread is gone, the job is dropped with `reply`, which is noticed below.
-        let _undelivered = self.jobs.send(Box::new(move |state| {
-            let _unwanted = reply.send(work(state));
-            drop(ticket);
-        }));
+        // If the thread is gone, the job is dropped with its reply, which is noticed below.
+        drop(self.jobs.send(job(Reply { sender, _ticket: ticket })));
         let answer = async {
             ended.await?;
             let panicked = |_| Error::new("Internal Ditto error: SQLite's thread panicked");
             Ok(outcome.try_recv().map_err(panicked)??)
         };
         log::backend_call("sqlite", operation, answer).await
+    }
+}
+
+struct Reply<T> {
+    sender: oneshot::Sender<Outcome<T>>,
+    /// Wakes the caller when it is dropped.
+    _ticket: Box<dyn Send>,
+}
+
+impl<T> Reply<T> {
+    fn send(self, outcome: Outcome<T>) {
+        let _unwanted = self.sender.send(outcome);
+    }
+}
+
+struct Grouped<F, T> {
+    access: Access,
+    work: F,
+    result: Option<T>,
+    reply: Reply<T>,
+}
+
+impl<T: Send, F: Fn(&Connection) -> Outcome<T> + Send> Member for Grouped<F, T> {
+    fn writes(&self) -> bool {
+        self.access == Access::Write
+    }
+
+    fn attempt(&mut self, connection: &Connection) -> Outcome<()> {
+        self.result = Some((self.work)(connection)?);
+        Ok(())
+    }
+
+    fn answer(self: Box<Self>, committed: Outcome<()>) {
+        let Self { result, reply, .. } = *self;
+        reply.send(committed.map(|()| result.expect("a commit follows an attempt")));
     }
 }

@@ -1,7 +1,8 @@
-//! Stores in a SQLite file. `file` and `database` serve any such store.
+//! Stores in a SQLite file. `file`, `database` and `group` serve any such store.
 
 mod database;
 mod failure;
 mod file;
+mod group;
 pub mod memory;
 pub mod runs;

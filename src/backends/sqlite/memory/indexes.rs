@@ -52,7 +52,7 @@ pub fn read_current<T>(
 }
 
 /// A transaction that only reads, and so waits for no writer.
-pub fn snapshot(connection: &mut Connection) -> Outcome<Transaction<'_>> {
+fn snapshot(connection: &mut Connection) -> Outcome<Transaction<'_>> {
     Ok(connection.transaction_with_behavior(TransactionBehavior::Deferred)?)
 }
 

@@ -35,6 +35,12 @@ struct State {
     vectors: VectorCache,
 }
 
+impl AsMut<Connection> for State {
+    fn as_mut(&mut self) -> &mut Connection {
+        &mut self.connection
+    }
+}
+
 impl State {
     fn open(path: &str, embedding_model: String) -> Outcome<Self> {
         let connection = file::open(path, &SCHEMA)?;

@@ -1,4 +1,6 @@
 //! The `memories` table: reading records by id or key, and changing them a whole batch at a time.
+//!
+//! Each function expects to be within a transaction.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -50,12 +52,11 @@ impl Record {
 }
 
 /// By ascending id.
-pub fn get(connection: &mut Connection, ids: &[String], keys: &[String]) -> Outcome<Vec<Record>> {
-    let snapshot = super::indexes::snapshot(connection)?;
+pub fn get(connection: &Connection, ids: &[String], keys: &[String]) -> Outcome<Vec<Record>> {
     let mut found = BTreeMap::new();
     for (column, names) in [("id", ids), ("memory_key", keys)] {
         for name in names {
-            found.extend(find(&snapshot, column, name)?.map(|record| (record.id.clone(), record)));
+            found.extend(find(connection, column, name)?.map(|record| (record.id.clone(), record)));
         }
     }
     Ok(found.into_values().collect())
@@ -67,13 +68,12 @@ fn find(connection: &Connection, column: &str, name: &str) -> Outcome<Option<Rec
 }
 
 /// For each draft, the record that was already stored under its key; `None` if it was inserted.
-pub fn write(connection: &mut Connection, drafts: &[Record]) -> Outcome<Vec<Option<Record>>> {
-    let transaction = connection.transaction()?;
+pub fn write(connection: &Connection, drafts: &[Record]) -> Outcome<Vec<Option<Record>>> {
     let mut keys = HashSet::new();
-    let mut insert_unless_stored = |Record { id, key, content, metadata }: &Record| {
+    let insert_unless_stored = |Record { id, key, content, metadata }: &Record| {
         if let Some(key) = key {
             let is_repeated = !keys.insert(key.clone());
-            if let Some(stored) = find(&transaction, "memory_key", key)? {
+            if let Some(stored) = find(connection, "memory_key", key)? {
                 return if stored.content != *content || stored.metadata != *metadata {
                     Err(invalid("Memory key conflicts with existing content"))
                 } else if is_repeated {
@@ -85,19 +85,16 @@ pub fn write(connection: &mut Connection, drafts: &[Record]) -> Outcome<Vec<Opti
         }
         check_size([Some(content), metadata.as_ref()])?;
         let sql = "INSERT INTO memories (id, memory_key, content, metadata) VALUES (?, ?, ?, ?)";
-        transaction.prepare_cached(sql)?.execute((id, key, content, metadata))?;
+        connection.prepare_cached(sql)?.execute((id, key, content, metadata))?;
         Ok(None)
     };
-    let stored = drafts.iter().map(&mut insert_unless_stored).collect::<Outcome<_>>()?;
-    transaction.commit()?;
-    Ok(stored)
+    drafts.iter().map(insert_unless_stored).collect()
 }
 
 /// The records as they were before.
-pub fn update(connection: &mut Connection, changes: &[Change]) -> Outcome<Vec<Record>> {
-    let transaction = connection.transaction()?;
+pub fn update(connection: &Connection, changes: &[Change]) -> Outcome<Vec<Record>> {
     let apply = |change: &Change| {
-        let stored = find(&transaction, "id", &change.id)?
+        let stored = find(connection, "id", &change.id)?
             .ok_or_else(|| refusal("NOT_FOUND", "Update target does not exist"))?;
         // An unreadable record must fail the batch now, and not once it is committed.
         stored.to_value()?;
@@ -105,25 +102,21 @@ pub fn update(connection: &mut Connection, changes: &[Change]) -> Outcome<Vec<Re
         let metadata = change.metadata.as_ref().unwrap_or(&stored.metadata);
         check_size([Some(content), metadata.as_ref()])?;
         let sql = "UPDATE memories SET content = ?, metadata = ? WHERE id = ?";
-        transaction.prepare_cached(sql)?.execute((content, metadata, &change.id))?;
+        connection.prepare_cached(sql)?.execute((content, metadata, &change.id))?;
         Ok(stored)
     };
-    let before = changes.iter().map(apply).collect::<Outcome<_>>()?;
-    transaction.commit()?;
-    Ok(before)
+    changes.iter().map(apply).collect()
 }
 
 /// The ids that existed, in ascending order.
-pub fn delete(connection: &mut Connection, mut ids: Vec<String>) -> Outcome<Vec<String>> {
-    ids.sort_unstable();
-    let transaction = connection.transaction()?;
+pub fn delete(connection: &Connection, ids: &[String]) -> Outcome<Vec<String>> {
     let mut deleted = Vec::new();
     for id in ids {
-        if transaction.prepare_cached("DELETE FROM memories WHERE id = ?")?.execute([&id])? > 0 {
-            deleted.push(id);
+        if connection.prepare_cached("DELETE FROM memories WHERE id = ?")?.execute([id])? > 0 {
+            deleted.push(id.clone());
         }
     }
-    transaction.commit()?;
+    deleted.sort_unstable();
     Ok(deleted)
 }
 

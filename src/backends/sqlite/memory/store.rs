@@ -2,6 +2,8 @@
 //!
 //! It may be called without a MEMORY Worker in front, so it assumes nothing of a request.
 
+use rusqlite::Connection;
+
 use super::embedding::Embedding;
 use super::filter::Filter;
 use super::intake::Intake;
@@ -11,7 +13,7 @@ use super::records::{self, Change, Record};
 use super::terms::Folded;
 use super::{State, invalid};
 use crate::backends::Io;
-use crate::backends::sqlite::database::Database;
+use crate::backends::sqlite::database::{Access, Database};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
 use crate::id;
@@ -46,8 +48,8 @@ impl Store {
         let [ids, keys] = input.fields(["ids", "keys"])?;
         let mut intake = Intake::default();
         let (ids, keys) = (intake.names(&ids)?, intake.names(&keys)?);
-        let get = move |it: &mut State| records::get(&mut it.connection, &ids, &keys);
-        items(&self.database.session()?.run("get", get).await?)
+        let get = move |it: &Connection| records::get(it, &ids, &keys);
+        items(&self.database.session()?.transact("get", Access::Read, get).await?)
     }
 
     pub async fn query(&self, input: Value) -> Result<Value> {
@@ -128,8 +130,8 @@ impl Store {
             });
             written.push(draft.spread(&object! { "id" => id })?);
         }
-        let write = move |it: &mut State| records::write(&mut it.connection, &drafts);
-        let stored = self.database.session()?.run("write", write).await?;
+        let write = move |it: &Connection| records::write(it, &drafts);
+        let stored = self.database.session()?.transact("write", Access::Write, write).await?;
         let answer =
             |(stored, written): (Option<Record>, _)| stored.map_or(Ok(written), |it| it.to_value());
         Ok(stored.into_iter().zip(written).map(answer).collect::<Outcome<_>>()?)
@@ -146,8 +148,8 @@ impl Store {
                 metadata: has_metadata.then(|| intake.json(metadata)).transpose()?,
             });
         }
-        let update = move |it: &mut State| records::update(&mut it.connection, &changes);
-        let before = self.database.session()?.run("update", update).await?;
+        let update = move |it: &Connection| records::update(it, &changes);
+        let before = self.database.session()?.transact("update", Access::Write, update).await?;
         before
             .iter()
             .zip(&entries)
@@ -157,8 +159,8 @@ impl Store {
 
     pub async fn delete(&self, input: Value) -> Result<Value> {
         let ids = Intake::default().names(&input.get("ids")?)?;
-        let delete = move |it: &mut State| records::delete(&mut it.connection, ids);
-        let deleted = self.database.session()?.run("delete", delete).await?;
+        let delete = move |it: &Connection| records::delete(it, &ids);
+        let deleted = self.database.session()?.transact("delete", Access::Write, delete).await?;
         Ok(object! { "deleted" => Value::from_iter(deleted.iter().map(|id| Text::from_utf8(id))) })
     }
 }

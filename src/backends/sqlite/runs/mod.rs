@@ -50,6 +50,12 @@ enum Survives {
     PowerCut,
 }
 
+impl AsMut<Connection> for State {
+    fn as_mut(&mut self) -> &mut Connection {
+        &mut self.connection
+    }
+}
+
 impl State {
     fn open(path: &str) -> Outcome<Self> {
         let connection = file::open(path, &SCHEMA)?;
