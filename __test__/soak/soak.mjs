@@ -81,7 +81,8 @@ const show = (fields) =>
   );
 
 const atStart = readGauges(new AbortController().signal);
-const { sharedSignal, stop } = await startWorkload({ ...setting, runs }, report);
+let workload = await startWorkload({ ...setting, runs }, report);
+const { sharedSignal } = workload;
 const readings = [];
 const upheavals = [restartRedis, visitThread].map(async (upheaval) => {
   while (readings.length < READINGS) await upheaval();
@@ -91,7 +92,9 @@ while (readings.length < READINGS) {
   readings.push(readGauges(sharedSignal));
   show({ second: Math.round(process.uptime()), ...counts, ...readings.at(-1) });
 }
-await Promise.all([stop(), ...upheavals]);
+await Promise.all([workload.stop(), ...upheavals]);
+// A closed backend keeps its native half for as long as it can be called.
+workload = undefined;
 
 const acknowledged = readFileSync(ledger, "utf8").trimEnd().split("\n");
 const lost = await findLost(setting, acknowledged);
