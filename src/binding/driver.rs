@@ -43,49 +43,30 @@ pub fn call_export(bridge: &Rc<Bridge>, scope: i64, task: i64, export: usize, of
 }
 
 /// Calls a function that `scope` handed out.
-pub fn call_function(
-    bridge: &Bridge,
-    scope: i64,
-    task: i64,
-    function: usize,
-    offset: u32,
-) -> Result<i32, &'static str> {
-    let scope = retained(bridge, scope)?;
+pub fn call_function(scope: &Scope, task: i64, function: usize, offset: u32) -> i32 {
     let function = scope.functions.borrow()[function].clone();
-    Ok(call(&scope, task, &function, offset))
+    call(scope, task, &function, offset)
 }
 
 /// Gives a task the outcome of one of its waits, and polls it.
-pub fn settle(
-    bridge: &Bridge,
-    scope: i64,
-    task: i64,
-    wait: u32,
-    status: i32,
-    offset: u32,
-) -> Result<i32, &'static str> {
-    let scope = retained(bridge, scope)?;
-    Ok(cross(&scope, offset, || {
+pub fn settle(scope: &Scope, task: i64, wait: u32, status: i32, offset: u32) -> i32 {
+    cross(scope, offset, || {
         scope.settle(wait, scope.read_outcome(status));
         let suspended = scope.tasks.borrow_mut().remove(&task);
-        suspended.map_or(Poll::Pending, |future| poll(&scope, task, future))
-    }))
+        suspended.map_or(Poll::Pending, |future| poll(scope, task, future))
+    })
 }
 
-/// Ends a scope, dropping any task that still waits. Tells whether there was one to end.
-pub fn release(bridge: &Bridge, scope: i64) -> bool {
+/// Ends a scope, dropping any task that still waits.
+pub fn release(bridge: &Bridge, scope: i64) {
     let released = bridge.scopes.borrow_mut().remove(&scope);
-    released.inspect(|scope| scope.close()).is_some()
+    released.inspect(|scope| scope.close());
 }
 
 /// Says which span of the log the crossings from now on belong to.
 #[napi(catch_unwind)]
 fn enter_span(span: i64) {
     crate::log::enter(span);
-}
-
-fn retained(bridge: &Bridge, scope: i64) -> Result<Rc<Scope>, &'static str> {
-    bridge.scopes.borrow().get(&scope).cloned().ok_or("The call that made this function has ended")
 }
 
 fn call(scope: &Scope, task: i64, function: &Function, offset: u32) -> i32 {

@@ -50,12 +50,19 @@ fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
     let [operation, first, second, third, fourth] = bridge.with_registers(|it| *it);
     let (scope, task, offset) = (first as i64, second as i64, fourth as u32);
     let machines = || bridge.machines.borrow_mut();
+    let retained = || {
+        let found = bridge.scopes.borrow().get(&scope).cloned();
+        found.ok_or("The call that made this function has ended")
+    };
     Ok(match operation as u32 {
         0 => driver::call_export(bridge, scope, task, third as usize, offset),
-        1 => driver::call_function(bridge, scope, task, third as usize, offset)?,
-        2 => driver::settle(bridge, scope, task, third as u32, driver::RETURNED, offset)?,
-        3 => driver::settle(bridge, scope, task, third as u32, driver::THREW, offset)?,
-        4 => driver::release(bridge, scope).into(),
+        1 => driver::call_function(&*retained()?, task, third as usize, offset),
+        2 => driver::settle(&*retained()?, task, third as u32, driver::RETURNED, offset),
+        3 => driver::settle(&*retained()?, task, third as u32, driver::THREW, offset),
+        4 => {
+            driver::release(bridge, scope);
+            0
+        }
         5 => machines().take_slot(first as usize, second as usize, third as i32),
         6 => machines().release_slot(first as usize, second as usize).into(),
         7 => machines().next_task(first as usize),
