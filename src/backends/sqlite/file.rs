@@ -5,7 +5,7 @@
 use std::thread::sleep;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
 use super::failure::{Failure, Outcome};
 
@@ -38,6 +38,11 @@ pub fn open(path: &str, schema: &Schema) -> Outcome<Connection> {
         schema.migrate(&mut connection)?;
     }
     Ok(connection)
+}
+
+/// A transaction that only reads, and so waits for no writer.
+pub fn snapshot(connection: &mut Connection) -> Outcome<Transaction<'_>> {
+    Ok(connection.transaction_with_behavior(TransactionBehavior::Deferred)?)
 }
 
 fn wait_while_busy(polls: i32) -> bool {

@@ -1,8 +1,9 @@
 //! Operations that share one transaction, so that many wait for the disk once.
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::Connection;
 
 use super::failure::Outcome;
+use super::file::snapshot;
 
 /// Bounds how long the first member waits for the last.
 pub const MAX_MEMBERS: usize = 64;
@@ -31,9 +32,7 @@ pub fn run(connection: &mut Connection, mut members: Vec<Box<dyn Member>>) {
 
 fn transact(connection: &mut Connection, members: &mut [Box<dyn Member>]) -> Outcome<()> {
     let writes = members.iter().any(|member| member.writes());
-    let behavior =
-        if writes { TransactionBehavior::Immediate } else { TransactionBehavior::Deferred };
-    let transaction = connection.transaction_with_behavior(behavior)?;
+    let transaction = if writes { connection.transaction()? } else { snapshot(connection)? };
     members.iter_mut().try_for_each(|member| member.attempt(&transaction))?;
     Ok(transaction.commit()?)
 }

@@ -4,11 +4,11 @@
 //! index that is never used costs nothing.
 
 use rusqlite::types::Value as Sql;
-use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
+use rusqlite::{Connection, Row};
 
 use super::terms::{Folded, text_of};
 use crate::backends::sqlite::failure::Outcome;
-use crate::backends::sqlite::file::BUSY_POLL;
+use crate::backends::sqlite::file::{BUSY_POLL, snapshot};
 use crate::value::{Value, json};
 
 /// Documents indexed under one hold of the write lock.
@@ -49,11 +49,6 @@ pub fn read_current<T>(
         // Lets a waiting writer in.
         std::thread::sleep(BUSY_POLL * 2);
     }
-}
-
-/// A transaction that only reads, and so waits for no writer.
-fn snapshot(connection: &mut Connection) -> Outcome<Transaction<'_>> {
-    Ok(connection.transaction_with_behavior(TransactionBehavior::Deferred)?)
 }
 
 fn is_behind(connection: &Connection, needs: Needs) -> Outcome<bool> {

@@ -18,7 +18,7 @@ mod writer;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::Connection;
 
 use self::holder::Holder;
 pub use self::recording::{Beginning, Recording};
@@ -69,7 +69,7 @@ impl State {
     /// Reads at one moment, at which no run has a dead holder.
     fn read<T>(&mut self, work: impl FnOnce(&Connection) -> Outcome<T>) -> Outcome<T> {
         self.holder.free_orphans(&self.connection)?;
-        work(&*self.connection.transaction_with_behavior(TransactionBehavior::Deferred)?)
+        work(&*file::snapshot(&mut self.connection)?)
     }
 
     fn write<T>(
