@@ -10,8 +10,11 @@ import type { ContextSelection, ContextSelectPurpose } from "./contracts.js";
 import { frozenCopy } from "./frozen-copy.js";
 import type { StoredContext } from "./services.js";
 
-/** A run of items that are frozen already, or one item that the core made. */
-type Piece = [from: Context | ContextItem[], start: number, count: number] | ContextItem;
+/**
+ * Three values for each piece: a run of items that are frozen already, as their Context or list,
+ * their start and their count; or one item that the core made, and no numbers.
+ */
+type Pieces = unknown[];
 
 /** The number of a Context, then the position and the number of each item that needs one. */
 type Numbers = [context: number, ...items: number[]];
@@ -44,15 +47,17 @@ export const shelf = {
   register,
 
   /** A Context without `numbers` holds something that can change, and is never recognised. */
-  assemble(length: number, pieces: Piece[], numbers: Numbers | undefined): Context {
+  assemble(length: number, pieces: Pieces, numbers: Numbers | undefined): Context {
     const items = new Array<ContextItem>(length);
     let filled = 0;
-    for (const piece of pieces) {
-      if (!Array.isArray(piece)) {
-        items[filled++] = deepFreeze(immutables.reserve(piece));
+    for (let piece = 0; piece < pieces.length; piece += 3) {
+      const start = pieces[piece + 1] as number | undefined;
+      if (start === undefined) {
+        items[filled++] = deepFreeze(immutables.reserve(pieces[piece] as ContextItem));
         continue;
       }
-      const [from, start, count] = piece;
+      const from = pieces[piece] as Context | ContextItem[];
+      const count = pieces[piece + 2] as number;
       const list = Array.isArray(from) ? from : from.items;
       if (count * 16 < list.length) {
         for (let at = start; at < start + count; at++) items[filled++] = list[at] as ContextItem;

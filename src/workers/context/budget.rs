@@ -19,6 +19,12 @@ pub struct Cost {
     pub tokens: u128,
 }
 
+impl Cost {
+    fn of_one(tokens: u64) -> Self {
+        Self { items: 1, tokens: tokens.into() }
+    }
+}
+
 impl std::ops::Add for Cost {
     type Output = Self;
 
@@ -61,6 +67,11 @@ impl<'a> Budget<'a> {
         cost.items <= self.items && self.tokens.is_none_or(|tokens| cost.tokens <= tokens as u128)
     }
 
+    /// How many single items can be tried before nothing more fits. Only tokens can pass one over.
+    pub fn most_singles_tried(&self) -> usize {
+        if self.tokens.is_some() { usize::MAX } else { self.items }
+    }
+
     /// Whether the host can see which items are estimated.
     pub fn has_estimator(&self) -> bool {
         self.estimator.is_some()
@@ -68,12 +79,11 @@ impl<'a> Budget<'a> {
 
     /// The cost of each item. The estimator's calls start together, and the first to fail ends it.
     pub async fn costs(&self, items: &[Item<'_>]) -> Result<Vec<Cost>> {
-        let cost = |tokens: u64| Cost { items: 1, tokens: tokens.into() };
-        let mut costs: Vec<_> = items.iter().map(|item| cost(default_tokens(item.bytes))).collect();
+        let mut costs: Vec<_> = items.iter().map(default_cost).collect();
         let Some(estimator) = &self.estimator else { return Ok(costs) };
         let estimates = items.iter().zip(&mut costs).map(async |(item, place)| -> Result<()> {
             let answer = ask(estimator, item.value()?.get("content")?, self.execution).await?;
-            *place = answer.map_or(*place, cost);
+            *place = answer.map_or(*place, Cost::of_one);
             Ok(())
         });
         estimates.collect::<FuturesUnordered<_>>().try_collect::<()>().await?;
@@ -81,12 +91,20 @@ impl<'a> Budget<'a> {
     }
 
     pub async fn total(&self, items: &[Item<'_>]) -> Result<Cost> {
-        Ok(sum(&self.costs(items).await?))
+        Ok(match self.estimator {
+            Some(_) => sum(self.costs(items).await?),
+            None if self.tokens.is_some() => sum(items.iter().map(default_cost)),
+            None => Cost { items: items.len(), tokens: 0 },
+        })
     }
 }
 
-pub fn sum(costs: &[Cost]) -> Cost {
-    costs.iter().fold(Cost::default(), |sum, &cost| sum + cost)
+fn sum(costs: impl IntoIterator<Item = Cost>) -> Cost {
+    costs.into_iter().fold(Cost::default(), |sum, cost| sum + cost)
+}
+
+fn default_cost(item: &Item) -> Cost {
+    Cost::of_one(default_tokens(item.bytes))
 }
 
 /// The tokens in any content, by the injected estimator if there is one.

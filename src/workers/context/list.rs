@@ -146,11 +146,14 @@ impl Deref for Item<'_> {
 
 /// Has JavaScript build a frozen Context of valid items with distinct ids, and keeps its twin.
 pub fn hand_out(shelf: &Shelf, items: &[Item]) -> Result<Value> {
-    let piece = |run: &[Item]| match run[0].made() {
-        Some(made) => made.clone(),
-        None => array![&run[0].list.copies, run[0].index, run.len()],
-    };
+    let mut pieces = Vec::new();
+    for run in items.chunk_by(Item::runs_into) {
+        pieces.extend(match run[0].made() {
+            Some(made) => [made.clone(), Value::Undefined, Value::Undefined],
+            None => [run[0].list.copies.clone(), run[0].index.into(), run.len().into()],
+        });
+    }
     let numbers = (items.iter().all(|item| item.is_plain))
         .then(|| twins::keep(items.iter().map(|item| item.facts().clone()).collect()));
-    shelf.assemble(items.len(), items.chunk_by(Item::runs_into).map(piece).collect(), numbers)
+    shelf.assemble(items.len(), pieces, numbers)
 }

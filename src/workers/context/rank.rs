@@ -25,9 +25,21 @@ impl Purpose {
 
 /// The items that are eligible for `purpose`, best first. `query` is a snapshot or `undefined`.
 pub fn rank<'a>(list: &'a List, purpose: Purpose, query: &Value) -> Result<Vec<Item<'a>>> {
+    rank_among(list, purpose, query, |_| true, usize::MAX)
+}
+
+/// Like [`rank`], for the items that `competes` accepts. Of those that are in no group, only the
+/// best `most_singles` are given, which spares sorting the rest.
+pub fn rank_among<'a>(
+    list: &'a List,
+    purpose: Purpose,
+    query: &Value,
+    competes: impl Fn(&Item) -> bool,
+    most_singles: usize,
+) -> Result<Vec<Item<'a>>> {
     let query = query.defined().map(text_content).transpose()?.and_then(|text| Query::new(&text));
-    let mut scored = Vec::with_capacity(list.len());
-    for item in list.iter() {
+    let (mut places, mut grouped) = (Vec::with_capacity(list.len()), Vec::new());
+    for item in list.iter().filter(competes) {
         let Facts { metadata, document, .. } = &*item;
         let base = match purpose {
             Purpose::Infer => f64::from(metadata.is_protected) * 1_000_000.0,
@@ -37,10 +49,22 @@ pub fn rank<'a>(list: &'a List, purpose: Purpose, query: &Value) -> Result<Vec<I
         let overlap = query.as_ref().map_or(0.0, |query| query.overlap(document));
         let recency = item.index as f64 / list.len() as f64;
         let score = base + metadata.priority + metadata.relevance + overlap * 1000.0 + recency;
-        scored.push((sortable(score), item.index));
+        let kind = if metadata.call_id.is_some() { &mut grouped } else { &mut places };
+        kind.push(place(score, item.index));
     }
-    scored.sort_by(|(left, _), (right, _)| right.cmp(left));
-    Ok(scored.into_iter().map(|(_, index)| list.item(index)).collect())
+    if places.len() > most_singles {
+        places.select_nth_unstable(most_singles);
+        places.truncate(most_singles);
+    }
+    places.append(&mut grouped);
+    places.sort_unstable();
+    Ok(places.into_iter().map(|place| list.item(place as usize)).collect())
+}
+
+/// Sorts by falling score and then by index, which is in its low bits. One number compares quicker
+/// than a pair.
+fn place(score: f64, index: usize) -> i128 {
+    i128::from(!sortable(score)) << 64 | index as i128
 }
 
 /// An integer that sorts as `score` does. NaN, which opposite infinite boosts give, is the lowest.

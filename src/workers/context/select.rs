@@ -6,7 +6,7 @@ use super::execution::Execution;
 use super::groups::{Groups, Returned, any_member, check_unchanged, check_whole, is_protected};
 use super::list::{Item, List, hand_out};
 use super::policy::Policy;
-use super::rank::{Purpose, rank};
+use super::rank::{Purpose, rank_among};
 use super::shelf::Shelf;
 use super::validate::{self, Path, optional};
 use crate::error::Result;
@@ -28,19 +28,16 @@ pub async fn select(input: &Value, context: &List, execution: &Execution) -> Res
     let is_required = |item: &Item| purpose == Purpose::Infer && in_protected_group(item);
     let required: Vec<_> = context.iter().filter(is_required).collect();
     let answer;
-    let mut ranking;
-    if let Some(injected) = injected {
+    let ranking = if let Some(injected) = injected {
         answer = injected.rank(input, context, execution).await?;
-        ranking = check_ranking(&answer, context, &required, policy)?;
+        check_ranking(&answer, context, &required, policy)?
     } else {
-        ranking = rank(context, purpose, &query)?;
-        if purpose == Purpose::Memory {
-            let is_withheld = any_member(context, |facts| facts.metadata.is_private);
-            ranking.retain(|item| !is_withheld(item));
-        } else if !required.is_empty() {
-            ranking.retain(|item| !is_required(item));
-        }
-    }
+        let is_withheld =
+            (purpose == Purpose::Memory).then(|| any_member(context, |it| it.metadata.is_private));
+        let competes =
+            |item: &Item| !is_withheld.as_ref().map_or_else(|| is_required(item), |it| it(item));
+        rank_among(context, purpose, &query, competes, budget.most_singles_tried())?
+    };
     required.iter().try_for_each(|item| item.check_inline(policy))?;
 
     let candidates = Groups::of(required.into_iter().chain(ranking));

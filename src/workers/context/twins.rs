@@ -6,7 +6,7 @@
 //! never reused.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use hashlink::LinkedHashMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -19,17 +19,27 @@ const MAX_WEIGHT: usize = 64 << 20;
 thread_local! {
     // An environment lives on one thread, and facts hold nothing of its own.
     static TWINS: RefCell<Twins> = RefCell::default();
+    /// Apart from the twins, since dropping one of those is what removes an item.
+    static ITEMS: RefCell<Items> = RefCell::default();
 }
 
 /// The facts of a Context's items, in order. Successive Contexts share most of them.
 pub type Twin = Rc<[Rc<Facts>]>;
 
-/// An item's standing in the cache.
+/// An item's number and weight, once a twin had it. It is known for as long as its facts live.
 #[derive(Default)]
-pub struct Registration {
-    number: Cell<i64>,
-    /// How many cached twins have the item. Its number is known for as long as any does.
-    twins: Cell<u32>,
+pub struct Registration(Cell<Option<(i64, usize)>>);
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        let Some((number, weight)) = self.0.get() else { return };
+        // A thread that ends may drop the table before the twins.
+        let _gone = ITEMS.try_with(|items| {
+            let items = &mut *items.borrow_mut();
+            items.facts.remove(&number);
+            items.weight -= weight;
+        });
+    }
 }
 
 /// What JavaScript is to remember of a Context that was just cached.
@@ -44,59 +54,61 @@ pub fn context(number: i64) -> Option<Twin> {
 }
 
 pub fn item(number: i64) -> Option<Rc<Facts>> {
-    TWINS.with_borrow(|twins| twins.items.get(&number).cloned())
+    ITEMS.with_borrow(|items| items.facts.get(&number)?.upgrade())
 }
 
 /// Caches the twin of a valid Context of plain data.
 pub fn keep(twin: Twin) -> Numbers {
-    TWINS.with_borrow_mut(|twins| twins.keep(twin))
+    let items = ITEMS.with_borrow_mut(|items| items.register(&twin));
+    Numbers { context: TWINS.with_borrow_mut(|twins| twins.keep(twin)), items }
+}
+
+#[derive(Default)]
+struct Items {
+    facts: FxHashMap<i64, Weak<Facts>>,
+    weight: usize,
+    last_number: i64,
+}
+
+impl Items {
+    fn register(&mut self, twin: &Twin) -> Vec<[i64; 2]> {
+        let mut numbered = Vec::new();
+        for (position, facts) in (0..).zip(twin.iter()) {
+            if facts.registration.0.get().is_none() {
+                self.last_number -= 1;
+                self.weight += facts.weight();
+                self.facts.insert(self.last_number, Rc::downgrade(facts));
+                facts.registration.0.set(Some((self.last_number, facts.weight())));
+                numbered.push([position, self.last_number]);
+            }
+        }
+        numbered
+    }
 }
 
 #[derive(Default)]
 struct Twins {
     contexts: LinkedHashMap<i64, Twin, FxBuildHasher>,
-    items: FxHashMap<i64, Rc<Facts>>,
+    /// Without that of the items.
     weight: usize,
     last_number: i64,
 }
 
 impl Twins {
-    fn keep(&mut self, twin: Twin) -> Numbers {
-        let mut items = Vec::new();
-        for (position, facts) in (0..).zip(twin.iter()) {
-            let Registration { number, twins } = &facts.registration;
-            if twins.replace(twins.get() + 1) == 0 {
-                self.weight += facts.weight();
-                number.set(-self.next_number());
-                items.push([position, number.get()]);
-                self.items.insert(number.get(), facts.clone());
-            }
-        }
-        let context = self.next_number();
+    fn keep(&mut self, twin: Twin) -> i64 {
+        self.last_number += 1;
         self.weight += size_of_val(&*twin);
-        self.contexts.insert(context, twin);
-        while (self.contexts.len() > MAX_TWINS || self.weight > MAX_WEIGHT)
+        self.contexts.insert(self.last_number, twin);
+        while (self.contexts.len() > MAX_TWINS || self.total_weight() > MAX_WEIGHT)
             && let Some((_, oldest)) = self.contexts.pop_front()
         {
-            self.forget(&oldest);
+            self.weight -= size_of_val(&*oldest);
         }
-        Numbers { context, items }
-    }
-
-    fn forget(&mut self, twin: &Twin) {
-        self.weight -= size_of_val(&**twin);
-        for facts in twin.iter() {
-            let Registration { number, twins } = &facts.registration;
-            if twins.replace(twins.get() - 1) == 1 {
-                self.items.remove(&number.get());
-                self.weight -= facts.weight();
-            }
-        }
-    }
-
-    fn next_number(&mut self) -> i64 {
-        self.last_number += 1;
         self.last_number
+    }
+
+    fn total_weight(&self) -> usize {
+        self.weight + ITEMS.with_borrow(|items| items.weight)
     }
 }
 
@@ -120,7 +132,7 @@ mod tests {
         assert!(context(first.context).is_none() && item(number).is_some());
         keep([].into());
         assert!(item(number).is_none());
-        assert_eq!(TWINS.with_borrow(|twins| twins.weight), 0);
+        assert_eq!(TWINS.with_borrow(Twins::total_weight), 0);
     }
 
     #[test]
