@@ -13,7 +13,7 @@ use crate::error::{Result, ensure};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::TaskId;
 use crate::value::{
-    Function, Handle, Host, HostKind, Object, Pending, Request, Signal, Text, Value,
+    Function, Handle, Host, HostKind, Object, Operand, Pending, Request, Signal, Text, Value,
 };
 
 /// A valid definition may loop for ever, and should not take the fuzzer's time.
@@ -133,21 +133,30 @@ impl Calls for EchoTasks<'_> {
 struct Outputs(RefCell<Object>);
 
 impl Host for Outputs {
-    fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value> {
-        let path: Vec<_> = arguments.iter().skip(1).filter_map(Value::as_text).collect();
-        let output = Value::from(self.0.borrow().get(&path[0]));
-        match request {
-            Request::HasOwn => Ok(output.is_defined().into()),
-            Request::OwnPath => output.own_path(&path[1..]),
+    fn ask(&self, request: Request, operands: &[Operand]) -> Result<Value> {
+        let output = |id| Value::from(self.0.borrow().get(id));
+        match (request, operands) {
+            (Request::HasOwn, [_, Operand::Keys([id])]) => Ok(output(id).is_defined().into()),
+            (Request::OwnPath, [_, Operand::Keys([id]), Operand::Path(path)]) => {
+                output(id).own_path(path)
+            }
             _ => unreachable!("outputs are only read"),
         }
     }
 
-    fn ask_and_wait(self: Rc<Self>, _: Request, _: &[Value]) -> Pending {
+    fn ask_into(&self, _: Request, _: &[Operand], _: &mut [Value]) -> Result<()> {
+        unreachable!("outputs are only read")
+    }
+
+    fn ask_and_wait(self: Rc<Self>, _: Request, _: &[Operand]) -> Pending {
         unreachable!("outputs are only read")
     }
 
     fn expect_work(self: Rc<Self>, _: &Signal) -> (Box<dyn Send>, Pending) {
+        unreachable!("outputs are only read")
+    }
+
+    fn soon(&self, _: Box<dyn FnOnce()>) -> Result<()> {
         unreachable!("outputs are only read")
     }
 

@@ -18,6 +18,8 @@ export const enum Operation {
   NextTask,
   /** Takes a schedule, a task, and 1 if that succeeded. */
   FinishTask,
+  /** Takes nothing. Does what the core has put off. */
+  CatchUp,
 }
 
 /** Both sides pass numbers in these. Whoever is called must read them before doing anything else. */

@@ -2,11 +2,11 @@
 
 import { builtin } from "../builtins.js";
 import { errorFields } from "../errors.js";
-import { clone } from "../values.js";
+import { clone, ownPath } from "../values.js";
 import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
 import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
-import { ended } from "./wake.js";
+import { catchUpSoon, ended } from "./wake.js";
 
 /** In the order of `Request` in `src/value/host.rs`. */
 const enum Request {
@@ -31,6 +31,7 @@ const enum Request {
   Length,
   ErrorFields,
   Ended,
+  Soon,
 }
 
 type Properties = Record<string, unknown>;
@@ -46,7 +47,7 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
       writeFields(target, operands, slots);
       break;
     case Request.Rows:
-      writeRows(...(operands as [unknown[], string[], string[], number]), slots);
+      writeRows(operands as RowsOperands, slots);
       break;
     case Request.Open:
       writeOpened(target, operands[1] as number, slots);
@@ -83,8 +84,10 @@ export function perform(request: Request, operands: unknown[]): unknown {
       return invoke((target as Properties)[second as string], target, operands.slice(2), second);
     case Request.Ended:
       return ended(target as number, second as AbortSignal | undefined);
+    case Request.Soon:
+      return catchUpSoon();
     case Request.OwnPath:
-      return followOwnPath(operands);
+      return ownPath(target, operands as string[], 1);
     case Request.Has:
       return isObject(target) && (second as string) in target;
     case Request.HasOwn:
@@ -113,16 +116,6 @@ function invoke(callback: unknown, self: unknown, values: unknown[], name: unkno
   return Reflect.apply(callback, self, values);
 }
 
-function followOwnPath(operands: unknown[]): unknown {
-  let current = operands[0];
-  for (let index = 1; index < operands.length; index++) {
-    const key = operands[index] as string;
-    if (!isObject(current) || !Object.hasOwn(current, key)) return undefined;
-    current = current[key];
-  }
-  return current;
-}
-
 function writeFields(target: unknown, operands: unknown[], slots: Slots): void {
   const hasFields = isObject(target) || typeof target === "function";
   writeContainer(true, operands.length - 1);
@@ -131,14 +124,11 @@ function writeFields(target: unknown, operands: unknown[], slots: Slots): void {
   }
 }
 
-/** One flat array: each element, then its fields, then whether it owns each of `ownKeys`. */
-function writeRows(
-  list: unknown[],
-  keys: string[],
-  ownKeys: string[],
-  maxValues: number,
-  slots: Slots,
-): void {
+type RowsOperands = [list: unknown[], maxValues: number, fieldCount: number, ...keys: string[]];
+
+/** One flat array: each element, then its fields, then whether it owns each of the other keys. */
+function writeRows([list, maxValues, fieldCount, ...keys]: RowsOperands, slots: Slots): void {
+  const ownKeys = keys.splice(fieldCount);
   const { length } = list;
   const count = length * (1 + keys.length + ownKeys.length);
   if (count > maxValues) {

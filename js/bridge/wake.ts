@@ -2,6 +2,7 @@
 
 import { follow, unfollow } from "../followers.js";
 import { addon } from "./addon.js";
+import { enter, Operation } from "./entry.js";
 
 const waiting = new Map<number, () => void>();
 let isOpen = false;
@@ -21,6 +22,11 @@ export function ended(ticket: number, signal: AbortSignal | undefined): Promise<
       resolve();
     });
   });
+}
+
+/** Work that many runs start in step then costs one wake-up of an I/O thread, and not one each. */
+export function catchUpSoon(): void {
+  Promise.resolve().then(() => enter(Operation.CatchUp, 0));
 }
 
 function deliver(ticket: number): void {

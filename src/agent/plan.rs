@@ -47,6 +47,21 @@ impl Plan {
         }
     }
 
+    /// The [`Node::reads_ahead`] of a task, each as a task's id and a path.
+    pub fn reads_ahead(
+        &self,
+        graph: usize,
+        task: TaskId,
+    ) -> impl Iterator<Item = (&Text, &[Text])> {
+        let program = &self.programs[graph];
+        let place = program.leaves[task as usize].place;
+        let frame = &program.frames[place.frame];
+        self.node(frame, place.site).reads_ahead.iter().map(move |Read { from, path }| {
+            let site = frame.layout.sites[place.site].dependencies[*from];
+            (program.task_id_at(Place { site, ..place }), &path[..])
+        })
+    }
+
     pub fn node(&self, frame: &Frame, site: usize) -> &Node {
         &self.graphs[frame.layout.graph].nodes[frame.layout.sites[site].node]
     }
@@ -71,6 +86,8 @@ pub struct Node {
     /// Whether one dependency that ran is enough, rather than all.
     pub joins_any: bool,
     pub input: Expression,
+    /// For a leaf: what the host may read of the outputs before it asks for `input`.
+    pub reads_ahead: Vec<Read>,
     pub gates: Vec<Gate>,
     /// The condition from this node to `@output`.
     pub output_gate: Option<Condition>,
@@ -89,6 +106,17 @@ impl Node {
         expressions.any(|it| it.roots().contains(&Root::Input))
     }
 }
+
+/// A path into the output of a leaf that a node depends on.
+#[derive(PartialEq)]
+pub struct Read {
+    /// A position in the node's `dependencies`.
+    pub from: usize,
+    pub path: Vec<Text>,
+}
+
+/// They cross as arguments, and each reference is looked for among them.
+pub const MAX_READS_AHEAD: usize = 8;
 
 pub enum Action {
     Invoke(Box<Invocation>),
@@ -268,6 +296,13 @@ impl Program {
             }
         }
         found
+    }
+
+    /// The id of the task at a place, or of the first within it if that is a call.
+    pub fn task_id_at(&self, place: Place) -> &Text {
+        let frame = &self.frames[place.frame];
+        let leaf = frame.first_leaf + frame.layout.sites[place.site].first_leaf;
+        &self.task_ids[self.tasks[leaf] as usize]
     }
 
     /// The place itself, then each call around it.

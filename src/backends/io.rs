@@ -8,8 +8,8 @@ use std::num::NonZero;
 use std::rc::Rc;
 use std::sync::OnceLock;
 
+use futures_util::future::{AbortHandle, Abortable};
 use tokio::runtime::{Builder, Runtime};
-use tokio::task::AbortHandle;
 use tracing::Instrument;
 
 use crate::error::{Error, Result};
@@ -42,14 +42,13 @@ impl Io {
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T> {
         self.signal.check()?;
-        let runtime = runtime()?;
         let (ticket, ended) = self.expect_work();
         let (sender, mut receiver) = tokio::sync::oneshot::channel();
         let task = async move {
             let _unwanted = sender.send(work.await);
             drop(ticket);
         };
-        let _cancel = CancelOnDrop(runtime.spawn(task.in_current_span()).abort_handle());
+        let _cancel = self.spawn(task.in_current_span())?;
         ended.await?;
         receiver.try_recv().map_err(|_| panicked())
     }
@@ -58,14 +57,26 @@ impl Io {
     pub(super) fn expect_work(&self) -> (Box<dyn Send>, Pending) {
         self.host.clone().expect_work(&self.signal)
     }
+
+    /// Starts work that reports by a ticket of its own, and that stops when its owner is dropped.
+    pub(super) fn spawn(
+        &self,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<CancelOnDrop> {
+        let (runtime, (handle, registration)) = (runtime()?, AbortHandle::new_pair());
+        let work = Abortable::new(Box::pin(work), registration);
+        self.hand_over(move || drop(runtime.spawn(work)))?;
+        Ok(CancelOnDrop(handle))
+    }
+
+    /// Has `send` pass work to another thread. What runs start in step is passed on together, in
+    /// order, and so shares one wake-up of that thread, one write to Redis or one commit.
+    pub(super) fn hand_over(&self, send: impl FnOnce() + 'static) -> Result<()> {
+        self.host.soon(Box::new(send))
+    }
 }
 
-/// Starts work that reports by a ticket of its own, and that stops when its owner is dropped.
-pub(super) fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Result<CancelOnDrop> {
-    Ok(CancelOnDrop(runtime()?.spawn(work).abort_handle()))
-}
-
-pub(super) struct CancelOnDrop(pub AbortHandle);
+pub(super) struct CancelOnDrop(AbortHandle);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {

@@ -38,6 +38,8 @@ pub struct Bridge {
     pub scopes: RefCell<FxHashMap<i64, Rc<Scope>>>,
     pub machines: RefCell<Machines>,
     pub wake: Wake,
+    /// What was given to `Host::soon`.
+    pub jobs: RefCell<Vec<Box<dyn FnOnce()>>>,
     /// The scope and tape offset of the innermost crossing.
     pub current: Cell<(i64, usize)>,
 }
@@ -65,6 +67,7 @@ fn connect(env: Env, gate: Unknown, tape: Unknown, registers: Unknown) -> napi::
         scopes: RefCell::default(),
         machines: RefCell::default(),
         wake: Wake::default(),
+        jobs: RefCell::default(),
         current: Cell::default(),
     });
     let data = Rc::into_raw(bridge).cast_mut().cast();
@@ -149,7 +152,6 @@ impl Bridge {
         if self.with_tape(|tape| std::mem::replace(&mut tape[UNREAD], 1)) != 0 {
             writer.forget_atoms();
         }
-        writer.words.clear();
         write(&mut writer)?;
         let start = self.current.get().1;
         let end = start + writer.words.len();

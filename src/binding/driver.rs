@@ -15,7 +15,7 @@ use super::bridge::Bridge;
 use super::exports;
 use super::scope::Scope;
 use crate::error::{Error, Result};
-use crate::value::{Function, Pending, Started, Value};
+use crate::value::{Function, Operand, Pending, Started, Value};
 
 /// The frame holds the result.
 pub const RETURNED: i32 = 0;
@@ -70,7 +70,7 @@ fn enter_span(span: i64) {
 }
 
 fn call(scope: &Scope, task: i64, function: &Function, offset: u32) -> i32 {
-    cross(scope, offset, || match function.start(scope.read_frame()) {
+    cross(scope, offset, || match function.start(&|places| scope.read_frame(places)) {
         Started::Finished(outcome) => Poll::Ready(outcome),
         Started::Task(future) => poll(scope, task, future),
     })
@@ -107,7 +107,7 @@ fn answer(scope: &Scope, outcome: Result<Value>) -> Result<i32> {
             (RAISED, array![it.class, &it.message, it.code.clone(), &it.detail])
         }
     };
-    scope.write_frame(&[value]).map(|()| status)
+    scope.write_frame(&[Operand::One(&value)]).map(|()| status)
 }
 
 /// An error that only a bug of ours can cause.

@@ -66,6 +66,10 @@ fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
         5 => machines().take_slot(first as usize, second as usize, third as i32),
         6 => machines().release_slot(first as usize, second as usize).into(),
         7 => machines().next_task(first as usize),
-        _ => machines().finish_task(first as usize, second as u32, third != 0.0),
+        8 => machines().finish_task(first as usize, second as u32, third != 0.0),
+        _ => {
+            bridge.jobs.take().into_iter().for_each(|job| job());
+            0
+        }
     })
 }

@@ -14,7 +14,7 @@ use super::bridge::Bridge;
 use super::driver::{RETURNED, THREW, internal};
 use super::tape::{Reader, Slots};
 use crate::error::{Error, Result};
-use crate::value::{Function, Handle, Host, HostKind, Pending, Request, Signal, Value};
+use crate::value::{Function, Handle, Host, HostKind, Operand, Pending, Request, Signal, Value};
 
 pub struct Scope {
     bridge: Rc<Bridge>,
@@ -66,8 +66,8 @@ impl Scope {
         outcome
     }
 
-    pub fn read_frame(&self) -> Vec<Value> {
-        self.bridge.read(|words| Reader { words, slots: self }.frame())
+    pub fn read_frame(&self, places: &mut [Value]) {
+        self.bridge.read(|words| Reader { words, slots: self }.frame(places));
     }
 
     /// Reads what a host function or promise gave: a value, or something thrown.
@@ -77,7 +77,7 @@ impl Scope {
     }
 
     /// Writes the values, and after them the slots that have become free.
-    pub fn write_frame(&self, values: &[Value]) -> Result<()> {
+    pub fn write_frame(&self, values: &[Operand]) -> Result<()> {
         self.bridge.write(|writer| {
             writer.frame(values, self)?;
             let mut forgotten = self.forgotten.borrow_mut();
@@ -97,12 +97,12 @@ impl Scope {
         }
     }
 
-    fn send(&self, request: Request, arguments: &[Value], wait: u32) -> Result<i32> {
+    fn send(&self, request: Request, operands: &[Operand], wait: u32) -> Result<i32> {
         let (current, offset) = self.bridge.current.get();
         if current != self.id {
             return Err(internal("a handle was used outside its scope"));
         }
-        self.write_frame(arguments)?;
+        self.write_frame(operands)?;
         self.bridge.call_gate(request as i32, offset, wait)
     }
 
@@ -112,14 +112,27 @@ impl Scope {
 }
 
 impl Host for Scope {
-    fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value> {
-        self.read_outcome(self.send(request, arguments, 0)?)
+    fn ask(&self, request: Request, operands: &[Operand]) -> Result<Value> {
+        self.read_outcome(self.send(request, operands, 0)?)
     }
 
-    fn ask_and_wait(self: Rc<Self>, request: Request, arguments: &[Value]) -> Pending {
+    fn ask_into(
+        &self,
+        request: Request,
+        operands: &[Operand],
+        answers: &mut [Value],
+    ) -> Result<()> {
+        match self.send(request, operands, 0)? {
+            RETURNED => self.bridge.read(|words| Reader { words, slots: self }.elements(answers)),
+            failed => drop(self.read_outcome(failed)?),
+        }
+        Ok(())
+    }
+
+    fn ask_and_wait(self: Rc<Self>, request: Request, operands: &[Operand]) -> Pending {
         let id = self.last_wait.get().checked_add(1).unwrap_or(1);
         self.last_wait.set(id);
-        match self.send(request, arguments, id) {
+        match self.send(request, operands, id) {
             Ok(RETURNED) => {}
             refused => return ready(refused.and_then(|it| self.read_outcome(it))).boxed_local(),
         }
@@ -130,8 +143,17 @@ impl Host for Scope {
 
     fn expect_work(self: Rc<Self>, signal: &Signal) -> (Box<dyn Send>, Pending) {
         let ticket = self.bridge.wake.ticket();
-        let ended = self.ask_and_wait(Request::Ended, &[ticket.number.into(), signal.0.clone()]);
+        let operands = [Operand::One(&ticket.number.into()), Operand::One(&signal.0)];
+        let ended = self.ask_and_wait(Request::Ended, &operands);
         (Box::new(ticket), ended)
+    }
+
+    fn soon(&self, job: Box<dyn FnOnce()>) -> Result<()> {
+        if self.bridge.jobs.borrow().is_empty() {
+            self.ask(Request::Soon, &[])?;
+        }
+        self.bridge.jobs.borrow_mut().push(job);
+        Ok(())
     }
 
     fn forget(&self, slot: u32) {

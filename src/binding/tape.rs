@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::error::Result;
-use crate::value::{Function, Handle, HostKind, MAX_WRAPPED_DEPTH, Object, Text, Value};
+use crate::value::{Function, Handle, HostKind, MAX_WRAPPED_DEPTH, Object, Operand, Text, Value};
 
 /// The payload is 0 to 3: `undefined`, `null`, `false`, `true`.
 const CONSTANT: i32 = 0;
@@ -83,10 +83,34 @@ impl Writer {
         self.atoms.clear();
     }
 
-    pub fn frame(&mut self, values: &[Value], slots: &impl Slots) -> Result<()> {
-        self.words.push(values.len() as i32);
-        let written = values.iter().try_for_each(|value| self.value(value, 0, slots));
-        written.inspect_err(|_| self.forget_atoms())
+    /// Starts over with a frame of these operands.
+    pub fn frame(&mut self, operands: &[Operand], slots: &impl Slots) -> Result<()> {
+        self.words.clear();
+        self.words.push(0);
+        for &operand in operands {
+            let count = self.operand(operand, slots).inspect_err(|_| self.forget_atoms())?;
+            self.words[0] += count as i32;
+        }
+        Ok(())
+    }
+
+    /// Tells how many values it wrote.
+    fn operand(&mut self, operand: Operand, slots: &impl Slots) -> Result<usize> {
+        Ok(match operand {
+            Operand::One(value) => self.value(value, 0, slots).map(|()| 1)?,
+            Operand::All(values) => {
+                values.iter().try_for_each(|value| self.value(value, 0, slots))?;
+                values.len()
+            }
+            Operand::Keys(keys) => {
+                keys.iter().for_each(|key| self.string(key));
+                keys.len()
+            }
+            Operand::Path(keys) => {
+                keys.iter().for_each(|key| self.string(key));
+                keys.len()
+            }
+        })
     }
 
     fn value(&mut self, value: &Value, depth: usize, slots: &impl Slots) -> Result<()> {
@@ -138,24 +162,27 @@ impl Writer {
         self.words.extend(bytemuck::cast::<f64, [i32; 2]>(number));
     }
 
-    fn string(&mut self, text: &Text) {
+    /// `text` is the inside of a [`Text`].
+    fn string(&mut self, text: &str) {
         if text.len() <= MAX_ATOM_BYTES {
-            self.atoms.resize_with(ATOM_COUNT, Atom::default);
+            if self.atoms.is_empty() {
+                self.atoms.resize_with(ATOM_COUNT, Atom::default);
+            }
             let hash = FxBuildHasher.hash_one(text);
             let place = hash as usize % ATOM_COUNT;
             let atom = &mut self.atoms[place];
-            if atom.text.as_ref() == Some(text) {
+            if atom.text.as_deref() == Some(text) {
                 return self.word(ATOM, place as i32);
             }
             if atom.yields_to(hash) {
-                *atom = Atom { text: Some(text.clone()), rival: (0, 0) };
+                *atom = Atom { text: Some(text.into()), rival: (0, 0) };
                 self.word(NEW_ATOM, place as i32);
             }
         }
         if text.is_ascii() {
             self.characters(ASCII, text.len(), text.as_bytes());
         } else {
-            let units: Vec<u16> = text.utf16().collect();
+            let units = Text::units_of(text);
             self.characters(UTF16, units.len(), bytemuck::cast_slice(&units));
         }
     }
@@ -175,8 +202,26 @@ pub struct Reader<'a, S> {
 }
 
 impl<'a, S: Slots> Reader<'a, S> {
-    pub fn frame(mut self) -> Vec<Value> {
-        (0..self.word()).map(|_| self.value()).collect()
+    /// Reads a frame into `places`, and drops the values that have none.
+    pub fn frame(mut self, places: &mut [Value]) {
+        let count = self.word();
+        self.fill(count, places);
+    }
+
+    /// Reads a frame of exactly one array into `places`.
+    pub fn elements(mut self, places: &mut [Value]) {
+        self.word();
+        let count = self.word() >> 4;
+        self.fill(count, places);
+    }
+
+    fn fill(&mut self, count: i32, places: &mut [Value]) {
+        for position in 0..count as usize {
+            let value = self.value();
+            if let Some(place) = places.get_mut(position) {
+                *place = value;
+            }
+        }
     }
 
     /// Reads a frame of exactly one value.

@@ -2,7 +2,10 @@
 //!
 //! Only the number of a ticket crosses, so nothing is lost or leaked when the environment has gone.
 //! napi's own wrappers are avoided: they throw from their callbacks, which can hang a thread that
-//! is being terminated. `js/bridge/wake.ts` is the other half.
+//! is being terminated.
+//!
+//! All tickets that have gathered are delivered in one callback. The runs that they resume then
+//! take their steps in turns, which keeps the code of each step in the processor's caches. `js/bridge/wake.ts` is the other half.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -22,10 +25,14 @@ pub struct Wake {
     last_ticket: Cell<u32>,
 }
 
-/// Null until it is opened, and again once the environment has begun to end.
 #[derive(Default)]
-struct Channel(Mutex<Function>);
+struct Channel {
+    function: Mutex<Function>,
+    /// The tickets to deliver. Whoever adds the first calls the function.
+    ended: Mutex<Vec<u32>>,
+}
 
+/// Null until it is opened, and again once the environment has begun to end.
 struct Function(sys::napi_threadsafe_function);
 
 // SAFETY: a thread-safe function may be called from any thread.
@@ -37,10 +44,8 @@ impl Default for Function {
     }
 }
 
-impl Channel {
-    fn lock(&self) -> MutexGuard<'_, Function> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Reports its number when dropped, so work that is cancelled or panics is reported too.
@@ -58,14 +63,19 @@ impl Wake {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut function = self.channel.lock();
-        let number = ptr::without_provenance_mut(self.number as usize);
-        let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
+        let mut function = lock(&self.channel.function);
         if function.0.is_null() {
             return;
         }
+        let mut ended = lock(&self.channel.ended);
+        ended.push(self.number);
+        if ended.len() > 1 {
+            return;
+        }
+        drop(ended);
+        let mode = sys::ThreadsafeFunctionCallMode::nonblocking;
         // SAFETY: `close` takes the lock and clears the pointer before the function is freed.
-        if unsafe { sys::napi_call_threadsafe_function(function.0, number, mode) } != 0 {
+        if unsafe { sys::napi_call_threadsafe_function(function.0, ptr::null_mut(), mode) } != 0 {
             // A function that is closing must not be used again.
             *function = Function::default();
         }
@@ -96,7 +106,7 @@ fn wake_open(env: Env, listener: Unknown) -> napi::Result<()> {
             &mut function,
         )
     })?;
-    *channel.lock() = Function(function);
+    *lock(&channel.function) = Function(function);
     let data = Arc::into_raw(channel).cast_mut().cast();
     // SAFETY: `close` takes back the very reference that is given away here. Hooks run in reverse
     // order, so it precedes the one by which Node.js frees the function.
@@ -107,7 +117,7 @@ fn wake_open(env: Env, listener: Unknown) -> napi::Result<()> {
 #[napi]
 fn wake_hold(env: Env, hold: bool) -> napi::Result<()> {
     let bridge = Bridge::of(env)?;
-    let function = bridge.wake.channel.lock();
+    let function = lock(&bridge.wake.channel.function);
     let set =
         if hold { sys::napi_ref_threadsafe_function } else { sys::napi_unref_threadsafe_function };
     if !function.0.is_null() {
@@ -123,14 +133,19 @@ unsafe extern "C" fn deliver(
     env: sys::napi_env,
     listener: sys::napi_value,
     _: *mut c_void,
-    ticket: *mut c_void,
+    _: *mut c_void,
 ) {
-    let (mut number, mut answer) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: Node.js calls this on the environment's thread, or with a null `env` once that has
-    // gone. The call fails only during termination, when nobody is left to tell.
-    unsafe {
-        if !env.is_null() && sys::napi_create_uint32(env, ticket.addr() as u32, &mut number) == 0 {
-            sys::napi_call_function(env, listener, listener, 1, &number, &mut answer);
+    // It is null once the environment has gone.
+    let Some(Ok(bridge)) = (!env.is_null()).then(|| Bridge::of(Env::from_raw(env))) else { return };
+    let ended = std::mem::take(&mut *lock(&bridge.wake.channel.ended));
+    for ticket in ended {
+        let (mut number, mut answer) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: Node.js calls this on the environment's thread. The call fails only during
+        // termination, when nobody is left to tell.
+        unsafe {
+            if sys::napi_create_uint32(env, ticket, &mut number) == 0 {
+                sys::napi_call_function(env, listener, listener, 1, &number, &mut answer);
+            }
         }
     }
 }
@@ -140,7 +155,7 @@ unsafe extern "C" fn deliver(
 unsafe extern "C" fn close(data: *mut c_void) {
     // SAFETY: Node.js calls this once, with the pointer from `wake_open`.
     let channel = unsafe { Arc::from_raw(data.cast_const().cast::<Channel>()) };
-    let Function(function) = std::mem::take(&mut *channel.lock());
+    let Function(function) = std::mem::take(&mut *lock(&channel.function));
     if !function.is_null() {
         let mode = sys::ThreadsafeFunctionReleaseMode::abort;
         // SAFETY: the function is still live, and no other thread can reach it any more.

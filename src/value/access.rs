@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use super::Operand::{Keys, One, Path};
 use super::object::array_index;
 use super::{Handle, HostKind, MAX_SAFE_INTEGER, MAX_VALUES, Object, Request, Text, Value};
 use crate::error::Result;
@@ -124,7 +125,7 @@ impl Value {
         Ok(match self {
             Self::String(text) => Some(text.utf16_len() as f64),
             Self::Host(handle) if self.is_string() => {
-                handle.ask(Request::Length, std::slice::from_ref(self))?.as_number()
+                handle.ask(Request::Length, &[One(self)])?.as_number()
             }
             _ => None,
         })
@@ -143,13 +144,22 @@ impl Value {
 
     /// Several [`Value::get`]s in one crossing, in the order given.
     pub fn fields<const N: usize>(&self, keys: [&str; N]) -> Result<[Self; N]> {
-        let Self::Host(handle) = self else {
-            return Ok(keys.map(|key| self.owned_property(key)));
-        };
-        let mut arguments = Vec::with_capacity(N + 1);
-        arguments.push(self.clone());
-        arguments.extend(keys.map(Self::from));
-        Ok(handle.ask(Request::Fields, &arguments)?.into_tuple())
+        let mut fields = [const { Self::Undefined }; N];
+        self.read_fields(&keys, &mut fields).map(|()| fields)
+    }
+
+    /// Not generic, so that all callers run the same code, which then stays in the cache.
+    fn read_fields(&self, keys: &[&str], fields: &mut [Self]) -> Result<()> {
+        match self {
+            Self::Host(handle) => {
+                handle.host().ask_into(Request::Fields, &[One(self), Keys(keys)], fields)?;
+            }
+            Self::Object(_) | Self::Array(_) => {
+                fields.iter_mut().zip(keys).for_each(|(it, key)| *it = self.owned_property(key));
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Follows own properties only; `undefined` as soon as one is missing.
@@ -157,13 +167,21 @@ impl Value {
         let mut current = self.clone();
         for (depth, key) in path.iter().enumerate() {
             if let Self::Host(handle) = &current {
-                let rest = path[depth..].iter().map(Self::from);
-                let arguments: Vec<_> = std::iter::once(current.clone()).chain(rest).collect();
-                return handle.ask(Request::OwnPath, &arguments);
+                return handle.ask(Request::OwnPath, &[One(&current), Path(&path[depth..])]);
             }
             current = current.owned_property(key);
         }
         Ok(current)
+    }
+
+    /// [`Value::own_path`] along `key` and then `path`.
+    pub fn own_path_under(&self, key: &str, path: &[Text]) -> Result<Self> {
+        match self {
+            Self::Host(handle) => {
+                handle.ask(Request::OwnPath, &[One(self), Keys(&[key]), Path(path)])
+            }
+            _ => self.owned_property(key).own_path(path),
+        }
     }
 
     fn owned_property(&self, key: &str) -> Self {
@@ -188,7 +206,7 @@ impl Value {
     fn test_key(&self, request: Request, key: &str) -> Result<bool> {
         match self {
             Self::Object(object) => Ok(object.contains_key(key)),
-            Self::Host(handle) => Ok(handle.ask(request, &[self.clone(), key.into()])?.is_truthy()),
+            Self::Host(handle) => Ok(handle.ask(request, &[One(self), Keys(&[key])])?.is_truthy()),
             _ => Ok(self.owned_property(key).is_defined()),
         }
     }
@@ -215,7 +233,7 @@ impl Value {
     /// The top level of a host value, as an owned one.
     fn opened(&self) -> Result<Self> {
         let Self::Host(handle) = self else { return Ok(self.clone()) };
-        match handle.ask(Request::Open, &[self.clone(), MAX_VALUES.into()])? {
+        match handle.ask(Request::Open, &[One(self), One(&MAX_VALUES.into())])? {
             Self::Host(_) => Err(Self::too_large()),
             opened => Ok(opened),
         }
@@ -224,7 +242,7 @@ impl Value {
     /// `{ ...self, ...overrides }`.
     pub fn spread(&self, overrides: &Self) -> Result<Self> {
         if let Some(handle) = self.handle().or(overrides.handle()) {
-            return handle.ask(Request::Spread, &[self.clone(), overrides.clone()]);
+            return handle.ask(Request::Spread, &[One(self), One(overrides)]);
         }
         let mut merged = self.entries()?.map(Rc::unwrap_or_clone).unwrap_or_default();
         merged.extend(overrides.entries()?.iter().flat_map(|object| object.iter().cloned()));
@@ -235,7 +253,7 @@ impl Value {
     /// crosses, and is never converted again.
     pub fn adopt(&self, value: Self) -> Result<Self> {
         match self.handle() {
-            Some(handle) if value.handle().is_none() => handle.ask(Request::Itself, &[value]),
+            Some(handle) if value.handle().is_none() => handle.ask(Request::Itself, &[One(&value)]),
             _ => Ok(value),
         }
     }
@@ -244,7 +262,7 @@ impl Value {
     pub fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Host(handle), _) | (_, Self::Host(handle)) => {
-                let answer = handle.ask(Request::Is, &[self.clone(), other.clone()]);
+                let answer = handle.ask(Request::Is, &[One(self), One(other)]);
                 answer.is_ok_and(|same| same.is_truthy())
             }
             (Self::Number(left), Self::Number(right)) => {
@@ -260,7 +278,7 @@ impl Value {
     pub fn deep_equals(&self, other: &Self) -> Result<bool> {
         match (self, other) {
             (Self::Host(handle), _) | (_, Self::Host(handle)) => {
-                Ok(handle.ask(Request::DeepEquals, &[self.clone(), other.clone()])?.is_truthy())
+                Ok(handle.ask(Request::DeepEquals, &[One(self), One(other)])?.is_truthy())
             }
             (Self::Array(left), Self::Array(right)) if left.len() == right.len() => {
                 all_deep_equal(left.iter().zip(right.iter().map(Some)))
@@ -287,7 +305,7 @@ impl Value {
             Self::Object(_) => "[object Object]".into(),
             Self::Function(_) => "function".into(),
             Self::Host(handle) => {
-                let text = handle.ask(Request::ToString, std::slice::from_ref(self))?;
+                let text = handle.ask(Request::ToString, &[One(self)])?;
                 text.as_text().unwrap_or_default()
             }
         })
@@ -295,7 +313,7 @@ impl Value {
 
     /// The class, name, message and code of an `Error` instance.
     pub(crate) fn error_fields(&self) -> Option<[Self; 4]> {
-        let fields = self.handle()?.ask(Request::ErrorFields, std::slice::from_ref(self));
+        let fields = self.handle()?.ask(Request::ErrorFields, &[One(self)]);
         Some(fields.ok()?.into_tuple())
     }
 

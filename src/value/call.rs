@@ -7,7 +7,8 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::{Request, Value};
+use super::Operand::{All, Keys, One};
+use super::{Operand, Request, Value};
 use crate::error::{Error, Result};
 
 /// An outcome to come. Like a promise, a host call has already begun when this is returned, so
@@ -19,9 +20,12 @@ pub type Pending = LocalBoxFuture<'static, Result<Value>>;
 /// The host can call it for as long as the call or object that handed it out lives.
 #[derive(Clone)]
 pub struct Function {
-    body: Rc<dyn Fn(Vec<Value>) -> Started>,
+    body: Rc<dyn Fn(Arguments) -> Started>,
     is_async: bool,
 }
+
+/// Puts a call's arguments in the places that the function has for them.
+pub type Arguments<'a> = &'a dyn Fn(&mut [Value]);
 
 /// What calling a [`Function`] gives.
 pub enum Started {
@@ -34,7 +38,8 @@ impl Function {
     pub fn new<const N: usize, T: Into<Value>>(
         body: impl Fn([Value; N]) -> Result<T> + 'static,
     ) -> Self {
-        let body = move |arguments| Started::Finished(body(padded(arguments)).map(Into::into));
+        let body =
+            move |arguments: Arguments| Started::Finished(body(taken(arguments)).map(Into::into));
         Self { body: Rc::new(body), is_async: false }
     }
 
@@ -43,8 +48,8 @@ impl Function {
     pub fn task<const N: usize, T: Into<Value>, F: Future<Output = Result<T>> + 'static>(
         body: impl Fn([Value; N]) -> F + 'static,
     ) -> Self {
-        let body = move |arguments| {
-            Started::Task(body(padded(arguments)).map(|done| done.map(Into::into)).boxed_local())
+        let body = move |arguments: Arguments| {
+            Started::Task(body(taken(arguments)).map(|done| done.map(Into::into)).boxed_local())
         };
         Self { body: Rc::new(body), is_async: true }
     }
@@ -67,21 +72,22 @@ impl Function {
         self.is_async
     }
 
-    pub fn start(&self, arguments: Vec<Value>) -> Started {
+    pub fn start(&self, arguments: Arguments) -> Started {
         (self.body)(arguments)
     }
 }
 
-fn padded<const N: usize>(arguments: Vec<Value>) -> [Value; N] {
-    let mut arguments = arguments.into_iter();
-    std::array::from_fn(|_| arguments.next().unwrap_or_default())
+fn taken<const N: usize>(arguments: Arguments) -> [Value; N] {
+    let mut places = [const { Value::Undefined }; N];
+    arguments(&mut places);
+    places
 }
 
 impl Value {
     /// `function(...arguments)`, with `this` undefined. A returned promise is not awaited.
     pub fn call(&self, arguments: &[Self]) -> Result<Self> {
         match self {
-            Self::Host(handle) => handle.ask(Request::Call, &joined([self.clone()], arguments)),
+            Self::Host(handle) => handle.ask(Request::Call, &[One(self), All(arguments)]),
             _ => self.call_async(arguments).now_or_never().unwrap_or(Ok(Self::Undefined)),
         }
     }
@@ -89,11 +95,16 @@ impl Value {
     /// `await function(...arguments)`.
     pub fn call_async(&self, arguments: &[Self]) -> Pending {
         match self {
-            Self::Host(_) => self.wait_for(Request::Call, &joined([self.clone()], arguments)),
-            Self::Function(function) => match function.start(arguments.to_vec()) {
-                Started::Finished(outcome) => ready(outcome).boxed_local(),
-                Started::Task(pending) => pending,
-            },
+            Self::Host(_) => self.wait_for(Request::Call, &[One(self), All(arguments)]),
+            Self::Function(function) => {
+                let copy = |places: &mut [Self]| {
+                    places.iter_mut().zip(arguments).for_each(|(it, given)| it.clone_from(given));
+                };
+                match function.start(&copy) {
+                    Started::Finished(outcome) => ready(outcome).boxed_local(),
+                    Started::Task(pending) => pending,
+                }
+            }
             _ => ready(Err(Error::of("TypeError", "Callback is not a function"))).boxed_local(),
         }
     }
@@ -102,7 +113,7 @@ impl Value {
     pub fn call_method(&self, name: &str, arguments: &[Self]) -> Result<Self> {
         match self {
             Self::Host(handle) => {
-                handle.ask(Request::CallMethod, &joined([self.clone(), name.into()], arguments))
+                handle.ask(Request::CallMethod, &[One(self), Keys(&[name]), All(arguments)])
             }
             _ => self.get(name)?.call(arguments),
         }
@@ -112,7 +123,7 @@ impl Value {
     pub fn call_method_async(&self, name: &str, arguments: &[Self]) -> Pending {
         match self {
             Self::Host(_) => {
-                self.wait_for(Request::CallMethod, &joined([self.clone(), name.into()], arguments))
+                self.wait_for(Request::CallMethod, &[One(self), Keys(&[name]), All(arguments)])
             }
             _ => self.get(name).unwrap_or_default().call_async(arguments),
         }
@@ -120,19 +131,15 @@ impl Value {
 
     /// `await value`. For any host value that takes at least a microtask; ours is ready at once.
     pub fn settled(&self) -> Pending {
-        self.wait_for(Request::Itself, std::slice::from_ref(self))
+        self.wait_for(Request::Itself, &[One(self)])
     }
 
-    fn wait_for(&self, request: Request, arguments: &[Self]) -> Pending {
+    fn wait_for(&self, request: Request, operands: &[Operand]) -> Pending {
         match self {
-            Self::Host(handle) => handle.host().clone().ask_and_wait(request, arguments),
+            Self::Host(handle) => handle.host().clone().ask_and_wait(request, operands),
             _ => ready(Ok(self.clone())).boxed_local(),
         }
     }
-}
-
-fn joined<const N: usize>(first: [Value; N], rest: &[Value]) -> Vec<Value> {
-    first.into_iter().chain(rest.iter().cloned()).collect()
 }
 
 impl PartialEq for Function {

@@ -3,24 +3,40 @@
 use std::fmt;
 use std::rc::Rc;
 
-use super::{Pending, Signal, Value};
+use super::{Pending, Signal, Text, Value};
 use crate::error::Result;
 
 /// Holds the values of one call, or of one long-lived object.
 pub trait Host {
     /// Has the host do something at once. Host code may run, and may re-enter the core, so hold
     /// no `RefCell` borrow across a request.
-    fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value>;
+    fn ask(&self, request: Request, operands: &[Operand]) -> Result<Value>;
+
+    /// Like [`Host::ask`] where the answer is an array, whose elements are put in `answers`.
+    fn ask_into(&self, request: Request, operands: &[Operand], answers: &mut [Value])
+    -> Result<()>;
 
     /// Like [`Host::ask`], and has the host `await` the answer.
-    fn ask_and_wait(self: Rc<Self>, request: Request, arguments: &[Value]) -> Pending;
+    fn ask_and_wait(self: Rc<Self>, request: Request, operands: &[Operand]) -> Pending;
 
     /// A ticket for work on another thread, and a wait that ends when the ticket is dropped or
     /// fails when `signal` is aborted.
     fn expect_work(self: Rc<Self>, signal: &Signal) -> (Box<dyn Send>, Pending);
 
+    /// Does `job` a microtask from now, together with all others that were given meanwhile.
+    fn soon(&self, job: Box<dyn FnOnce()>) -> Result<()>;
+
     /// The value in `slot` is no longer needed.
     fn forget(&self, slot: u32);
+}
+
+/// One or more operands of a request. They are borrowed, so that asking allocates nothing.
+#[derive(Clone, Copy)]
+pub enum Operand<'a> {
+    One(&'a Value),
+    All(&'a [Value]),
+    Keys(&'a [&'a str]),
+    Path(&'a [Text]),
 }
 
 /// What the host can be asked. `js/bridge/requests.ts` answers these, in this order.
@@ -47,6 +63,7 @@ pub enum Request {
     Length,
     ErrorFields,
     Ended,
+    Soon,
 }
 
 /// What is known of a host value without asking. `js/bridge/tape.ts` has the same numbers.
@@ -97,8 +114,8 @@ impl Handle {
         self.0.kind
     }
 
-    pub(super) fn ask(&self, request: Request, arguments: &[Value]) -> Result<Value> {
-        self.0.host.ask(request, arguments)
+    pub(super) fn ask(&self, request: Request, operands: &[Operand]) -> Result<Value> {
+        self.0.host.ask(request, operands)
     }
 }
 

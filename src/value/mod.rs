@@ -46,7 +46,7 @@ mod text;
 use std::rc::Rc;
 
 pub use call::{Function, Pending, Started};
-pub use host::{Handle, Host, HostKind, Request};
+pub use host::{Handle, Host, HostKind, Operand, Request};
 pub use object::Object;
 pub use rows::Row;
 pub use signal::Signal;

@@ -15,8 +15,10 @@ const SCANNED_KEYS: usize = 16;
 pub struct Object {
     entries: Vec<(Text, Value)>,
     /// Built by the first look-up in a large object.
-    positions: OnceCell<HashMap<Text, usize>>,
+    positions: OnceCell<Box<Positions>>,
 }
+
+type Positions = HashMap<Text, usize>;
 
 impl Object {
     /// Takes entries whose keys are known to differ.
@@ -87,7 +89,8 @@ impl Object {
         if self.entries.len() <= SCANNED_KEYS {
             return self.keys().position(|candidate| candidate == key);
         }
-        self.positions.get_or_init(|| self.keys().cloned().zip(0..).collect()).get(key).copied()
+        let index = || Box::new(self.keys().cloned().zip(0..).collect());
+        self.positions.get_or_init(index).get(key).copied()
     }
 
     pub(super) fn restore_key_order(&mut self) {

@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::rc::Rc;
 
+use super::Operand::{All, Keys, One};
 use super::{MAX_VALUES, Request, Value};
 use crate::error::Result;
 
@@ -24,8 +25,8 @@ impl Value {
             };
             return self.items()?.map(|items| items.iter().map(row).collect()).transpose();
         };
-        let operands =
-            [self.clone(), Self::from_iter(keys), Self::from_iter(own_keys), MAX_VALUES.into()];
+        let counts = [MAX_VALUES.into(), N.into()];
+        let operands = [One(self), All(&counts), Keys(&keys), Keys(&own_keys)];
         let Self::Array(cells) = handle.ask(Request::Rows, &operands)? else {
             return Err(Self::too_large());
         };

@@ -1,5 +1,6 @@
 //! Taking a whole value at one moment, since a handle is live and its owner may change it.
 
+use super::Operand::{All, One};
 use super::{Handle, HostKind, Object, Request, Text, Value};
 use crate::error::{Error, Result};
 
@@ -45,8 +46,8 @@ impl Value {
 
     fn prune(&self, characters: Option<usize>) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
-        let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
-        handle.ask(Request::Prune, &operands)?.unless_excess()
+        let limits = [MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
+        handle.ask(Request::Prune, &[One(self), All(&limits)])?.unless_excess()
     }
 
     fn unless_excess(self) -> Result<Self> {
@@ -56,16 +57,16 @@ impl Value {
     fn read_whole(&self, with_text: bool) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
         let characters = with_text.then_some(MAX_CHARACTERS);
-        let operands = [self.clone(), MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
-        handle.ask(Request::Snapshot, &operands)?.unless_excess()
+        let limits = [MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
+        handle.ask(Request::Snapshot, &[One(self), All(&limits)])?.unless_excess()
     }
 
     /// Like [`Value::snapshot`], for a rule with lower limits of its own: what was read ends in a
     /// [`HostKind::Excess`] where they were passed. The root is at depth 0.
     pub fn snapshot_up_to(&self, depth: usize, values: usize) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
-        let operands = [self.clone(), depth.into(), values.into(), MAX_CHARACTERS.into()];
-        handle.ask(Request::PartialSnapshot, &operands)
+        let limits = [depth.into(), values.into(), MAX_CHARACTERS.into()];
+        handle.ask(Request::PartialSnapshot, &[One(self), All(&limits)])
     }
 
     /// `structuredClone`: every host object inside is replaced by a copy that nobody else has.
@@ -93,7 +94,7 @@ impl Value {
                 Object::from_distinct(object.iter().map(copy).collect::<Result<_>>()?).into()
             }
             Self::Host(handle) if handle.kind() != HostKind::String => {
-                handle.ask(Request::Copy, &[self.clone(), keep_frozen.into()])?
+                handle.ask(Request::Copy, &[One(self), One(&keep_frozen.into())])?
             }
             _ => self.clone(),
         })

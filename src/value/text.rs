@@ -27,18 +27,20 @@ impl Text {
         if units.iter().fold(0, |bits, unit| bits | unit) < 0x80 {
             return Self::from_ascii_units(units);
         }
-        let mut text = String::with_capacity(units.len() * 3);
-        push_utf16(&mut text, units);
+        let (mut text, mut units) = (String::with_capacity(units.len() * 3), units);
+        while !units.is_empty() {
+            let (ascii, rest) = units.split_at(run_length(units, |&unit| unit < 0x80));
+            let (other, rest) = rest.split_at(run_length(rest, |&unit| unit >= 0x80));
+            narrow(ascii, |chunk| text.push_str(chunk));
+            push_utf16(&mut text, other);
+            units = rest;
+        }
         text.into()
     }
 
     fn from_ascii_units(units: &[u16]) -> Self {
         let mut text = EcoString::with_capacity(units.len());
-        let mut narrowed = [0; 128];
-        for chunk in units.chunks(narrowed.len()) {
-            narrowed.iter_mut().zip(chunk).for_each(|(byte, &unit)| *byte = unit as u8);
-            text.push_str(str::from_utf8(&narrowed[..chunk.len()]).unwrap_or_default());
-        }
+        narrow(units, |chunk| text.push_str(chunk));
         Self(text)
     }
 
@@ -83,6 +85,19 @@ impl Text {
         utf16(self)
     }
 
+    /// All the code units of the inside of a `Text`, with runs of ASCII widened at once.
+    pub fn units_of(mut text: &str) -> Vec<u16> {
+        let mut units = Vec::with_capacity(text.len());
+        while !text.is_empty() {
+            let (ascii, rest) = text.split_at(run_length(text.as_bytes(), u8::is_ascii));
+            let (other, rest) = rest.split_at(run_length(rest.as_bytes(), |it| !it.is_ascii()));
+            units.extend(ascii.bytes().map(u16::from));
+            units.extend(utf16(other));
+            text = rest;
+        }
+        units
+    }
+
     /// JavaScript's `length`.
     pub fn utf16_len(&self) -> usize {
         if self.is_ascii() { self.len() } else { self.utf16().count() }
@@ -101,6 +116,19 @@ impl Text {
     /// JavaScript's `\s`.
     pub fn is_space(character: char) -> bool {
         character == '\u{FEFF}' || (character.is_whitespace() && character != '\u{85}')
+    }
+}
+
+fn run_length<T>(all: &[T], belongs: impl Fn(&T) -> bool) -> usize {
+    all.iter().position(|it| !belongs(it)).unwrap_or(all.len())
+}
+
+/// Gives `take` the text of code units that are all ASCII, a chunk at a time.
+fn narrow(units: &[u16], mut take: impl FnMut(&str)) {
+    let mut narrowed = [0; 128];
+    for chunk in units.chunks(narrowed.len()) {
+        narrowed.iter_mut().zip(chunk).for_each(|(byte, &unit)| *byte = unit as u8);
+        take(str::from_utf8(&narrowed[..chunk.len()]).unwrap_or_default());
     }
 }
 
@@ -239,6 +267,7 @@ mod tests {
         fn any_utf16_survives_and_sorts_by_code_unit(left in units(), right in units()) {
             let text = Text::from_utf16(&left);
             prop_assert_eq!(text.utf16().collect::<Vec<_>>(), left.clone());
+            prop_assert_eq!(Text::units_of(&text), left.clone());
             prop_assert_eq!(text.utf16_len(), left.len());
             prop_assert_eq!(text.to_utf8(), String::from_utf16_lossy(&left));
             prop_assert_eq!(text.cmp(&Text::from_utf16(&right)), left.cmp(&right));

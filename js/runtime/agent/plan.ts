@@ -26,6 +26,8 @@ export interface AgentProgram extends Program {
   readonly isManaged: readonly boolean[];
   /** Whether the task may be skipped, or take the output of an earlier round. */
   readonly isConditional: readonly boolean[];
+  /** The paths into the outputs whose values the core wants along with the task's `Bind`. */
+  readonly readsAhead: readonly (readonly string[])[][];
 }
 
 /** How one Graph's tasks meet the Workers that a Runtime has. */
@@ -134,7 +136,7 @@ export const enum Step {
 }
 
 /** The operand is the outputs so far, or an output to check. */
-export type Evaluate = (step: Step, task: number, operand: unknown) => unknown;
+export type Evaluate = (step: Step, task: number, operand: unknown, ...ahead: unknown[]) => unknown;
 
 /** What `src/agent/run/perform.rs` drives. */
 export interface CheckedCalls extends Pick<TaskCalls, "pause"> {

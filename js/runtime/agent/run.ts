@@ -1,7 +1,7 @@
 /** Starts runs of an Agent. `src/agent/run` conducts them, and has their Graphs scheduled here. */
 
 import { nativeTask } from "../../bridge/index.js";
-import { deepFreeze } from "../../values.js";
+import { deepFreeze, ownPath } from "../../values.js";
 import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
 import type { NodeWatcher } from "../node-events.js";
@@ -193,11 +193,11 @@ class AgentSteps implements Steps {
   }
 
   bind(task: number): unknown {
-    return this.core.evaluate(
-      this.acceptsFrozen[task] ? Step.BindFrozen : Step.Bind,
-      task,
-      this.results,
-    );
+    const step = this.acceptsFrozen[task] ? Step.BindFrozen : Step.Bind;
+    const values: Parameters<Evaluate> = [step, task, this.results];
+    for (const path of this.program.readsAhead[task] ?? [])
+      values.push(ownPath(this.results, path));
+    return this.core.evaluate(...values);
   }
 
   validate(task: number, output: unknown): void {

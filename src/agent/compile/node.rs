@@ -69,6 +69,7 @@ pub fn parse(
         dependencies: Vec::new(),
         joins_any: joins_any.unwrap_or_default() && !depends_on.is_empty(),
         input,
+        reads_ahead: Vec::new(),
         gates: Vec::new(),
         output_gate: None,
         is_skippable: false,

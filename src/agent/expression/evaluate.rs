@@ -98,13 +98,20 @@ impl<'a, R: Roots> Evaluator<'a, R> {
                 self.budget.note(measure(value, MAX_VALUES).unwrap_or(MAX_VALUES));
                 Ok(value.clone())
             }
+            // Loops, since collecting results would not know how much room to make.
             Expression::Array(items) => {
-                items.iter().map(|it| self.value(it, purpose, element)).collect()
+                let mut values = Vec::with_capacity(items.len());
+                for item in items {
+                    values.push(self.value(item, purpose, element)?);
+                }
+                Ok(values.into())
             }
             Expression::Object(fields) => {
-                let field =
-                    |(key, it): &(Text, _)| Ok((key.clone(), self.value(it, purpose, element)?));
-                Ok(Object::from_distinct(fields.iter().map(field).collect::<Result<_>>()?).into())
+                let mut entries = Vec::with_capacity(fields.len());
+                for (key, field) in fields {
+                    entries.push((key.clone(), self.value(field, purpose, element)?));
+                }
+                Ok(Object::from_distinct(entries).into())
             }
             Expression::Reference(reference) => self.reference(reference, purpose, element),
             Expression::Map(map) => self.map(map, purpose, element),
@@ -146,6 +153,9 @@ impl<'a, R: Roots> Evaluator<'a, R> {
     ) -> Result<Value> {
         if purpose == Purpose::Inspect {
             return Ok(value);
+        }
+        if !matches!(value, Value::Array(_) | Value::Object(_) | Value::Host(_)) {
+            return self.budget.spend(0, at).map(|()| value);
         }
         self.budget.spend_on(&value, at)?;
         match purpose {

@@ -54,6 +54,20 @@ impl Evaluation {
         })
     }
 
+    /// The input of a plain leaf. `ahead` is what lies at its `reads_ahead`, or empty.
+    pub fn plain_input(
+        &self,
+        task: TaskId,
+        results: &Value,
+        ahead: &[Value],
+        purpose: Purpose,
+    ) -> Result<Value> {
+        let place = self.program().leaves[task as usize].place;
+        let mut solver = Solver::new(&self.plan, self.graph, &self.input, &self.known, results);
+        solver.ahead = ahead;
+        solver.solve(|solver| solver.at_node(place, &solver.node(place).input, purpose, None))
+    }
+
     /// The array that a leaf with `forEach` goes through.
     pub fn items(&self, task: TaskId, results: &Value) -> Result<Rc<Vec<Value>>> {
         let place = self.program().leaves[task as usize].place;

@@ -38,6 +38,8 @@ pub struct Solver<'a, 'b> {
     input: &'a Value,
     known: &'a Known,
     results: &'b Value,
+    /// What was found at the `reads_ahead` of the one leaf whose input is asked for, or nothing.
+    pub ahead: &'b [Value],
     depth: Cell<usize>,
     postponed: Cell<Option<Goal>>,
 }
@@ -58,6 +60,7 @@ impl<'a, 'b> Solver<'a, 'b> {
             input,
             known,
             results,
+            ahead: &[],
             depth: Cell::new(0),
             postponed: Cell::new(None),
         }
@@ -190,7 +193,7 @@ impl<'a, 'b> Solver<'a, 'b> {
         Ok(self.node(place).is_skippable
             && match self.callee(place) {
                 Some(frame) => self.goal(Goal::IsSkipped(frame))?.is_truthy(),
-                None => !self.results.has_own(self.task_id(self.first_leaf(place)))?,
+                None => !self.results.has_own(self.program.task_id_at(place))?,
             })
     }
 
@@ -253,10 +256,7 @@ impl<'a, 'b> Solver<'a, 'b> {
     fn value(&self, place: Place, path: &[Text]) -> Result<Value> {
         match self.callee(place) {
             Some(frame) => self.goal(Goal::Projection(frame))?.own_path(path),
-            None => {
-                let id = std::slice::from_ref(self.task_id(self.first_leaf(place)));
-                self.results.own_path(&[id, path].concat())
-            }
+            None => self.results.own_path_under(self.program.task_id_at(place), path),
         }
     }
 
@@ -310,7 +310,14 @@ impl Roots for Scope<'_> {
         let Self { solver, frame, kind } = *self;
         let site = match (root, kind) {
             (Root::Node(position), ScopeKind::Node(place)) => {
-                if solver.node(place).joins_any && !solver.reaches_join(place, position)? {
+                let node = solver.node(place);
+                let mut ahead = node.reads_ahead.iter().zip(solver.ahead);
+                if let Some((_, found)) =
+                    ahead.find(|(it, _)| it.from == position && it.path == path)
+                {
+                    return Ok(Some(found.clone()));
+                }
+                if node.joins_any && !solver.reaches_join(place, position)? {
                     return Ok(None);
                 }
                 Some(solver.site(place).dependencies[position])

@@ -59,7 +59,7 @@ async fn client() -> Result<&'static Client, Failure> {
             .user_agent(concat!("ditto/", env!("CARGO_PKG_VERSION")));
         Ok(builder.build()?)
     };
-    CLIENT.get_or_try_init(build).await
+    CLIENT.get_or_try_init(|| Box::pin(build())).await
 }
 
 /// Why a transfer failed, as the `cause` of the error of `fetch`.

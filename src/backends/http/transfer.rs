@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use super::{Failure, Fault, client};
 use crate::backends::Io;
-use crate::backends::io::{CancelOnDrop, spawn};
+use crate::backends::io::CancelOnDrop;
 use crate::error::{Error, Result};
 use crate::log;
 
@@ -54,7 +54,7 @@ impl<T: Send + 'static> Transfer<T> {
         let label =
             format!("{} {}", request.method(), request.url().origin().ascii_serialization());
         let filling = Filling(inbox.clone());
-        let reader = spawn(async move {
+        let reader = io.spawn(async move {
             let ending = filling.0.fill(request, cut).await.map_err(Fault::of);
             filling.0.end(ending);
         })?;

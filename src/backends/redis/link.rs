@@ -15,7 +15,6 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use crate::backends::io::CancelOnDrop;
 use crate::backends::tls::Failure;
 
 pub struct Settings {
@@ -43,7 +42,13 @@ pub struct Link {
 struct Connection {
     commands: MultiplexedConnection,
     /// The task that owns the socket.
-    driver: CancelOnDrop,
+    driver: AbortHandle,
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.driver.abort();
+    }
 }
 
 impl Link {
@@ -75,17 +80,18 @@ impl Link {
         };
         // A peer that vanished leaves a socket that looks open.
         driver.abort();
-        self.current.lock().await.take_if(|it| it.driver.0.id() == driver.id());
+        self.current.lock().await.take_if(|it| it.driver.id() == driver.id());
         Err(Fault::Unanswered(problem))
     }
 
     async fn connection(&self) -> Result<(MultiplexedConnection, AbortHandle), Failure> {
         let mut current = self.current.lock().await;
-        let connection = match current.take().filter(|it| !it.driver.0.is_finished()) {
+        let connection = match current.take().filter(|it| !it.driver.is_finished()) {
             Some(open) => current.insert(open),
-            None => current.insert(self.connect().await?),
+            // Boxed, or each command would carry the many kilobytes of a TLS handshake.
+            None => current.insert(Box::pin(self.connect()).await?),
         };
-        Ok((connection.commands.clone(), connection.driver.0.clone()))
+        Ok((connection.commands.clone(), connection.driver.clone()))
     }
 
     async fn connect(&self) -> Result<Connection, Failure> {
@@ -107,7 +113,7 @@ impl Link {
         let config = AsyncConnectionConfig::new().set_response_timeout(None);
         let (commands, driver) =
             MultiplexedConnection::new_with_config(&self.settings.login, stream, config).await?;
-        Ok(Connection { commands, driver: CancelOnDrop(tokio::spawn(driver).abort_handle()) })
+        Ok(Connection { commands, driver: tokio::spawn(driver).abort_handle() })
     }
 }
 

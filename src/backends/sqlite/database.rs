@@ -92,7 +92,7 @@ fn serve<S: AsMut<Connection>>(queue: &mpsc::Receiver<Job<S>>, mut state: S) {
     }
 }
 
-impl<S> Session<S> {
+impl<S: 'static> Session<S> {
     pub fn io(&self) -> &Io {
         &self.io
     }
@@ -125,8 +125,9 @@ impl<S> Session<S> {
     ) -> Result<T> {
         let (sender, mut outcome) = oneshot::channel();
         let (ticket, ended) = self.io.expect_work();
+        let (jobs, job) = (self.jobs.clone(), job(Reply { sender, _ticket: ticket }));
         // If the thread is gone, the job is dropped with its reply, which is noticed below.
-        drop(self.jobs.send(job(Reply { sender, _ticket: ticket })));
+        self.io.hand_over(move || drop(jobs.send(job)))?;
         let answer = async {
             ended.await?;
             let panicked = |_| Error::new("Internal Ditto error: SQLite's thread panicked");

@@ -8,7 +8,7 @@ use crate::agent::compile::{compile, problems};
 use crate::agent::diagnostic::{diagnostic, to_diagnostic};
 use crate::agent::expression::Purpose;
 use crate::agent::outline::outline;
-use crate::agent::plan::Leaf;
+use crate::agent::plan::{Leaf, MAX_READS_AHEAD};
 use crate::agent::preflight::{Workers, deployed_workers, preflight};
 use crate::agent::run::{
     Calls, Decision, Evaluation, Execution, Phase, Progress, Scheduler, perform,
@@ -61,6 +61,7 @@ pub fn find(name: &str) -> Option<Function> {
                 &step,
                 &task,
                 &operand,
+                &[],
             )
         }),
         "perform" => {
@@ -91,6 +92,8 @@ fn program(plan: &Plan, graph: usize) -> Value {
     let program = &plan.programs[graph];
     let invocations =
         || (0..program.leaves.len()).map(|task| plan.invocation(graph, task as TaskId));
+    let keys = |(id, path)| std::iter::once(id).chain(path).collect::<Value>();
+    let reads = |task| plan.reads_ahead(graph, task).map(keys).collect::<Value>();
     object! {
         "id" => plan.graph_name(graph),
         "ids" => Value::from_iter(&program.task_ids),
@@ -98,6 +101,7 @@ fn program(plan: &Plan, graph: usize) -> Value {
         "hasRequire" => Value::from_iter(invocations().map(|it| it.require.is_some())),
         "isManaged" => Value::from_iter(invocations().map(|it| it.is_managed())),
         "isConditional" => Value::from_iter(program.leaves.iter().map(|leaf| leaf.is_conditional)),
+        "readsAhead" => Value::from_iter((0..program.leaves.len() as TaskId).map(reads)),
         "topology" => Value::from_iter(program.topology.iter().copied()),
     }
 }
@@ -124,7 +128,13 @@ fn unit(task: &Value, element: &Value) -> Unit {
 }
 
 /// One `Step` of `js/runtime/agent/plan.ts`. The operand is the outputs so far, or one to check.
-fn evaluate(evaluation: &Evaluation, step: &Value, task: &Value, operand: &Value) -> Result<Value> {
+fn evaluate(
+    evaluation: &Evaluation,
+    step: &Value,
+    task: &Value,
+    operand: &Value,
+    ahead: &[Value],
+) -> Result<Value> {
     let task = index(task) as TaskId;
     match index(step) {
         0 => Ok(match evaluation.decide(task, operand)? {
@@ -132,8 +142,8 @@ fn evaluate(evaluation: &Evaluation, step: &Value, task: &Value, operand: &Value
             Decision::Skip => Value::Null,
             Decision::Repeat(id) => id.into(),
         }),
-        1 => evaluation.leaf_input(task.into(), operand, Purpose::HandOut),
-        2 => evaluation.leaf_input(task.into(), operand, Purpose::Lend),
+        1 => evaluation.plain_input(task, operand, ahead, Purpose::HandOut),
+        2 => evaluation.plain_input(task, operand, ahead, Purpose::Lend),
         3 => evaluation.check(task, operand).map(Value::from),
         _ => evaluation.check_call(task, operand).map(Value::from),
     }
@@ -217,8 +227,9 @@ impl HostScheduler {
         }
         let running = |current: &Current| current.borrow().clone().expect("a Graph is running");
         let [for_steps, for_calls] = [self.current.clone(), self.current.clone()];
-        let step = Function::new(move |[step, task, operand]| {
-            evaluate(&running(&for_steps), &step, &task, &operand)
+        let step = Function::new(move |arguments: [Value; 3 + MAX_READS_AHEAD]| {
+            let [step, task, operand, ahead @ ..] = &arguments;
+            evaluate(&running(&for_steps), step, task, operand, ahead)
         });
         let manage = Function::task(move |[task, element, results, calls]| {
             let evaluation = running(&for_calls);

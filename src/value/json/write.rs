@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::Result;
 use crate::value::text::{STAND_IN_LEAD, utf16};
-use crate::value::{Object, Request, Text, Value};
+use crate::value::{Object, Operand, Request, Text, Value};
 
 /// `JSON.stringify(value)`; `None` where that is `undefined`.
 ///
@@ -20,7 +20,7 @@ pub fn stringify(value: &Value) -> Result<Option<Text>> {
 /// [`stringify`] for text that is only passed on: what the host wrote stays with the host.
 pub fn stringify_unread(value: &Value) -> Result<Value> {
     if let Some(handle) = value.first_handle() {
-        return handle.ask(Request::Stringify, std::slice::from_ref(value));
+        return handle.ask(Request::Stringify, &[Operand::One(value)]);
     }
     Ok(Value::from(has_text(value).then(|| {
         let mut out = String::new();
