@@ -6,6 +6,7 @@
  */
 
 import { type RaisedFields, raise } from "../errors.js";
+import { Abandonment, type Watch } from "./abandonment.js";
 import { addon } from "./addon.js";
 import { enter, Operation, register, registers } from "./entry.js";
 import { enterSpan, spans } from "./log.js";
@@ -20,24 +21,31 @@ const enum Status {
 }
 
 const GROW = -1;
+const NO_SLOT = -1;
+/** Enough for most calls. */
+const INITIAL_SLOTS = 12;
 const SUSPENDED = Symbol("suspended");
 
-const abandoned = new FinalizationRegistry<number>((scope) => enter(Operation.Release, scope));
+const abandoned = new Abandonment((scope) => enter(Operation.Release, scope));
 let lastId = 0;
 let currentScope: Scope | undefined;
 let currentTask: Task | undefined;
 
 export class Scope implements tape.Slots {
   readonly id = ++lastId;
-  readonly #values: unknown[] = [];
-  readonly #freeSlots: number[] = [];
+  /** A slot that was freed holds the number of the one that was freed before it. */
+  #values = new Array<unknown>(INITIAL_SLOTS);
+  #lastFreed = NO_SLOT;
+  #slotCount = 0;
   /** Calls in progress, plus one for an object that has not been released. */
   #users = 0;
-  /** Whether the core keeps something for this scope. */
-  #retained = false;
+  /** Present while the core keeps something for this scope. */
+  #watch: Watch | undefined;
 
   hold(value: unknown): number {
-    const slot = this.#freeSlots.pop() ?? this.#values.length;
+    let slot = this.#lastFreed;
+    if (slot === NO_SLOT) slot = this.#slotCount++;
+    else this.#lastFreed = this.#values[slot] as number;
     this.#values[slot] = value;
     return slot;
   }
@@ -47,8 +55,8 @@ export class Scope implements tape.Slots {
   }
 
   forget(slot: number): void {
-    this.#values[slot] = undefined;
-    this.#freeSlots.push(slot);
+    this.#values[slot] = this.#lastFreed;
+    this.#lastFreed = slot;
   }
 
   wrap(target: number, isAsync: boolean): unknown {
@@ -59,9 +67,7 @@ export class Scope implements tape.Slots {
   }
 
   retain(): void {
-    if (this.#retained) return;
-    this.#retained = true;
-    abandoned.register(this, this.id, this);
+    this.#watch ??= abandoned.begin(this.id);
   }
 
   enter(): void {
@@ -69,11 +75,13 @@ export class Scope implements tape.Slots {
   }
 
   leave(): void {
-    if (--this.#users > 0 || !this.#retained) return;
-    this.#retained = false;
-    this.#values.length = 0;
-    this.#freeSlots.length = 0;
-    abandoned.unregister(this);
+    if (--this.#users > 0 || !this.#watch) return;
+    abandoned.end(this.#watch);
+    this.#watch = undefined;
+    // A host may keep a function of this scope.
+    this.#values = [];
+    this.#lastFreed = NO_SLOT;
+    this.#slotCount = 0;
     enter(Operation.Release, this.id);
   }
 

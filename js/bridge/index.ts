@@ -10,6 +10,7 @@ import { Scope } from "./driver.js";
 import { enter, Operation } from "./entry.js";
 import { logFilter } from "./log.js";
 
+export { Abandonment, type Watch } from "./abandonment.js";
 export { addon, enter, Operation };
 
 type AnyFunction = (...values: never[]) => unknown;

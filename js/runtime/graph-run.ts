@@ -6,7 +6,7 @@ import type { Directory } from "./directory.js";
 import type { Dispatcher } from "./dispatch.js";
 import type { GraphShape, RunOptions } from "./graph.js";
 import type { ExecutionReporter } from "./observer.js";
-import { type CodeProgram, CodeSteps, programOf, type Results } from "./program.js";
+import { type CodeProgram, CodeSteps, programOf } from "./program.js";
 import { ScheduledRunner, WaveRunner } from "./runners.js";
 import { throwIfAborted } from "./signals.js";
 import type { Pins } from "./task-runner.js";
@@ -39,7 +39,7 @@ export function runGraph(
   input: unknown,
   options: Loose<RunOptions>,
   caller?: Caller,
-): Promise<Results> {
+): Promise<object> {
   const { signal, workers } = options;
   const program = programOf(graph);
   const pins = workers && pinTasks(program, workers, dispatcher.directory);
@@ -48,9 +48,8 @@ export function runGraph(
     dispatcher.services.config.graphConcurrency,
   );
   throwIfAborted(signal);
-  const results: Results = Object.create(null);
-  const steps = new CodeSteps(program.tasks, input, results);
-  const setup = { dispatcher, program, steps, results, pins, signal, caller, watcher: undefined };
+  const steps = new CodeSteps(program, input);
+  const setup = { dispatcher, program, steps, pins, signal, caller, watcher: undefined };
   return traced(dispatcher.telemetry, "graph", program.id, () => {
     if (!options.checkpoint)
       return new ScheduledRunner(setup).run(concurrency, options.runId, options.executionId);
@@ -63,7 +62,7 @@ export function runGraph(
       concurrency,
       runner,
       dispatcher.report,
-    ).then(() => Object.freeze(results));
+    ).then(() => steps.finish());
   });
 }
 

@@ -27,6 +27,12 @@ export interface TaskCalls {
 
 /** What each task of one run computes. */
 export interface Steps {
+  /** The outputs so far. */
+  readonly results: object;
+  keep(task: number, output: unknown): void;
+  outputOf(task: number): unknown;
+  /** The results, once nothing more will be kept. */
+  finish(): object;
   reuse(task: number): { readonly value: unknown } | undefined;
   bind(task: number): unknown;
   validate(task: number, output: unknown): void;
@@ -93,32 +99,45 @@ export class CodeProgram implements Program {
 
 /** Calls the tasks' own callbacks. */
 export class CodeSteps implements Steps {
+  readonly results: Results = Object.create(null);
+
   constructor(
-    readonly tasks: readonly GraphTask[],
+    readonly program: CodeProgram,
     readonly input: unknown,
-    readonly results: Results,
   ) {}
 
+  keep(position: number, output: unknown): void {
+    this.results[this.program.ids[position] as string] = output;
+  }
+
+  outputOf(position: number): unknown {
+    return this.results[this.program.ids[position] as string];
+  }
+
+  finish(): Results {
+    return Object.freeze(this.results);
+  }
+
   reuse(position: number): { readonly value: unknown } | undefined {
-    const task = this.tasks[position] as GraphTask;
+    const task = this.program.tasks[position] as GraphTask;
     return task.reuse?.(this.input, this.#outputsFor(task));
   }
 
   bind(position: number): unknown {
-    const task = this.tasks[position] as GraphTask;
+    const task = this.program.tasks[position] as GraphTask;
     return task.bind(this.input, this.#outputsFor(task));
   }
 
   validate(position: number, output: unknown): void {
-    (this.tasks[position] as GraphTask).validateOutput?.(output);
+    (this.program.tasks[position] as GraphTask).validateOutput?.(output);
   }
 
   isManaged(position: number): boolean {
-    return PERFORM in (this.tasks[position] as GraphTask);
+    return PERFORM in (this.program.tasks[position] as GraphTask);
   }
 
   perform(position: number, _element: number | undefined, calls: TaskCalls): Promise<unknown> {
-    const task = this.tasks[position] as ManagedTask;
+    const task = this.program.tasks[position] as ManagedTask;
     return task[PERFORM](this.input, this.#outputsFor(task), calls);
   }
 

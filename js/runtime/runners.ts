@@ -1,8 +1,7 @@
 /** The two ways to run a Graph's tasks. In both, the core says which starts when. */
 
-import { addon, enter, Operation } from "../bridge/index.js";
+import { Abandonment, addon, enter, Operation, type Watch } from "../bridge/index.js";
 import { uuid } from "../id.js";
-import type { Results } from "./program.js";
 import { NOW, type RunSetup, TaskRunner } from "./task-runner.js";
 import type { OpenSpan } from "./telemetry.js";
 
@@ -10,24 +9,25 @@ import type { OpenSpan } from "./telemetry.js";
 const NONE = -1;
 const OVER = -2;
 
-const abandoned = new FinalizationRegistry<number>((schedule) => addon.scheduleClose(schedule));
+const abandoned = new Abandonment((schedule) => addon.scheduleClose(schedule));
 
 /** Runs each task as soon as it is ready. */
 export class ScheduledRunner extends TaskRunner {
   #schedule = 0;
+  #watch: Watch | undefined;
   #failure: { readonly error: unknown } | undefined;
-  #resolve!: (results: Results) => void;
+  #resolve!: (results: object) => void;
   #reject!: (error: unknown) => void;
 
   run(
     concurrency: number,
     runId: string | undefined,
     executionId: string | undefined,
-  ): Promise<Results> {
+  ): Promise<object> {
     const id = runId ?? uuid();
     this.identify(id, executionId ?? id);
     this.#schedule = addon.scheduleOpen(this.setup.program.topology, concurrency);
-    abandoned.register(this, this.#schedule, this);
+    this.#watch = abandoned.begin(this.#schedule);
     NOW.then(() => this.#follow(enter(Operation.NextTask, this.#schedule)));
     return new Promise((resolve, reject) => {
       this.#resolve = resolve;
@@ -54,9 +54,10 @@ export class ScheduledRunner extends TaskRunner {
       next = next & 1 ? enter(Operation.NextTask, this.#schedule) : NONE;
     }
     if (next !== OVER) return;
-    abandoned.unregister(this);
+    abandoned.end(this.#watch as Watch);
+    this.#watch = undefined;
     if (this.#failure) this.#reject(this.#failure.error);
-    else this.#resolve(Object.freeze(this.results));
+    else this.#resolve(this.setup.steps.finish());
   }
 }
 
@@ -71,8 +72,12 @@ export class WaveRunner extends TaskRunner {
     this.#span = span;
   }
 
+  get results(): object {
+    return this.setup.steps.results;
+  }
+
   reserve(tasks: number[]): void {
-    for (const task of tasks) this.results[this.setup.program.ids[task] as string] = undefined;
+    for (const task of tasks) this.setup.steps.keep(task, undefined);
   }
 
   /** Gives the output, which is `undefined` only for a task that was skipped. */
@@ -82,10 +87,9 @@ export class WaveRunner extends TaskRunner {
 
   #run(task: number, element: number | undefined): Promise<unknown> {
     if (element !== undefined) return this.perform(task, element);
-    const id = this.setup.program.ids[task] as string;
     return new Promise((resolve, reject) => {
       this.#waiting.set(task, (succeeded, error) =>
-        succeeded ? resolve(this.results[id]) : reject(error),
+        succeeded ? resolve(this.setup.steps.outputOf(task)) : reject(error),
       );
       this.start(task);
     });

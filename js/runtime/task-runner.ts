@@ -5,14 +5,7 @@ import { type Call, type Caller, type CallListener, outcomeOf } from "./call.js"
 import type { Dispatcher } from "./dispatch.js";
 import { failures, type NodeFailure, type NodePlace, type NodeWatcher } from "./node-events.js";
 import type { ExecutionAttempt } from "./observer.js";
-import {
-  type CallDetails,
-  type Program,
-  type Results,
-  SKIPPED,
-  type Steps,
-  type TaskCalls,
-} from "./program.js";
+import { type CallDetails, type Program, SKIPPED, type Steps, type TaskCalls } from "./program.js";
 import { eitherSignal, pause, throwIfAborted, within } from "./signals.js";
 
 /** The Worker id for each task that is pinned to one. */
@@ -22,8 +15,6 @@ export interface RunSetup {
   readonly dispatcher: Dispatcher;
   readonly program: Program;
   readonly steps: Steps;
-  /** Starts empty, with a null prototype. */
-  readonly results: Results;
   readonly pins: Pins;
   readonly signal: AbortSignal | undefined;
   readonly caller: Caller | undefined;
@@ -34,7 +25,6 @@ export const NOW = Promise.resolve();
 
 /** Starts single tasks, and takes in their outputs. */
 export abstract class TaskRunner implements CallListener {
-  readonly results: Results;
   protected readonly setup: RunSetup;
   #runId = "";
   #executionId = "";
@@ -42,7 +32,6 @@ export abstract class TaskRunner implements CallListener {
 
   constructor(setup: RunSetup) {
     this.setup = setup;
-    this.results = setup.results;
   }
 
   /** Called once for each task that was started, and never from within `start`. */
@@ -88,7 +77,7 @@ export abstract class TaskRunner implements CallListener {
         );
       managed?.then(
         (output) => {
-          this.results[program.ids[task] as string] = output;
+          steps.keep(task, output);
           this.ended(task, true);
         },
         (error) => this.ended(task, false, error),
@@ -208,7 +197,7 @@ export abstract class TaskRunner implements CallListener {
   accept(task: number, output: unknown): void {
     this.admit(output);
     this.setup.steps.validate(task, output);
-    this.results[this.setup.program.ids[task] as string] = output;
+    this.setup.steps.keep(task, output);
   }
 
   #complete(task: number, output: unknown, attempt: ExecutionAttempt | undefined): void {

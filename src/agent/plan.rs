@@ -47,18 +47,18 @@ impl Plan {
         }
     }
 
-    /// The [`Node::reads_ahead`] of a task, each as a task's id and a path.
+    /// The [`Node::reads_ahead`] of a task, each as a task and a path into its output.
     pub fn reads_ahead(
         &self,
         graph: usize,
         task: TaskId,
-    ) -> impl Iterator<Item = (&Text, &[Text])> {
+    ) -> impl Iterator<Item = (TaskId, &[Text])> {
         let program = &self.programs[graph];
         let place = program.leaves[task as usize].place;
         let frame = &program.frames[place.frame];
         self.node(frame, place.site).reads_ahead.iter().map(move |Read { from, path }| {
             let site = frame.layout.sites[place.site].dependencies[*from];
-            (program.task_id_at(Place { site, ..place }), &path[..])
+            (program.task_at(Place { site, ..place }), &path[..])
         })
     }
 
@@ -299,10 +299,10 @@ impl Program {
     }
 
     /// The id of the task at a place, or of the first within it if that is a call.
-    pub fn task_id_at(&self, place: Place) -> &Text {
+    pub fn task_at(&self, place: Place) -> TaskId {
         let frame = &self.frames[place.frame];
         let leaf = frame.first_leaf + frame.layout.sites[place.site].first_leaf;
-        &self.task_ids[self.tasks[leaf] as usize]
+        self.tasks[leaf]
     }
 
     /// The place itself, then each call around it.

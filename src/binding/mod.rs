@@ -14,3 +14,8 @@ mod machines;
 mod scope;
 mod tape;
 mod wake;
+
+/// Runs that take their steps in turns free small blocks by the thousand, and some on other
+/// threads. The C library's allocator took a tenth of the main thread's time for that.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

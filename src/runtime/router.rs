@@ -104,6 +104,12 @@ impl Router {
         let route = self.routes.get_mut(node)?;
         let workers = &self.workers;
         let is_candidate = |&id: &WorkerId| workers[id].has_room() && eligible(id);
+        if let [only] = route.workers[..] {
+            let picked = Some(only).filter(is_candidate)?;
+            route.cursor = 0;
+            self.workers[picked].active += 1;
+            return Some(picked);
+        }
         let candidates = || route.workers.iter().copied().filter(is_candidate);
         let weighs_load = self.strategy == Strategy::LeastBusy;
         let rank = |id: WorkerId| (workers[id].tier, weighs_load.then_some(workers[id].active));

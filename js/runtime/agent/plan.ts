@@ -26,8 +26,14 @@ export interface AgentProgram extends Program {
   readonly isManaged: readonly boolean[];
   /** Whether the task may be skipped, or take the output of an earlier round. */
   readonly isConditional: readonly boolean[];
-  /** The paths into the outputs whose values the core wants along with the task's `Bind`. */
-  readonly readsAhead: readonly (readonly string[])[][];
+  /** What the core wants along with the task's `Bind`. */
+  readonly readsAhead: readonly (readonly Read[])[];
+}
+
+/** A path into the output of the task `from`. */
+export interface Read {
+  readonly from: number;
+  readonly path: readonly string[];
 }
 
 /** How one Graph's tasks meet the Workers that a Runtime has. */
@@ -113,17 +119,16 @@ export function planOf(compiled: object): Plan {
   return plan;
 }
 
-/** The core's answer to whether a task runs: `undefined` if so, `null` for a skip, or a task's id. */
+/** The core's answer to whether a task runs: `undefined` if so, `null` for a skip, or an output's key. */
 export type Decision = string | null | undefined;
 
 export function reuseFor(
   decision: Decision,
-  outputs: Readonly<Results>,
+  outputs: object,
 ): { value: unknown } | undefined {
   if (decision === undefined) return undefined;
-  return {
-    value: decision !== null && Object.hasOwn(outputs, decision) ? outputs[decision] : SKIPPED,
-  };
+  const isKept = decision !== null && Object.hasOwn(outputs, decision);
+  return { value: isKept ? (outputs as Results)[decision] : SKIPPED };
 }
 
 /** What the core can be asked about a leaf, as `evaluate` in `exports/agent.rs` numbers it. */

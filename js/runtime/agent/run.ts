@@ -6,7 +6,7 @@ import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
 import type { NodeWatcher } from "../node-events.js";
 import type { ExecutionReporter } from "../observer.js";
-import type { Results, Steps, TaskCalls } from "../program.js";
+import type { Steps, TaskCalls } from "../program.js";
 import { ScheduledRunner, WaveRunner } from "../runners.js";
 import type { RunSetup } from "../task-runner.js";
 import { type OpenSpan, traced } from "../telemetry.js";
@@ -22,6 +22,7 @@ import {
   type Placement,
   type Plan,
   type PlanKey,
+  type Read,
   reuseFor,
   Step,
 } from "./plan.js";
@@ -29,7 +30,7 @@ import {
 type Perform = (
   task: number,
   element: number | undefined,
-  results: Results,
+  results: unknown[],
   calls: CheckedCalls,
 ) => Promise<unknown>;
 
@@ -131,7 +132,7 @@ class AgentScheduler {
     concurrency: number,
     runId?: string,
     executionId?: string,
-  ): Promise<Results> {
+  ): Promise<object> {
     const setup = this.#setup(evaluate, perform, graph);
     return traced(this.dispatcher.telemetry, "graph", setup.program.id, () =>
       new ScheduledRunner(setup).run(concurrency, runId, executionId),
@@ -158,19 +159,16 @@ class AgentScheduler {
     const { dispatcher, options, watcher } = this;
     const program = this.plan.program(graph);
     const { pins, acceptsFrozen } = this.placements[graph] as Placement;
-    const results: Results = Object.create(null);
     // Middleware may change an input, whichever Worker it is for.
     const steps = new AgentSteps(
       this,
       program,
       dispatcher.middleware.length > 0 ? [] : acceptsFrozen,
-      results,
     );
     return {
       dispatcher,
       program,
       steps,
-      results,
       pins,
       signal: options.signal,
       caller: undefined,
@@ -180,12 +178,28 @@ class AgentScheduler {
 }
 
 class AgentSteps implements Steps {
+  /** By task, with a hole for one that has no output. No host sees them. */
+  readonly results: unknown[];
+
   constructor(
     readonly core: Pick<AgentScheduler, "evaluate" | "perform">,
     readonly program: AgentProgram,
     readonly acceptsFrozen: readonly boolean[],
-    readonly results: Results,
-  ) {}
+  ) {
+    this.results = new Array(program.ids.length);
+  }
+
+  keep(task: number, output: unknown): void {
+    this.results[task] = output;
+  }
+
+  outputOf(task: number): unknown {
+    return this.results[task];
+  }
+
+  finish(): unknown[] {
+    return this.results;
+  }
 
   reuse(task: number): { readonly value: unknown } | undefined {
     if (!this.program.isConditional[task]) return undefined;
@@ -194,10 +208,13 @@ class AgentSteps implements Steps {
 
   bind(task: number): unknown {
     const step = this.acceptsFrozen[task] ? Step.BindFrozen : Step.Bind;
-    const values: Parameters<Evaluate> = [step, task, this.results];
-    for (const path of this.program.readsAhead[task] ?? [])
-      values.push(ownPath(this.results, path));
-    return this.core.evaluate(...values);
+    const { core, results } = this;
+    const reads = this.program.readsAhead[task] as readonly Read[];
+    const read = ({ from, path }: Read) => ownPath(results[from], path);
+    // A call with a spread costs as much as the reading.
+    if (reads.length === 0) return core.evaluate(step, task, results);
+    if (reads.length === 1) return core.evaluate(step, task, results, read(reads[0] as Read));
+    return core.evaluate(step, task, results, ...reads.map(read));
   }
 
   validate(task: number, output: unknown): void {

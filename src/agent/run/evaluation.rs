@@ -21,11 +21,11 @@ pub struct Evaluation {
     known: Known,
 }
 
-pub enum Decision<'a> {
+pub enum Decision {
     Run,
     Skip,
-    /// Its loop has stopped, so it takes the output of this task, or its skip.
-    Repeat(&'a Text),
+    /// Its loop has stopped, so it takes the output with this key, or its skip.
+    Repeat(Text),
 }
 
 impl Evaluation {
@@ -33,8 +33,8 @@ impl Evaluation {
         Self { plan, graph, input, known: Known::default() }
     }
 
-    /// `results` holds the outputs by task id, and no key for a skipped task.
-    pub fn decide(&self, task: TaskId, results: &Value) -> Result<Decision<'_>> {
+    /// `results` holds the outputs by task or by task id, and no key for a skipped task.
+    pub fn decide(&self, task: TaskId, results: &Value) -> Result<Decision> {
         let place = self.program().leaves[task as usize].place;
         self.solve(results, |solver| {
             if let Some(previous) = solver.repeated_task(place)? {

@@ -19,7 +19,7 @@ use crate::value::{Signal, Text, Value};
 
 /// Runs a Graph's leaves on the Runtime's Workers, asking `evaluation` about each.
 pub trait Scheduler {
-    /// Runs the whole Graph, and gives the outputs by task id.
+    /// Runs the whole Graph, and gives the outputs.
     async fn run(&self, graph: usize, concurrency: u64, ids: [Value; 2]) -> Result<Value>;
     /// For running it in waves instead. The outputs gather in the value given with the tasks.
     fn tasks(&self, graph: usize) -> Result<(impl Tasks, Value)>;

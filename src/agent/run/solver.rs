@@ -9,6 +9,7 @@ use crate::agent::expression::{
 };
 use crate::agent::plan::{Action, ForEach, Frame, Graph, Node, Place, Plan, Program, Site, Wait};
 use crate::error::{Error, Result};
+use crate::runtime::schedule::TaskId;
 use crate::value::{Object, Text, Value};
 
 /// How many goals may wait for one another on the stack.
@@ -127,8 +128,8 @@ impl<'a, 'b> Solver<'a, 'b> {
         }
     }
 
-    /// The same leaf in the round before, if the outermost loop that has stopped is around it.
-    pub fn repeated_task(&self, leaf: Place) -> Result<Option<&'a Text>> {
+    /// The key of the same leaf in the round before, if the outermost loop that has stopped is around it.
+    pub fn repeated_task(&self, leaf: Place) -> Result<Option<Text>> {
         let places: Vec<_> = self.program.enclosing(leaf).collect();
         for &place in places.iter().rev() {
             for wait in self.site(place).waits.iter().rev() {
@@ -139,7 +140,8 @@ impl<'a, 'b> Solver<'a, 'b> {
                 {
                     let distance =
                         self.site(place).first_leaf - self.site(Place { site, ..place }).first_leaf;
-                    return Ok(Some(self.task_id(self.first_leaf(leaf) - distance)));
+                    let earlier = self.program.tasks[self.first_leaf(leaf) - distance];
+ return Ok(Some(self.key_of(earlier)));
                 }
             }
         }
@@ -193,7 +195,7 @@ impl<'a, 'b> Solver<'a, 'b> {
         Ok(self.node(place).is_skippable
             && match self.callee(place) {
                 Some(frame) => self.goal(Goal::IsSkipped(frame))?.is_truthy(),
-                None => !self.results.has_own(self.program.task_id_at(place))?,
+                None => !self.results.has_own(&self.key_of(self.program.task_at(place)))?,
             })
     }
 
@@ -256,7 +258,7 @@ impl<'a, 'b> Solver<'a, 'b> {
     fn value(&self, place: Place, path: &[Text]) -> Result<Value> {
         match self.callee(place) {
             Some(frame) => self.goal(Goal::Projection(frame))?.own_path(path),
-            None => self.results.own_path_under(self.program.task_id_at(place), path),
+            None => self.results.own_path_under(&self.key_of(self.program.task_at(place)), path),
         }
     }
 
@@ -269,8 +271,12 @@ impl<'a, 'b> Solver<'a, 'b> {
         self.frame(place.frame).first_leaf + self.site(place).first_leaf
     }
 
-    fn task_id(&self, leaf: usize) -> &'a Text {
-        &self.program.task_ids[self.program.tasks[leaf] as usize]
+    /// Our own runs keep the outputs in an array, and a host's Graph keeps them by task id.
+    fn key_of(&self, task: TaskId) -> Text {
+        match self.results.is_array() {
+            true => task.to_string().into(),
+            false => self.program.task_ids[task as usize].clone(),
+        }
     }
 
     fn frame(&self, frame: usize) -> &'a Frame {

@@ -92,8 +92,8 @@ fn program(plan: &Plan, graph: usize) -> Value {
     let program = &plan.programs[graph];
     let invocations =
         || (0..program.leaves.len()).map(|task| plan.invocation(graph, task as TaskId));
-    let keys = |(id, path)| std::iter::once(id).chain(path).collect::<Value>();
-    let reads = |task| plan.reads_ahead(graph, task).map(keys).collect::<Value>();
+    let read = |(from, path)| object! { "from" => from, "path" => Value::from_iter(path) };
+    let reads = |task| plan.reads_ahead(graph, task).map(read).collect::<Value>();
     object! {
         "id" => plan.graph_name(graph),
         "ids" => Value::from_iter(&program.task_ids),
@@ -140,7 +140,7 @@ fn evaluate(
         0 => Ok(match evaluation.decide(task, operand)? {
             Decision::Run => Value::Undefined,
             Decision::Skip => Value::Null,
-            Decision::Repeat(id) => id.into(),
+            Decision::Repeat(key) => key.into(),
         }),
         1 => evaluation.plain_input(task, operand, ahead, Purpose::HandOut),
         2 => evaluation.plain_input(task, operand, ahead, Purpose::Lend),
