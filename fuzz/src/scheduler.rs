@@ -85,7 +85,7 @@ impl EchoTasks<'_> {
     fn run(&self, unit: Unit) -> Result<Value> {
         let output = match self.evaluation.decide(unit.task, &self.results)? {
             Decision::Skip => Value::Undefined,
-            Decision::Repeat(id) => self.outputs.0.borrow().get(id).into(),
+            Decision::Repeat(id) => self.outputs.0.borrow().get(&id).into(),
             Decision::Run => {
                 perform(&self.evaluation, unit, &self.results, self).now_or_never().unwrap()?
             }

@@ -156,7 +156,7 @@ function cross(
   currentTask = task;
   try {
     tape.writeWord(values.length);
-    for (const value of values) tape.writeValue(value, scope);
+    for (let index = 0; index < values.length; index++) tape.writeValue(values[index], scope);
     const status = enter(operation, scope.id, task?.id ?? 0, target, offset) as Status;
     switch (status) {
       case Status.Suspended:

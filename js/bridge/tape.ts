@@ -58,41 +58,45 @@ const atoms: string[] = new Array(4096).fill("");
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);
 
-let words = new Int32Array(INITIAL_WORDS);
-let units = new Uint16Array(words.buffer);
-let bytes = Buffer.from(words.buffer);
-let position = FIRST_POSITION;
+const viewsOf = (words: Int32Array<ArrayBuffer>) => ({
+  words,
+  units: new Uint16Array(words.buffer),
+  bytes: Buffer.from(words.buffer),
+  capacity: words.length,
+});
 
-export const initialBuffer = (): ArrayBuffer => words.buffer;
+/** V8 tracks the types of fields, but checks those of a module's variables at each use. */
+const tape = { ...viewsOf(new Int32Array(INITIAL_WORDS)), position: FIRST_POSITION };
 
-export const tell = (): number => position;
+export const initialBuffer = (): ArrayBuffer => tape.words.buffer;
+
+export const tell = (): number => tape.position;
 
 export function seek(offset: number): void {
-  position = offset;
+  tape.position = offset;
 }
 
 /** Ends the crossing that began at `offset`. */
 export function rewind(offset: number): void {
-  position = offset;
-  if (words.length > KEPT_WORDS && offset === FIRST_POSITION) resize(INITIAL_WORDS);
+  tape.position = offset;
+  if (tape.capacity > KEPT_WORDS && offset === FIRST_POSITION) resize(INITIAL_WORDS);
 }
 
 export function growTo(length: number): void {
-  resize(Math.max(length, words.length * 2));
+  resize(Math.max(length, tape.capacity * 2));
 }
 
 function resize(length: number): void {
   const resized = new Int32Array(length);
-  resized.set(words.subarray(0, length));
-  const views = [new Uint16Array(resized.buffer), Buffer.from(resized.buffer)] as const;
+  resized.set(tape.words.subarray(0, length));
+  const views = viewsOf(resized);
   addon.attach(resized.buffer);
-  words = resized;
-  [units, bytes] = views;
+  Object.assign(tape, views);
 }
 
 export function writeWord(word: number): void {
-  if (position === words.length) growTo(position + 1);
-  words[position++] = word;
+  if (tape.position === tape.capacity) growTo(tape.position + 1);
+  tape.words[tape.position++] = word;
 }
 
 /** Writes a primitive, or a handle to anything else. */
@@ -120,7 +124,7 @@ export function writeHandle(value: unknown, kind: Kind, slots: Slots): void {
 }
 
 function writeNumber(value: number): void {
-  if (Object.is((value << 4) >> 4, value)) {
+  if ((value << 4) >> 4 === value && (value !== 0 || 1 / value > 0)) {
     writeWord((value << 4) | Tag.Integer);
     return;
   }
@@ -132,31 +136,32 @@ function writeNumber(value: number): void {
 
 export function writeString(text: string): void {
   const { length } = text;
-  const end = position + 2 + ((length + 1) >> 1);
-  if (end > words.length) growTo(end);
-  words[position] = Tag.Utf16;
-  words[position + 1] = length;
-  const start = (position + 2) * 2;
-  if (length > LOOPED_STRING_LENGTH) bytes.write(text, start * 2, "utf16le");
-  else for (let index = 0; index < length; index++) units[start + index] = text.charCodeAt(index);
-  position = end;
+  const end = tape.position + 2 + ((length + 1) >> 1);
+  if (end > tape.capacity) growTo(end);
+  tape.words[tape.position] = Tag.Utf16;
+  tape.words[tape.position + 1] = length;
+  const start = (tape.position + 2) * 2;
+  if (length > LOOPED_STRING_LENGTH) tape.bytes.write(text, start * 2, "utf16le");
+  else
+    for (let index = 0; index < length; index++) tape.units[start + index] = text.charCodeAt(index);
+  tape.position = end;
 }
 
 /** Begins an array or object, and returns its place for `correctCount`. */
 export function writeContainer(isArray: boolean, count: number): number {
   writeWord((count << 4) | (isArray ? Tag.Array : Tag.Object));
-  return position - 1;
+  return tape.position - 1;
 }
 
 export function correctCount(place: number, count: number): void {
-  words[place] = (count << 4) | (at(place) & 15);
+  tape.words[place] = (count << 4) | (at(place) & 15);
 }
 
-const at = (place: number): number => words[place] as number;
+const at = (place: number): number => tape.words[place] as number;
 
 /** Reads the frame at `offset`. This runs no host code, so nothing can overwrite it meanwhile. */
 export function readFrame(offset: number, slots: Slots): unknown[] {
-  position = offset + 1;
+  tape.position = offset + 1;
   const values = readArray(at(offset), slots);
   finishFrame(slots);
   return values;
@@ -164,19 +169,20 @@ export function readFrame(offset: number, slots: Slots): unknown[] {
 
 /** Reads a frame of exactly one value. */
 export function readSingle(offset: number, slots: Slots): unknown {
-  position = offset + 1;
+  tape.position = offset + 1;
   const value = readValue(slots);
   finishFrame(slots);
   return value;
 }
 
 function finishFrame(slots: Slots): void {
-  for (let forgotten = at(position++); forgotten > 0; forgotten--) slots.forget(at(position++));
-  words[UNREAD] = 0;
+  for (let forgotten = at(tape.position++); forgotten > 0; forgotten--)
+    slots.forget(at(tape.position++));
+  tape.words[UNREAD] = 0;
 }
 
 function readValue(slots: Slots): unknown {
-  const word = at(position++);
+  const word = at(tape.position++);
   const payload = word >> 4;
   switch ((word & 15) as Tag) {
     case Tag.Constant:
@@ -184,13 +190,13 @@ function readValue(slots: Slots): unknown {
     case Tag.Integer:
       return payload;
     case Tag.Double:
-      doubleWords[0] = at(position++);
-      doubleWords[1] = at(position++);
+      doubleWords[0] = at(tape.position++);
+      doubleWords[1] = at(tape.position++);
       return double[0];
     case Tag.Utf16:
-      return readString("utf16le", at(position++) * 2);
+      return readString("utf16le", at(tape.position++) * 2);
     case Tag.Ascii:
-      return readString("latin1", at(position++));
+      return readString("latin1", at(tape.position++));
     case Tag.Atom:
       return atoms[payload];
     case Tag.NewAtom:
@@ -201,16 +207,16 @@ function readValue(slots: Slots): unknown {
     case Tag.Object:
       return readObject(payload, slots);
     case Tag.Handle:
-      return slots.held(at(position++));
+      return slots.held(at(tape.position++));
     case Tag.Function:
-      return slots.wrap(at(position++), payload === 1);
+      return slots.wrap(at(tape.position++), payload === 1);
   }
 }
 
 function readString(encoding: BufferEncoding, byteLength: number): string {
-  const start = position * 4;
-  position += (byteLength + 3) >> 2;
-  return bytes.toString(encoding, start, start + byteLength);
+  const start = tape.position * 4;
+  tape.position += (byteLength + 3) >> 2;
+  return tape.bytes.toString(encoding, start, start + byteLength);
 }
 
 function readArray(count: number, slots: Slots): unknown[] {

@@ -27,8 +27,6 @@ export interface TaskCalls {
 
 /** What each task of one run computes. */
 export interface Steps {
-  /** The outputs so far. */
-  readonly results: object;
   keep(task: number, output: unknown): void;
   outputOf(task: number): unknown;
   /** The results, once nothing more will be kept. */
@@ -99,7 +97,7 @@ export class CodeProgram implements Program {
 
 /** Calls the tasks' own callbacks. */
 export class CodeSteps implements Steps {
-  readonly results: Results = Object.create(null);
+  readonly #results: Results = Object.create(null);
 
   constructor(
     readonly program: CodeProgram,
@@ -107,15 +105,15 @@ export class CodeSteps implements Steps {
   ) {}
 
   keep(position: number, output: unknown): void {
-    this.results[this.program.ids[position] as string] = output;
+    this.#results[this.program.ids[position] as string] = output;
   }
 
   outputOf(position: number): unknown {
-    return this.results[this.program.ids[position] as string];
+    return this.#results[this.program.ids[position] as string];
   }
 
   finish(): Results {
-    return Object.freeze(this.results);
+    return Object.freeze(this.#results);
   }
 
   reuse(position: number): { readonly value: unknown } | undefined {
@@ -145,8 +143,8 @@ export class CodeSteps implements Steps {
     const outputs: Results = {};
     for (let index = 0; index < dependencies.length; index++) {
       const id = dependencies[index] as string;
-      const output = this.results[id];
-      if (output !== undefined || id in this.results) setOwn(outputs, id, output);
+      const output = this.#results[id];
+      if (output !== undefined || id in this.#results) setOwn(outputs, id, output);
     }
     return Object.freeze(outputs);
   }

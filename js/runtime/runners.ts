@@ -72,10 +72,6 @@ export class WaveRunner extends TaskRunner {
     this.#span = span;
   }
 
-  get results(): object {
-    return this.setup.steps.results;
-  }
-
   reserve(tasks: number[]): void {
     for (const task of tasks) this.setup.steps.keep(task, undefined);
   }

@@ -70,7 +70,7 @@ fn enter_span(span: i64) {
 }
 
 fn call(scope: &Scope, task: i64, function: &Function, offset: u32) -> i32 {
-    cross(scope, offset, || match function.start(&|places| scope.read_frame(places)) {
+    cross(scope, offset, || match function.start(scope) {
         Started::Finished(outcome) => Poll::Ready(outcome),
         Started::Task(future) => poll(scope, task, future),
     })

@@ -47,14 +47,15 @@ unsafe extern "C" fn enter(env: sys::napi_env, _: sys::napi_callback_info) -> sy
 
 /// The cases are those of `Operation` in `js/bridge/entry.ts`.
 fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
-    let [operation, first, second, third, fourth] = bridge.with_registers(|it| *it);
-    let (scope, task, offset) = (first as i64, second as i64, fourth as u32);
+    let [operation, first, second, third, fourth] =
+        bridge.with_registers(|it| it.map(|it| it as i64));
+    let (scope, task, offset) = (first, second, fourth as u32);
     let machines = || bridge.machines.borrow_mut();
     let retained = || {
         let found = bridge.scopes.borrow().get(&scope).cloned();
         found.ok_or("The call that made this function has ended")
     };
-    Ok(match operation as u32 {
+    Ok(match operation {
         0 => driver::call_export(bridge, scope, task, third as usize, offset),
         1 => driver::call_function(&*retained()?, task, third as usize, offset),
         2 => driver::settle(&*retained()?, task, third as u32, driver::RETURNED, offset),
@@ -66,7 +67,7 @@ fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
         5 => machines().take_slot(first as usize, second as usize, third as i32),
         6 => machines().release_slot(first as usize, second as usize).into(),
         7 => machines().next_task(first as usize),
-        8 => machines().finish_task(first as usize, second as u32, third != 0.0),
+        8 => machines().finish_task(first as usize, second as u32, third != 0),
         _ => {
             bridge.jobs.take().into_iter().for_each(|job| job());
             0

@@ -14,7 +14,9 @@ use super::bridge::Bridge;
 use super::driver::{RETURNED, THREW, internal};
 use super::tape::{Reader, Slots};
 use crate::error::{Error, Result};
-use crate::value::{Function, Handle, Host, HostKind, Operand, Pending, Request, Signal, Value};
+use crate::value::{
+    Arguments, Function, Handle, Host, HostKind, Operand, Pending, Request, Signal, Value,
+};
 
 pub struct Scope {
     bridge: Rc<Bridge>,
@@ -64,10 +66,6 @@ impl Scope {
         let outcome = work();
         self.bridge.current.set(outer);
         outcome
-    }
-
-    pub fn read_frame(&self, places: &mut [Value]) {
-        self.bridge.read(|words| Reader { words, slots: self }.frame(places));
     }
 
     /// Reads what a host function or promise gave: a value, or something thrown.
@@ -158,6 +156,17 @@ impl Host for Scope {
 
     fn forget(&self, slot: u32) {
         self.forgotten.borrow_mut().push(slot as i32);
+    }
+}
+
+/// They are the frame that the current crossing begins with.
+impl Arguments for Scope {
+    fn count(&self) -> usize {
+        self.bridge.read(|words| words[0] as usize)
+    }
+
+    fn fill(&self, places: &mut [Value]) {
+        self.bridge.read(|words| Reader { words, slots: self }.frame(places));
     }
 }
 

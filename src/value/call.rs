@@ -20,12 +20,26 @@ pub type Pending = LocalBoxFuture<'static, Result<Value>>;
 /// The host can call it for as long as the call or object that handed it out lives.
 #[derive(Clone)]
 pub struct Function {
-    body: Rc<dyn Fn(Arguments) -> Started>,
+    body: Rc<dyn Fn(&dyn Arguments) -> Started>,
     is_async: bool,
 }
 
-/// Puts a call's arguments in the places that the function has for them.
-pub type Arguments<'a> = &'a dyn Fn(&mut [Value]);
+/// The arguments of one call, wherever they lie.
+pub trait Arguments {
+    fn count(&self) -> usize;
+    /// Puts them in the places that the function has for them. Call this once.
+    fn fill(&self, places: &mut [Value]);
+}
+
+impl Arguments for &[Value] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn fill(&self, places: &mut [Value]) {
+        places.iter_mut().zip(*self).for_each(|(it, given)| it.clone_from(given));
+    }
+}
 
 /// What calling a [`Function`] gives.
 pub enum Started {
@@ -38,8 +52,20 @@ impl Function {
     pub fn new<const N: usize, T: Into<Value>>(
         body: impl Fn([Value; N]) -> Result<T> + 'static,
     ) -> Self {
-        let body =
-            move |arguments: Arguments| Started::Finished(body(taken(arguments)).map(Into::into));
+        let body = move |arguments: &dyn Arguments| {
+            Started::Finished(body(taken(arguments)).map(Into::into))
+        };
+        Self { body: Rc::new(body), is_async: false }
+    }
+
+    /// A synchronous function of any number of arguments.
+    pub fn variadic(body: impl Fn(&[Value]) -> Result<Value> + 'static) -> Self {
+        let body = move |arguments: &dyn Arguments| {
+            let mut places = Vec::with_capacity(arguments.count());
+            places.resize_with(arguments.count(), Value::default);
+            arguments.fill(&mut places);
+            Started::Finished(body(&places))
+        };
         Self { body: Rc::new(body), is_async: false }
     }
 
@@ -48,7 +74,7 @@ impl Function {
     pub fn task<const N: usize, T: Into<Value>, F: Future<Output = Result<T>> + 'static>(
         body: impl Fn([Value; N]) -> F + 'static,
     ) -> Self {
-        let body = move |arguments: Arguments| {
+        let body = move |arguments: &dyn Arguments| {
             Started::Task(body(taken(arguments)).map(|done| done.map(Into::into)).boxed_local())
         };
         Self { body: Rc::new(body), is_async: true }
@@ -72,14 +98,14 @@ impl Function {
         self.is_async
     }
 
-    pub fn start(&self, arguments: Arguments) -> Started {
+    pub fn start(&self, arguments: &dyn Arguments) -> Started {
         (self.body)(arguments)
     }
 }
 
-fn taken<const N: usize>(arguments: Arguments) -> [Value; N] {
+fn taken<const N: usize>(arguments: &dyn Arguments) -> [Value; N] {
     let mut places = [const { Value::Undefined }; N];
-    arguments(&mut places);
+    arguments.fill(&mut places);
     places
 }
 
@@ -96,15 +122,10 @@ impl Value {
     pub fn call_async(&self, arguments: &[Self]) -> Pending {
         match self {
             Self::Host(_) => self.wait_for(Request::Call, &[One(self), All(arguments)]),
-            Self::Function(function) => {
-                let copy = |places: &mut [Self]| {
-                    places.iter_mut().zip(arguments).for_each(|(it, given)| it.clone_from(given));
-                };
-                match function.start(&copy) {
-                    Started::Finished(outcome) => ready(outcome).boxed_local(),
-                    Started::Task(pending) => pending,
-                }
-            }
+            Self::Function(function) => match function.start(&arguments) {
+                Started::Finished(outcome) => ready(outcome).boxed_local(),
+                Started::Task(pending) => pending,
+            },
             _ => ready(Err(Error::of("TypeError", "Callback is not a function"))).boxed_local(),
         }
     }

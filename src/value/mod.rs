@@ -45,7 +45,7 @@ mod text;
 
 use std::rc::Rc;
 
-pub use call::{Function, Pending, Started};
+pub use call::{Arguments, Function, Pending, Started};
 pub use host::{Handle, Host, HostKind, Operand, Request};
 pub use object::Object;
 pub use rows::Row;

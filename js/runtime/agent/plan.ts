@@ -122,10 +122,7 @@ export function planOf(compiled: object): Plan {
 /** The core's answer to whether a task runs: `undefined` if so, `null` for a skip, or an output's key. */
 export type Decision = string | null | undefined;
 
-export function reuseFor(
-  decision: Decision,
-  outputs: object,
-): { value: unknown } | undefined {
+export function reuseFor(decision: Decision, outputs: object): { value: unknown } | undefined {
   if (decision === undefined) return undefined;
   const isKept = decision !== null && Object.hasOwn(outputs, decision);
   return { value: isKept ? (outputs as Results)[decision] : SKIPPED };
@@ -140,8 +137,8 @@ export const enum Step {
   CheckCall,
 }
 
-/** The operand is the outputs so far, or an output to check. */
-export type Evaluate = (step: Step, task: number, operand: unknown, ...ahead: unknown[]) => unknown;
+/** The operands are an output to check, or the values at the task's `readsAhead`, if they were read. */
+export type Evaluate = (step: Step, task: number, ...operands: unknown[]) => unknown;
 
 /** What `src/agent/run/perform.rs` drives. */
 export interface CheckedCalls extends Pick<TaskCalls, "pause"> {

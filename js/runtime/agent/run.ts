@@ -27,12 +27,7 @@ import {
   Step,
 } from "./plan.js";
 
-type Perform = (
-  task: number,
-  element: number | undefined,
-  results: unknown[],
-  calls: CheckedCalls,
-) => Promise<unknown>;
+type Perform = (task: number, element: number | undefined, calls: CheckedCalls) => Promise<unknown>;
 
 const run =
   nativeTask<
@@ -44,6 +39,7 @@ const run =
         options: object | undefined,
         bindings: object,
         scheduler: AgentScheduler,
+        results: unknown[],
         configuredConcurrency: number,
         report: ExecutionReporter | undefined,
       ]
@@ -96,6 +92,8 @@ export const NO_OPTIONS = Object.freeze({});
 class AgentScheduler {
   evaluate!: Evaluate;
   perform!: Perform;
+  /** The running Graph's outputs by task, with a hole where there is none. No host sees them. */
+  readonly results: unknown[] = [];
   /** The span of the Graph that the core is running in waves. */
   #waves: OpenSpan | undefined;
 
@@ -113,7 +111,18 @@ class AgentScheduler {
     const options = this.options === NO_OPTIONS ? undefined : this.options;
     const concurrency = services.config.graphConcurrency;
     const begin = () =>
-      run(number, definition, onlyGraph, input, options, bindings, this, concurrency, report);
+      run(
+        number,
+        definition,
+        onlyGraph,
+        input,
+        options,
+        bindings,
+        this,
+        this.results,
+        concurrency,
+        report,
+      );
     if (!telemetry) return work.accept(begin);
     // The core reports only a Graph's success: its failure is that of the run.
     const failWaves = (error: unknown) => {
@@ -159,6 +168,8 @@ class AgentScheduler {
     const { dispatcher, options, watcher } = this;
     const program = this.plan.program(graph);
     const { pins, acceptsFrozen } = this.placements[graph] as Placement;
+    if (this.results.length > 0) this.results.length = 0;
+    this.results.length = program.ids.length;
     // Middleware may change an input, whichever Worker it is for.
     const steps = new AgentSteps(
       this,
@@ -177,44 +188,42 @@ class AgentScheduler {
   }
 }
 
-class AgentSteps implements Steps {
-  /** By task, with a hole for one that has no output. No host sees them. */
-  readonly results: unknown[];
+const valueAt = (results: unknown[], { from, path }: Read) => ownPath(results[from], path);
+const valuesAt = (results: unknown[], reads: readonly Read[]) =>
+  reads.map((read) => valueAt(results, read));
 
+class AgentSteps implements Steps {
   constructor(
-    readonly core: Pick<AgentScheduler, "evaluate" | "perform">,
+    readonly core: Pick<AgentScheduler, "evaluate" | "perform" | "results">,
     readonly program: AgentProgram,
     readonly acceptsFrozen: readonly boolean[],
-  ) {
-    this.results = new Array(program.ids.length);
-  }
+  ) {}
 
   keep(task: number, output: unknown): void {
-    this.results[task] = output;
+    this.core.results[task] = output;
   }
 
   outputOf(task: number): unknown {
-    return this.results[task];
+    return this.core.results[task];
   }
 
   finish(): unknown[] {
-    return this.results;
+    return this.core.results;
   }
 
   reuse(task: number): { readonly value: unknown } | undefined {
     if (!this.program.isConditional[task]) return undefined;
-    return reuseFor(this.core.evaluate(Step.Reuse, task, this.results) as Decision, this.results);
+    return reuseFor(this.core.evaluate(Step.Reuse, task) as Decision, this.core.results);
   }
 
   bind(task: number): unknown {
     const step = this.acceptsFrozen[task] ? Step.BindFrozen : Step.Bind;
-    const { core, results } = this;
+    const { evaluate, results } = this.core;
     const reads = this.program.readsAhead[task] as readonly Read[];
-    const read = ({ from, path }: Read) => ownPath(results[from], path);
     // A call with a spread costs as much as the reading.
-    if (reads.length === 0) return core.evaluate(step, task, results);
-    if (reads.length === 1) return core.evaluate(step, task, results, read(reads[0] as Read));
-    return core.evaluate(step, task, results, ...reads.map(read));
+    if (reads.length === 0) return evaluate(step, task);
+    if (reads.length === 1) return evaluate(step, task, valueAt(results, reads[0] as Read));
+    return evaluate(step, task, ...valuesAt(results, reads));
   }
 
   validate(task: number, output: unknown): void {
@@ -226,11 +235,6 @@ class AgentSteps implements Steps {
   }
 
   perform(task: number, element: number | undefined, calls: TaskCalls): Promise<unknown> {
-    return this.core.perform(
-      task,
-      element,
-      this.results,
-      checkedCalls(calls, this.core.evaluate, task),
-    );
+    return this.core.perform(task, element, checkedCalls(calls, this.core.evaluate, task));
   }
 }

@@ -31,7 +31,7 @@ export type AgentGraphs = Readonly<
 >;
 export type AgentSourceMap = Readonly<Record<string, Readonly<Record<string, AgentNodeSource>>>>;
 
-type GraphRun = [...PlanKey, graph: number, input: unknown];
+type GraphRun = [...PlanKey, graph: number, input: unknown, outputs: Results | undefined];
 
 const leaves =
   nativeFunction<
@@ -44,9 +44,9 @@ const dependencies =
 const step =
   nativeFunction<(...run: [...GraphRun, ...Parameters<Evaluate>]) => unknown>("agent.step");
 const perform =
-  nativeTask<
-    (...run: [...GraphRun, task: number, outputs: Results, CheckedCalls]) => Promise<unknown>
-  >("agent.perform");
+  nativeTask<(...run: [...GraphRun, task: number, CheckedCalls]) => Promise<unknown>>(
+    "agent.perform",
+  );
 const openPlan = nativeObject<
   [...PlanKey, input: unknown],
   { advance(results: unknown): { graph?: string; value: unknown } }
@@ -63,9 +63,9 @@ export function graphsOf(plan: Plan): AgentGraphs {
   return byGraph(plan, (graph) => {
     const { id, ids, nodes, hasRequire, isConditional, isManaged } = plan.program(graph);
     const on =
-      (input: unknown): Evaluate =>
+      (input?: unknown, outputs?: Results): Evaluate =>
       (...values) =>
-        step(...plan.key, graph, input, ...values);
+        step(...plan.key, graph, input, outputs, ...values);
     const tasks = leaves(...plan.key, graph).map(({ bindingId }, position) => {
       const listed = () =>
         Object.freeze(
@@ -75,14 +75,14 @@ export function graphsOf(plan: Plan): AgentGraphs {
         id: ids[position] as string,
         node: nodes[position] as NodeType,
         dependencies: ids.length > EAGER_TASKS ? [] : listed(),
-        bind: (input, outputs) => on(input)(Step.Bind, position, outputs),
+        bind: (input, outputs) => on(input, outputs)(Step.Bind, position),
         ...(hasRequire[position] && {
-          validateOutput: (output) => void on(undefined)(Step.Check, position, output),
+          validateOutput: (output) => void on()(Step.Check, position, output),
         }),
         ...(bindingId && { bindingId }),
         ...(isConditional[position] && {
           reuse: (input, outputs) =>
-            reuseFor(on(input)(Step.Reuse, position, outputs) as Decision, outputs),
+            reuseFor(on(input, outputs)(Step.Reuse, position) as Decision, outputs),
         }),
       };
       if (isManaged[position]) {
@@ -91,8 +91,8 @@ export function graphsOf(plan: Plan): AgentGraphs {
             ...plan.key,
             graph,
             input,
-            position,
             outputs,
+            position,
             checkedCalls(calls, on(input), position),
           );
       }

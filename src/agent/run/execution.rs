@@ -169,7 +169,7 @@ impl<S: Scheduler> Execution<S> {
         announce("started")?;
         let outcome = match saves {
             None => self.execute::<Value>(run, None).await,
-            Some(saves) => self.execute_saving(progress, run, saves, resume).await,
+            Some(saves) => Box::pin(self.execute_saving(progress, run, saves, resume)).await,
         };
         if outcome.is_err() {
             announce("failed")?;

@@ -141,7 +141,7 @@ impl<'a, 'b> Solver<'a, 'b> {
                     let distance =
                         self.site(place).first_leaf - self.site(Place { site, ..place }).first_leaf;
                     let earlier = self.program.tasks[self.first_leaf(leaf) - distance];
- return Ok(Some(self.key_of(earlier)));
+                    return Ok(Some(self.key_of(earlier)));
                 }
             }
         }

@@ -8,14 +8,15 @@ use crate::agent::compile::{compile, problems};
 use crate::agent::diagnostic::{diagnostic, to_diagnostic};
 use crate::agent::expression::Purpose;
 use crate::agent::outline::outline;
-use crate::agent::plan::{Leaf, MAX_READS_AHEAD};
+use crate::agent::plan::Leaf;
 use crate::agent::preflight::{Workers, deployed_workers, preflight};
 use crate::agent::run::{
     Calls, Decision, Evaluation, Execution, Phase, Progress, Scheduler, perform,
 };
 use crate::agent::{Plan, cache};
+use crate::binding::driver::internal;
 use crate::checkpoint::graph::{Tasks, Unit};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::TaskId;
 use crate::value::{Function, Value};
@@ -55,17 +56,18 @@ pub fn find(name: &str) -> Option<Function> {
             problems(&source).into_iter().map(to_diagnostic).collect::<Result<Value>>()
         }),
         // For the tasks of `compiled.graphs`, which a host may call in any way that it likes.
-        "step" => Function::new(|[number, source, graph, input, step, task, operand]| {
+        "step" => Function::variadic(|arguments| {
+            let [number, source, graph, input, outputs, step @ ..] = arguments else {
+                return Err(malformed());
+            };
             evaluate(
-                &Evaluation::new(plan(&number, &source)?, index(&graph), input),
-                &step,
-                &task,
-                &operand,
-                &[],
+                &Evaluation::new(plan(number, source)?, index(graph), input.clone()),
+                outputs,
+                step,
             )
         }),
         "perform" => {
-            Function::task(|[number, source, graph, input, task, outputs, calls]| async move {
+            Function::task(|[number, source, graph, input, outputs, task, calls]| async move {
                 let evaluation = Evaluation::new(plan(&number, &source)?, index(&graph), input);
                 perform(&evaluation, unit(&task, &Value::Undefined), &outputs, &HostCalls(calls))
                     .await
@@ -127,26 +129,26 @@ fn unit(task: &Value, element: &Value) -> Unit {
     Unit { task: index(task) as TaskId, element: element.defined().map(index) }
 }
 
-/// One `Step` of `js/runtime/agent/plan.ts`. The operand is the outputs so far, or one to check.
-fn evaluate(
-    evaluation: &Evaluation,
-    step: &Value,
-    task: &Value,
-    operand: &Value,
-    ahead: &[Value],
-) -> Result<Value> {
+/// `arguments` are those of `Evaluate` in `js/runtime/agent/plan.ts`.
+fn evaluate(evaluation: &Evaluation, results: &Value, arguments: &[Value]) -> Result<Value> {
+    let [step, task, operands @ ..] = arguments else { return Err(malformed()) };
     let task = index(task) as TaskId;
-    match index(step) {
-        0 => Ok(match evaluation.decide(task, operand)? {
+    match (index(step), operands) {
+        (0, []) => Ok(match evaluation.decide(task, results)? {
             Decision::Run => Value::Undefined,
             Decision::Skip => Value::Null,
             Decision::Repeat(key) => key.into(),
         }),
-        1 => evaluation.plain_input(task, operand, ahead, Purpose::HandOut),
-        2 => evaluation.plain_input(task, operand, ahead, Purpose::Lend),
-        3 => evaluation.check(task, operand).map(Value::from),
-        _ => evaluation.check_call(task, operand).map(Value::from),
+        (1, ahead) => evaluation.plain_input(task, results, ahead, Purpose::HandOut),
+        (2, ahead) => evaluation.plain_input(task, results, ahead, Purpose::Lend),
+        (3, [output]) => evaluation.check(task, output).map(Value::from),
+        (4, [output]) => evaluation.check_call(task, output).map(Value::from),
+        _ => Err(malformed()),
     }
+}
+
+fn malformed() -> Error {
+    internal("a step has the wrong operands")
 }
 
 /// The `CheckedCalls` of `js/runtime/agent/plan.ts`.
@@ -195,11 +197,15 @@ fn open_plan(plan: Rc<Plan>, input: Value) -> Result<Value> {
 }
 
 /// Runs the whole Agent, or only `graph`.
-async fn run(arguments: [Value; 9]) -> Result<Value> {
-    let [number, source, graph, input, options, bindings, host, configured_concurrency, observer] =
-        arguments;
+async fn run(arguments: [Value; 10]) -> Result<Value> {
+    let [number, source, graph, input, options, bindings, rest @ ..] = arguments;
+    let [host, results, configured_concurrency, observer] = rest;
     let plan = plan(&number, &source)?;
-    let scheduler = HostScheduler { host, current: Rc::default(), is_connected: Cell::new(false) };
+    let scheduler = HostScheduler {
+        host,
+        current: Rc::new(Current { evaluation: RefCell::default(), results }),
+        is_connected: Cell::new(false),
+    };
     let observer = Observer(observer);
     let execution =
         Execution { plan, scheduler, options, bindings, configured_concurrency, observer };
@@ -212,11 +218,22 @@ async fn run(arguments: [Value; 9]) -> Result<Value> {
 /// The `AgentScheduler` of `js/runtime/agent/run.ts`.
 struct HostScheduler {
     host: Value,
-    current: Current,
+    current: Rc<Current>,
     is_connected: Cell<bool>,
 }
 
-type Current = Rc<RefCell<Option<Rc<Evaluation>>>>;
+/// The Graph that is running.
+struct Current {
+    evaluation: RefCell<Option<Rc<Evaluation>>>,
+    /// The host empties this one array for each Graph.
+    results: Value,
+}
+
+impl Current {
+    fn evaluation(&self) -> Rc<Evaluation> {
+        self.evaluation.borrow().clone().expect("a Graph is running")
+    }
+}
 
 impl HostScheduler {
     /// The functions through which the host asks about the running Graph's leaves. They are handed
@@ -225,16 +242,15 @@ impl HostScheduler {
         if self.is_connected.replace(true) {
             return Default::default();
         }
-        let running = |current: &Current| current.borrow().clone().expect("a Graph is running");
-        let [for_steps, for_calls] = [self.current.clone(), self.current.clone()];
-        let step = Function::new(move |arguments: [Value; 3 + MAX_READS_AHEAD]| {
-            let [step, task, operand, ahead @ ..] = &arguments;
-            evaluate(&running(&for_steps), step, task, operand, ahead)
+        let current = self.current.clone();
+        let step = Function::variadic(move |arguments| {
+            evaluate(&current.evaluation(), &current.results, arguments)
         });
-        let manage = Function::task(move |[task, element, results, calls]| {
-            let evaluation = running(&for_calls);
-            async move { perform(&evaluation, unit(&task, &element), &results, &HostCalls(calls)).await }
-        });
+        let manage =
+            Function::method(&self.current, |current, [task, element, calls]| async move {
+                let (unit, calls) = (unit(&task, &element), HostCalls(calls));
+                perform(&current.evaluation(), unit, &current.results, &calls).await
+            });
         [step.into(), manage.into()]
     }
 }
@@ -254,7 +270,7 @@ impl Scheduler for HostScheduler {
     fn tasks(&self, graph: usize) -> Result<(impl Tasks, Value)> {
         let [step, manage] = self.steps();
         let runner = self.host.call_method("waveRunner", &[step, manage, graph.into()])?;
-        Ok((WaveRunner(runner.clone()), runner.get("results")?))
+        Ok((WaveRunner(runner), self.current.results.clone()))
     }
 
     fn tasks_finished(&self) -> Result<()> {
@@ -262,7 +278,7 @@ impl Scheduler for HostScheduler {
     }
 
     fn evaluate_with(&self, evaluation: Option<Rc<Evaluation>>) {
-        self.current.replace(evaluation);
+        self.current.evaluation.replace(evaluation);
     }
 
     async fn on_boundary(&self, boundary: Value) -> Result<Value> {
