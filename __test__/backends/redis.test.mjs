@@ -132,6 +132,16 @@ test(
   },
 );
 
+test("commands that are started together each run once, even past close", options, async (t) => {
+  const { native } = await setUp(t);
+  const counts = Array.from({ length: 200 }, () => increment(native));
+  await native.close();
+  assert.deepEqual(
+    (await Promise.all(counts)).sort((a, b) => a - b),
+    counts.map((_, index) => index + 1),
+  );
+});
+
 test("bad options are refused without quoting the URL", async () => {
   const url = `redis://:hunter2@127.0.0.1:${await freePort()}`;
   for (const [message, ...values] of [

@@ -41,6 +41,28 @@ test("unclosed Runtimes, abandoned plans and calls that never settle are collect
   assert.equal(output, "true 0 0 1");
 });
 
+test("a call that is abandoned after thousands have ended is collected, and no other", async () => {
+  const output = await runModule(
+    `${PRELUDE}
+    const { run } = harness(definition, { nodes: { "T.ECHO": (n) => (n < 0 ? never() : opened.then(() => n)) } });
+    const collect = async () => {
+      for (let round = 0; round < 10; round++) await new Promise((resolve) => setTimeout(resolve, 5)).then(() => gc());
+    };
+    const many = () => Promise.all(Array.from({ length: 3000 }, (_, n) => run({ n })));
+    let [opened, open] = [Promise.resolve()];
+    await many();
+    const baseline = addon.liveCount();
+    opened = new Promise((resolve) => (open = resolve));
+    for (let count = 0; count < 500; count++) run({ n: -1 });
+    const waiting = many();
+    await collect();
+    open();
+    console.log((await waiting).every(({ a }, n) => a === n), addon.liveCount() - baseline);`,
+    ["--expose-gc"],
+  );
+  assert.equal(output, "true 0");
+});
+
 test("the process exits when idle without close, but not while a call is pending", async () => {
   const output = await runModule(`${PRELUDE}
     const { run, runtime } = harness(definition, { nodes: { "T.ECHO": (n) => new Promise((done) => setTimeout(done, 50, n)) } });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createContext, createRagStrategy } from "@codesoul-co/ditto/worker/context";
+import * as fc from "fast-check";
 import {
   assertDeeplyFrozen,
   changedProtected,
@@ -82,6 +83,21 @@ const rankings = {
 for (const [behaviour, [items, request, expected]] of Object.entries(rankings)) {
   test(behaviour, async () => assert.equal(await selected(items, request), expected));
 }
+
+test("a limit takes the same items whether or not tokens are counted too", async () => {
+  const metadata = fc.record(
+    { priority: fc.nat(2), callId: fc.constantFrom("x", "y", "z"), reusable: fc.boolean() },
+    { requiredKeys: [] },
+  );
+  const request = fc.record({ limit: fc.nat(12), purpose: fc.constantFrom("infer", "memory") });
+  const agree = async (all, request) => {
+    const items = all.map((it, index) => item(`${index}`, { ...it }));
+    const counted = await selected(items, { ...request, maxTokens: 1e6 });
+    assert.equal(await selected(items, request), counted);
+  };
+  const all = fc.array(metadata, { maxLength: 40, size: "max" });
+  await fc.assert(fc.asyncProperty(all, request, agree), { seed: 1 });
+});
 
 test("a selection is frozen, with its keys in a stable order", async () => {
   const selection = await createContext().select({ context: contextOf("a"), ...memory });

@@ -57,6 +57,9 @@ struct Buffer {
 /// leaves a status there.
 #[napi]
 fn connect(env: Env, gate: Unknown, tape: Unknown, registers: Unknown) -> napi::Result<()> {
+    // I/O threads outlive the environment, as does the allocator's hook for a thread that ends.
+    // Neither must find its code unloaded.
+    napi::bindgen_prelude::retain_current_module_for_unload_safety();
     let bridge = Rc::new(Bridge {
         env: env.raw(),
         gate: reference(env, gate)?,

@@ -5,7 +5,8 @@
 //! is being terminated.
 //!
 //! All tickets that have gathered are delivered in one callback. The runs that they resume then
-//! take their steps in turns, which keeps the code of each step in the processor's caches. `js/bridge/wake.ts` is the other half.
+//! take their steps in turns, which keeps the code of each step in the processor's caches.
+//! `js/bridge/wake.ts` is the other half.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -85,8 +86,6 @@ impl Drop for Ticket {
 /// Opens the channel. `listener` is `(ticket) => void`, and must not throw.
 #[napi]
 fn wake_open(env: Env, listener: Unknown) -> napi::Result<()> {
-    // I/O threads outlive the environment, and must not find their code unloaded.
-    napi::bindgen_prelude::retain_current_module_for_unload_safety();
     let channel = Bridge::of(env)?.wake.channel.clone();
     let name = env.create_string("DittoBackend")?;
     let mut function = ptr::null_mut();

@@ -137,7 +137,7 @@ export const enum Step {
   CheckCall,
 }
 
-/** The operands are an output to check, or the values at the task's `readsAhead`, if they were read. */
+/** The operands are an output to check, or what was read at the task's `readsAhead`. */
 export type Evaluate = (step: Step, task: number, ...operands: unknown[]) => unknown;
 
 /** What `src/agent/run/perform.rs` drives. */

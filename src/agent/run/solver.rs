@@ -128,7 +128,8 @@ impl<'a, 'b> Solver<'a, 'b> {
         }
     }
 
-    /// The key of the same leaf in the round before, if the outermost loop that has stopped is around it.
+    /// The key of the same leaf in the round before, if a loop around it has stopped. The outermost
+    /// such loop counts.
     pub fn repeated_task(&self, leaf: Place) -> Result<Option<Text>> {
         let places: Vec<_> = self.program.enclosing(leaf).collect();
         for &place in places.iter().rev() {
