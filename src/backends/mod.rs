@@ -4,6 +4,7 @@ pub mod http;
 mod io;
 pub mod redis;
 pub mod sqlite;
+mod threads;
 mod tls;
 
 pub use io::Io;

@@ -1,13 +1,9 @@
 /** The last text of each Redis key and the state that it stands for, so it is parsed only once. */
 
-import { isPlainObject } from "../../values.js";
 import type { StoredContext } from "./services.js";
 
 const MAX_KEYS = 4096;
 const MAX_CHARACTERS = 16 << 20;
-
-/** Items that are known to come back from JSON as they are. */
-const faithfulItems = new WeakSet<object>();
 
 export class RecentStates {
   /** The least recently used comes first. */
@@ -23,16 +19,10 @@ export class RecentStates {
     return known.state;
   }
 
-  /** Passes over a state that parsing `text` would not give. */
   keep(key: string, text: string, state: StoredContext): void {
     this.#forget(key);
     // A client may be set to answer with a `Buffer`.
-    if (
-      typeof text !== "string" ||
-      text.length > MAX_CHARACTERS ||
-      ![...state.context.items].every(isFaithfulItem)
-    )
-      return;
+    if (typeof text !== "string" || text.length > MAX_CHARACTERS) return;
     this.#states.set(key, { text, state });
     this.#characters += text.length;
     for (const oldest of this.#states.keys()) {
@@ -45,18 +35,4 @@ export class RecentStates {
     this.#characters -= this.#states.get(key)?.text.length ?? 0;
     this.#states.delete(key);
   }
-}
-
-function isFaithfulItem(item: object): boolean {
-  if (faithfulItems.has(item)) return true;
-  if (!survivesJson(item)) return false;
-  faithfulItems.add(item);
-  return true;
-}
-
-function survivesJson(value: unknown): boolean {
-  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0);
-  if (Array.isArray(value)) return [...value].every(survivesJson);
-  if (isPlainObject(value)) return Object.values(value).every(survivesJson);
-  return value === null || typeof value === "string" || typeof value === "boolean";
 }

@@ -8,7 +8,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::failure::Outcome;
 use super::group::{self, Member};
-use crate::backends::Io;
+use crate::backends::{Io, threads};
 use crate::error::{Error, Result};
 use crate::log;
 
@@ -45,6 +45,7 @@ impl<S: AsMut<Connection> + Send + 'static> Database<S> {
         let (jobs, queue) = mpsc::channel::<Job<S>>();
         let (alive, running) = watch::channel(());
         let serve = move || {
+            threads::defer_to_waker();
             serve(&queue, state);
             drop(alive);
         };

@@ -156,6 +156,7 @@ impl Scoped {
         if self.node != Node::Select {
             let write = [self.scope.clone(), version.into(), output.clone(), self.options.clone()];
             self.store.call_method_async("compareAndSet", &write).await?;
+            context.retire();
             signal.check()?;
         }
         Ok(output)

@@ -16,6 +16,8 @@ pub struct Facts {
     /// Whether the item is plain data throughout. One that holds a `Date`, say, can still change
     /// after it was frozen, so it is read afresh by each call.
     pub is_plain: bool,
+    /// Whether writing the item as JSON and parsing that gives it back unchanged.
+    pub survives_json: bool,
     pub registration: Registration,
     /// Whether the item points at its content, which exempts it from the inline limit.
     has_reference: bool,
@@ -41,6 +43,7 @@ impl Facts {
             bytes: inline_bytes(&content)?,
             metadata: Metadata::of(&metadata)?,
             is_plain,
+            survives_json: survives_json(item),
             registration: Registration::default(),
             has_reference,
             document: Document::new(text_content(&content)?),
@@ -60,6 +63,16 @@ impl Facts {
         }
         let problem = format!("Context item {} exceeds the inline byte limit", self.id);
         Err(coded("INLINE_LIMIT_EXCEEDED", problem))
+    }
+}
+
+fn survives_json(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(_) | Value::String(_) => true,
+        Value::Number(number) => number.is_finite() && number.to_bits() != (-0f64).to_bits(),
+        Value::Array(items) => items.iter().all(survives_json),
+        Value::Object(object) => object.values().all(survives_json),
+        _ => false,
     }
 }
 

@@ -21,11 +21,13 @@ pub struct List {
     facts: Twin,
     /// Where an item was made here, from a Message say, it stands in for the copy at its index.
     made: Vec<Option<Value>>,
+    /// The number of its twin, if that was found in the cache.
+    number: Option<i64>,
 }
 
 impl List {
     pub fn new(copies: Value, facts: Vec<Rc<Facts>>, made: Vec<Option<Value>>) -> Self {
-        Self { copies, facts: facts.into(), made }
+        Self { copies, facts: facts.into(), made, number: None }
     }
 
     /// Validates an array of items, whose ids may repeat.
@@ -47,7 +49,7 @@ impl List {
         validate::object(context, path)?;
         let number = shelf.number(context)?.filter(|&number| number > 0);
         if let Some(facts) = number.and_then(twins::context) {
-            return Ok(Self { copies: context.clone(), facts, made: Vec::new() });
+            return Ok(Self { copies: context.clone(), facts, made: Vec::new(), number });
         }
 
         let (items, items_path) = (context.get("items")?, path.field("items"));
@@ -75,6 +77,11 @@ impl List {
     ) -> Result<Self> {
         let (copies, facts) = read_elements(shelf, array, facts)?;
         Ok(Self::new(copies, facts, Vec::new()))
+    }
+
+    /// Tells that a newer Context has taken this one's place in a store.
+    pub fn retire(self) {
+        self.number.into_iter().for_each(twins::retire);
     }
 
     pub fn len(&self) -> usize {

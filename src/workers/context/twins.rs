@@ -63,6 +63,13 @@ pub fn keep(twin: Twin) -> Numbers {
     Numbers { context: TWINS.with_borrow_mut(|twins| twins.keep(twin)), items }
 }
 
+/// Drops a twin that is unlikely to be asked for again, so that it pushes out no other.
+pub fn retire(number: i64) {
+    TWINS.with_borrow_mut(|twins| {
+        twins.weight -= twins.contexts.remove(&number).map_or(0, |twin| size_of_val(&*twin));
+    });
+}
+
 #[derive(Default)]
 struct Items {
     facts: FxHashMap<i64, Weak<Facts>>,
@@ -132,6 +139,19 @@ mod tests {
         assert!(context(first.context).is_none() && item(number).is_some());
         keep([].into());
         assert!(item(number).is_none());
+        assert_eq!(TWINS.with_borrow(Twins::total_weight), 0);
+    }
+
+    #[test]
+    fn a_retired_twin_leaves_only_the_items_that_another_has() {
+        let shared = facts(1);
+        let old = keep([facts(1), shared.clone()].into());
+        let new = keep([shared].into());
+        retire(old.context);
+        let is_known = |&[_, number]: &[i64; 2]| item(number).is_some();
+        assert_eq!(old.items.iter().map(is_known).collect::<Vec<_>>(), [false, true]);
+        retire(old.context);
+        retire(new.context);
         assert_eq!(TWINS.with_borrow(Twins::total_weight), 0);
     }
 

@@ -42,7 +42,7 @@ impl MemoryStore {
     }
 
     pub fn compare_and_set(&mut self, write: Write, now: f64) -> Result<Value> {
-        let Write { scope, expected, version, stored } = write;
+        let Write { scope, expected, version, stored, .. } = write;
         self.discard_expired(now);
         if self.entries.get(&scope).map(|entry| &entry.version) != expected.as_ref() {
             return Err(conflict());

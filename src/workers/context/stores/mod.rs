@@ -41,13 +41,15 @@ pub struct Write {
     version: Text,
     /// The frozen `{ version, context }`.
     stored: Value,
+    items: List,
 }
 
 impl Write {
     pub fn new(shelf: &Shelf, scope: &Value, expected: &Value, next: &Value) -> Result<Self> {
         let (scope, expected, version) = (Scope::read(scope)?, expected_version(expected)?, uuid());
-        let context = List::of_context(shelf, next, Path::Root("context"))?.to_context(shelf)?;
-        Ok(Self { scope, expected, stored: shelf.stored(&version, context)?, version })
+        let items = List::of_context(shelf, next, Path::Root("context"))?;
+        let stored = shelf.stored(&version, items.to_context(shelf)?)?;
+        Ok(Self { scope, expected, version, stored, items })
     }
 }
 

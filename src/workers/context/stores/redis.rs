@@ -62,6 +62,8 @@ impl RedisStore {
         };
         let reply = self.client.call_method_async("eval", &[COMPARE_AND_SET.into(), operands]);
         match reply.await?.as_integer() {
+            // A later read must give what parsing the text would.
+            Some(1) if !write.items.iter().all(|item| item.survives_json) => Ok(write.stored),
             Some(1) => {
                 recent.call_method("keep", &[key, text, write.stored.clone()]).map(|_| write.stored)
             }
