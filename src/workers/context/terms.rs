@@ -109,7 +109,9 @@ impl Index {
         let all = &self.fingerprints;
         let expected = (((fingerprint >> 32) * all.len() as u64) >> 32) as usize;
         let near = &all[expected.saturating_sub(8)..all.len().min(expected + 8)];
-        near.contains(&fingerprint) || all.binary_search(&fingerprint).is_ok()
+        // Stopping at the match would be a branch that no processor can predict.
+        let is_near = near.iter().fold(false, |found, &other| found | (other == fingerprint));
+        is_near || all.binary_search(&fingerprint).is_ok()
     }
 }
 
