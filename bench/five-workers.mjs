@@ -43,7 +43,7 @@ async function compare(baseUrl) {
       await agentOn(baseUrl, redis.client, memories[1].store, fetch),
     ];
     const samples = [[], []];
-    for (let round = -3; round < 7; round++) {
+    for (let round = -3; round < 21; round++) {
       for (const [at, agent] of agents.entries()) {
         const start = performance.now();
         await Promise.all(Array.from({ length: AT_ONCE }, () => runMany(agent)));

@@ -1,14 +1,14 @@
 // A million runs of the example Agent, with no turn of the event loop in which finalizers could run.
 //
-// V8 lets its young generation grow to a fixed size under any steady allocation, so that is left out.
+// Under any steady allocation V8 grows its young generation to a fixed size, and pools freed pages.
+// What counts is the whole process once V8 has been told to give both back.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { getHeapSpaceStatistics } from "node:v8";
 import { createAgent, createContextWorker, loadRuntimeConfig } from "@codesoul-co/ditto";
 import { report } from "./measure.mjs";
 
-const megabytes = (bytes) => Math.round(bytes / 2 ** 20);
+const residentMegabytes = () => Math.round(process.memoryUsage.rss() / 2 ** 20);
 
 export async function run() {
   const definition = JSON.parse(
@@ -21,16 +21,14 @@ export async function run() {
   const megabytesAfter = async (runs) => {
     for (let run = 0; run < runs; run++)
       assert.equal(await agent.run(`Hello ${run}`), `Hello ${run}`);
-    globalThis.gc();
-    const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
-    const [all, ofYoung] = [process.memoryUsage.rss(), young.physical_space_size].map(megabytes);
-    console.log(`${all} MB resident, of which the young generation has ${ofYoung}`);
-    return all - ofYoung;
+    console.log(`${residentMegabytes()} MB resident before collecting`);
+    globalThis.gc({ type: "major", execution: "sync", flavor: "last-resort" });
+    return residentMegabytes();
   };
   const reference = await megabytesAfter(200_000);
   const start = performance.now();
   const ours = await megabytesAfter(800_000);
-  report("the rest, after 1,000,000 runs", {
+  report("resident after 1,000,000 runs", {
     ours,
     reference,
     name: "after 200,000",

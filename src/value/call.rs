@@ -20,9 +20,11 @@ pub type Pending = LocalBoxFuture<'static, Result<Value>>;
 /// The host can call it for as long as the call or object that handed it out lives.
 #[derive(Clone)]
 pub struct Function {
-    body: Rc<dyn Fn(&dyn Arguments) -> Started>,
+    body: Rc<Body>,
     is_async: bool,
 }
+
+type Body = dyn Fn(&dyn Arguments) -> Started;
 
 /// The arguments of one call, wherever they lie.
 pub trait Arguments {
