@@ -102,8 +102,10 @@ pub async fn invoke([provider, budget, options, input, call]: [Value; 5]) -> Res
     let scope = if scope.is_function() { ask("scope")? } else { scope };
     let settle = budget.call_method("reserve", &[tokens, scope])?;
     let output = provider.call_method_async("invoke", &[input, call]).await;
-    let usage = output.as_ref().map_or(Ok(Value::Undefined), |output| output.get("usage"))?;
-    settle.call(std::slice::from_ref(&usage))?;
+    let usage = output.as_ref().map_or(Ok(Value::Undefined), |output| output.get("usage"));
+    let settled = usage.and_then(|usage| settle.call(std::slice::from_ref(&usage)).map(|_| usage));
+    // Usage that cannot be read or copied is unknown. After an overrun, this is refused.
+    let usage = settled.inspect_err(|_| drop(settle.call(&[])))?;
     let output = output?;
     let is_accounted =
         !options.get("requireUsage")?.is_truthy() || reported_total(&usage)?.is_some();

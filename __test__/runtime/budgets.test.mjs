@@ -94,6 +94,15 @@ test("a call that fails or reports nothing is charged in full, and one never sta
   assert.deepEqual(charges(budget), ["unknown 6", "unknown 6", "unknown 6"]);
 });
 
+test("usage that cannot be copied fails the call, which is charged in full", async () => {
+  const budget = new TokenBudget(10);
+  const provider = scripted(reply("A", { usage: { totalTokens: 2, describe() {} } }));
+  await assert.rejects(budgetedProvider(provider, budget, options).invoke(question, call), {
+    name: "DataCloneError",
+  });
+  assert.deepEqual([charges(budget), budget.spent], [["unknown 6"], 6]);
+});
+
 test("INFER reports an overrun as an ordinary failure", async () => {
   const provider = scripted(reply("A", { usage: { totalTokens: 7 } }));
   const result = await reasoningWith(
