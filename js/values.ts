@@ -25,18 +25,6 @@ export function setOwn(object: Record<string, unknown>, key: string, value: unkn
     });
 }
 
-/** Follows own properties along `keys` from `start` on; `undefined` as soon as one is missing. */
-export function ownPath(root: unknown, keys: readonly string[], start = 0): unknown {
-  let current = root;
-  for (let index = start; index < keys.length; index++) {
-    const key = keys[index] as string;
-    if (typeof current !== "object" || current === null || !Object.hasOwn(current, key))
-      return undefined;
-    current = (current as Record<string, unknown>)[key];
-  }
-  return current;
-}
-
 /** Freezes a value of our own making at every level, and returns it. */
 export function deepFreeze<T>(value: T): T {
   if (typeof value === "object" && value !== null && !Object.isFrozen(value)) {

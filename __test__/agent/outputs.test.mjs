@@ -43,7 +43,19 @@ test("any number of references give their own values, also through a call", asyn
   }
 });
 
-test("an output's throwing getter fails the run with its own error", async () => {
+test("a getter runs for each reference, and a Proxy's trap gives the value", async () => {
+  let count = 0;
+  const output = {
+    get next() {
+      return ++count;
+    },
+    proxy: new Proxy({ n: 1 }, { get: (target, key) => target[key] * 10 }),
+  };
+  const input = [field("next"), field("proxy.n"), field("next")];
+  assert.deepEqual(await after(output, input), [1, 10, 2]);
+});
+
+test("a throwing getter fails the run with its error, unless something before it does", async () => {
   const error = new Error("unreadable");
   const output = {
     get broken() {
@@ -51,6 +63,7 @@ test("an output's throwing getter fails the run with its own error", async () =>
     },
   };
   await assert.rejects(after(output, field("broken")), same(error));
+  await assert.rejects(after(output, [field("absent"), field("broken")]), /missing reference/);
 });
 
 test("a Graph of a Loop sees none of the outputs of the one before", async () => {

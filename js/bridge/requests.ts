@@ -2,7 +2,7 @@
 
 import { builtin } from "../builtins.js";
 import { errorFields } from "../errors.js";
-import { clone, ownPath } from "../values.js";
+import { clone } from "../values.js";
 import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
 import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
@@ -87,7 +87,7 @@ export function perform(request: Request, operands: unknown[]): unknown {
     case Request.Soon:
       return catchUpSoon();
     case Request.OwnPath:
-      return ownPath(target, operands as string[], 1);
+      return followOwnPath(operands);
     case Request.Has:
       return isObject(target) && (second as string) in target;
     case Request.HasOwn:
@@ -114,6 +114,16 @@ export function perform(request: Request, operands: unknown[]): unknown {
 function invoke(callback: unknown, self: unknown, values: unknown[], name: unknown): unknown {
   if (typeof callback !== "function") throw new TypeError(`${name} is not a function`);
   return Reflect.apply(callback, self, values);
+}
+
+function followOwnPath(operands: unknown[]): unknown {
+  let current = operands[0];
+  for (let index = 1; index < operands.length; index++) {
+    const key = operands[index] as string;
+    if (!isObject(current) || !Object.hasOwn(current, key)) return undefined;
+    current = current[key];
+  }
+  return current;
 }
 
 function writeFields(target: unknown, operands: unknown[], slots: Slots): void {

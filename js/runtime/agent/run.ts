@@ -1,7 +1,7 @@
 /** Starts runs of an Agent. `src/agent/run` conducts them, and has their Graphs scheduled here. */
 
 import { nativeTask } from "../../bridge/index.js";
-import { deepFreeze, ownPath } from "../../values.js";
+import { deepFreeze } from "../../values.js";
 import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
 import type { NodeWatcher } from "../node-events.js";
@@ -159,6 +159,8 @@ class AgentScheduler {
   }
 
   onBoundary(boundary: AgentBoundary): unknown {
+    // The hook may wait for long, and the core has taken what it needs.
+    this.results.length = 0;
     return this.options.onBoundary?.(deepFreeze(boundary));
   }
 
@@ -188,7 +190,19 @@ class AgentScheduler {
   }
 }
 
-const valueAt = (results: unknown[], { from, path }: Read) => ownPath(results[from], path);
+/** Gives `undefined` at a getter too, which is for the core to run in its turn. */
+function valueAt(results: unknown[], { from, path }: Read): unknown {
+  let current = results[from];
+  for (let index = 0; index < path.length; index++) {
+    if (typeof current !== "object" || current === null) return undefined;
+    const key = path[index] as string;
+    const property = Object.getOwnPropertyDescriptor(current, key);
+    if (property?.writable === undefined) return undefined;
+    current = (current as Record<string, unknown>)[key];
+  }
+  return current;
+}
+
 const valuesAt = (results: unknown[], reads: readonly Read[]) =>
   reads.map((read) => valueAt(results, read));
 

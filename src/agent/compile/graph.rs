@@ -60,7 +60,7 @@ fn in_canonical_order(
     Ok(rearranged(declared.into_iter().zip(waits).map(relocate).collect(), &order))
 }
 
-/// Only what the input is sure to read, so that no getter runs which would not have run anyway.
+/// Only what the input is sure to read, so that nothing crosses in vain.
 fn reads_ahead(node: &Node, nodes: &[Node]) -> Vec<Read> {
     let is_leaf = |node: &Node| matches!(node.action, Action::Invoke(_));
     let (mut references, mut reads) = (Vec::new(), Vec::new());

@@ -40,6 +40,7 @@ pub struct Solver<'a, 'b> {
     known: &'a Known,
     results: &'b Value,
     /// What was found at the `reads_ahead` of the one leaf whose input is asked for, or nothing.
+    /// Where that is `undefined`, there may be a getter, which runs when its turn has come.
     pub ahead: &'b [Value],
     depth: Cell<usize>,
     postponed: Cell<Option<Goal>>,
@@ -321,6 +322,7 @@ impl Roots for Scope<'_> {
                 let mut ahead = node.reads_ahead.iter().zip(solver.ahead);
                 if let Some((_, found)) =
                     ahead.find(|(it, _)| it.from == position && it.path == path)
+                    && found.is_defined()
                 {
                     return Ok(Some(found.clone()));
                 }

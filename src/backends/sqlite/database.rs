@@ -98,7 +98,8 @@ impl<S: 'static> Session<S> {
         &self.io
     }
 
-    /// Takes its place in the queue when first polled, and then runs whether or not it is awaited.
+    /// Takes its place in the queue when first polled, and runs from a microtask later on, whether
+    /// or not it is awaited.
     pub async fn run<T: Send + 'static>(
         &self,
         operation: &'static str,
