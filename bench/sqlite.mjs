@@ -37,6 +37,8 @@ async function timed(work) {
 
 /** Each query is new, and is put to both in turn. */
 async function compare(label, { queries, ours, reference, check, ...goal }) {
+  // Or V8 would hold the loop during some search, to collect what filling the file left.
+  globalThis.gc();
   const first = await timed(() => ours(queries[0]));
   const samples = [];
   let held = 0;
