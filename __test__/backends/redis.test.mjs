@@ -83,10 +83,13 @@ test("a Context is parsed only when its text has changed", options, async (t) =>
   assert.equal(edited.context.items[0].content, "two");
   assert.equal(await store.get(scope), edited);
 
+  const unfaithful = { items: [{ id: "a", content: "one", metadata: { zero: -0 } }] };
+  await store.compareAndSet(scope, edited.version, unfaithful);
+  assert.deepEqual((await store.get(scope)).context, JSON.parse(JSON.stringify(unfaithful)));
   for (const extra of [-0, Number.NaN, undefined, [undefined], { at: new Date(0) }]) {
-    const unfaithful = { items: [{ id: "a", content: "one", extra }] };
-    await store.compareAndSet(scope, (await store.get(scope)).version, unfaithful);
-    assert.deepEqual((await store.get(scope)).context, JSON.parse(JSON.stringify(unfaithful)));
+    const context = { items: [{ id: "a", content: "one", extra }] };
+    await store.compareAndSet(scope, (await store.get(scope)).version, context);
+    assert.deepEqual((await store.get(scope)).context, JSON.parse(JSON.stringify(context)));
   }
   await other.del(KEY);
   assert.equal(await store.get(scope), undefined);

@@ -104,6 +104,7 @@ impl Router {
         let route = self.routes.get_mut(node)?;
         let workers = &self.workers;
         let is_candidate = |&id: &WorkerId| workers[id].has_room() && eligible(id);
+        // The usual case, in which there is nothing to rank.
         if let [only] = route.workers[..] {
             let picked = Some(only).filter(is_candidate)?;
             route.cursor = 0;

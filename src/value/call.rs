@@ -63,8 +63,7 @@ impl Function {
     /// A synchronous function of any number of arguments.
     pub fn variadic(body: impl Fn(&[Value]) -> Result<Value> + 'static) -> Self {
         let body = move |arguments: &dyn Arguments| {
-            let mut places = Vec::with_capacity(arguments.count());
-            places.resize_with(arguments.count(), Value::default);
+            let mut places = vec![Value::Undefined; arguments.count()];
             arguments.fill(&mut places);
             Started::Finished(body(&places))
         };

@@ -29,7 +29,8 @@ impl Facts {
     pub fn of(item: &Value) -> Result<Self> {
         let [id, content, source, metadata] =
             item.fields(["id", "content", "source", "metadata"])?;
-        let is_plain = item.first_handle().is_none();
+        let survives_json = survives_json(item);
+        let is_plain = survives_json || item.first_handle().is_none();
         if !is_plain {
             // Extra fields are not validated, but what cannot be cloned cannot be kept.
             item.copied()?;
@@ -43,7 +44,7 @@ impl Facts {
             bytes: inline_bytes(&content)?,
             metadata: Metadata::of(&metadata)?,
             is_plain,
-            survives_json: survives_json(item),
+            survives_json,
             registration: Registration::default(),
             has_reference,
             document: Document::new(text_content(&content)?),
