@@ -11,26 +11,16 @@ mod value;
 
 mod agent;
 mod backends;
-mod backoff;
 #[allow(unsafe_code, reason = "Node-API is a C interface")]
 mod binding;
-mod branch;
-mod budget;
 mod check;
 mod checkpoint;
 mod config;
 mod error;
 mod flows;
-mod http_header;
-mod http_url;
-mod id;
-mod json_schema;
-mod log;
-mod outline;
 mod runtime;
 mod sandbox;
-mod secret;
-mod spelling;
 mod telemetry;
+mod text;
 mod transport;
 mod workers;

@@ -1,4 +1,4 @@
-/** Keeps track of the current span for `src/log.rs`, when `DITTO_LOG` is set. */
+/** Keeps track of the current span for `src/telemetry/log.rs`, when `DITTO_LOG` is set. */
 
 import { builtin } from "../builtins.js";
 import { addon } from "./addon.js";

@@ -1,4 +1,4 @@
-/** Holds one open span. `src/telemetry.rs` decides what it says. */
+/** Holds one open span. `src/telemetry/spans.rs` decides what it says. */
 
 import {
   type Attributes,

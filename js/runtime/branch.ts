@@ -1,4 +1,4 @@
-/** An in-memory store with isolated branches. This holds the values; `src/branch.rs` has the rules. */
+/** An in-memory store with isolated branches. This holds the values; `src/runtime/branch.rs` has the rules. */
 
 import { nativeFunction } from "../bridge/index.js";
 import { clone } from "../values.js";

@@ -1,4 +1,4 @@
-/** Token budgets. This holds their state; `src/budget.rs` does the accounting. */
+/** Token budgets. This holds their state; `src/runtime/budget.rs` does the accounting. */
 
 import { nativeFunction, nativeTask } from "../bridge/index.js";
 import { defineError } from "../errors.js";

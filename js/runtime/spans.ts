@@ -1,4 +1,4 @@
-/** The spans that `DITTO_LOG` shows, as a `Telemetry`. `src/log.rs` writes the lines. */
+/** The spans that `DITTO_LOG` shows, as a `Telemetry`. `src/telemetry/log.rs` writes the lines. */
 
 import { nativeFunction } from "../bridge/index.js";
 import { spans } from "../bridge/log.js";

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::diagnostic::with_detail;
 use crate::error::{Error, Result};
-use crate::spelling::{did_you_mean, one_of};
+use crate::text::spelling::{did_you_mean, one_of};
 
 /// Checking ends after this many problems.
 const MAX_PROBLEMS: usize = 200;

@@ -66,7 +66,7 @@ pub fn release(bridge: &Bridge, scope: i64) {
 /// Says which span of the log the crossings from now on belong to.
 #[napi(catch_unwind)]
 fn enter_span(span: i64) {
-    crate::log::enter(span);
+    crate::telemetry::log::enter(span);
 }
 
 fn call(scope: &Scope, task: i64, function: &Function, offset: u32) -> i32 {

@@ -6,8 +6,8 @@ use super::{MAX_PROBLEMS, Problem, detail, json_text};
 use crate::agent::compile;
 use crate::agent::diagnostic::{Code, Pointer, segments};
 use crate::error::{Error, Result};
-use crate::outline::Outline;
-use crate::spelling::did_you_mean;
+use crate::text::positions::Outline;
+use crate::text::spelling::did_you_mean;
 use crate::value::{Text, Value};
 
 /// The Workers that a run would have.

@@ -5,9 +5,9 @@ use crate::config::environment::{
     Environment, NETWORK, PROVIDER_FIELDS, PROVIDERS, VARIABLES, provider_variable, retirement,
 };
 use crate::error::Result;
-use crate::http_url;
 use crate::sandbox::policy::grants;
-use crate::spelling::did_you_mean;
+use crate::text::http_url;
+use crate::text::spelling::did_you_mean;
 use crate::value::{Text, Value};
 
 /// No application has names of its own under these.

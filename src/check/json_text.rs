@@ -1,7 +1,7 @@
 //! JSON as people write it: where its members are, or which slip keeps it from being read.
 
 use super::{FENCE_HINT, Problem};
-use crate::outline::{Cursor, Member, Outline};
+use crate::text::positions::{Cursor, Member, Outline};
 use crate::value::json::{self, SyntaxError};
 use crate::value::{MAX_DEPTH, MAX_VALUES, Value};
 

@@ -7,7 +7,7 @@ pub mod json_text;
 pub mod settings;
 
 use crate::error::Error;
-use crate::outline::Position;
+use crate::text::positions::Position;
 use crate::value::{Text, Value};
 
 /// Checking one source ends after this many.

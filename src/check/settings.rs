@@ -6,8 +6,8 @@ use super::{FENCE_HINT, MAX_PROBLEMS, Problem, detail};
 use crate::config::settings::{self, Offence};
 use crate::config::yaml;
 use crate::error::{Error, Result};
-use crate::outline::{Position, START};
-use crate::spelling;
+use crate::text::positions::{Position, START};
+use crate::text::spelling;
 use crate::value::{Text, Value};
 
 /// Also gives the settings without what is wrong in them, to check the environment against.

@@ -3,7 +3,7 @@
 use super::is_provider_name;
 use super::settings::invalid_max_tokens_field;
 use crate::error::{Error, Result};
-use crate::http_url;
+use crate::text::http_url;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::providers::headers;
 

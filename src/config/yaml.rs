@@ -10,7 +10,7 @@ use regex_lite::{Captures, Regex};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
 use crate::error::{Error, Result};
-use crate::outline::{Member, Outline, Position};
+use crate::text::positions::{Member, Outline, Position};
 use crate::value::{Object, Text, Value};
 
 /// The parser's own limit for flow collections, applied to block collections too.

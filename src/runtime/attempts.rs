@@ -5,7 +5,7 @@
 
 use super::observer::Observer;
 use crate::error::{Error, Result};
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Signal, Text, Value, json};
 
 const RETRYABLE_CODES: [&str; 4] =

@@ -4,7 +4,7 @@
 use super::observer::Observer;
 use crate::checkpoint::{Envelope, Json};
 use crate::error::{Error, Result, ensure};
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Signal, Text, Value, json};
 
 const DEFAULT_MAX_ITERATIONS: u64 = 32;

@@ -4,6 +4,9 @@
 //! What has to wait for the host between its steps is an `async fn`.
 
 pub mod attempts;
+pub mod backoff;
+pub mod branch;
+pub mod budget;
 pub mod loops;
 pub mod observer;
 pub mod payload;

@@ -3,8 +3,8 @@
 use super::wire::{PROTOCOL_HEADER, PROTOCOL_VERSION, Terms, is_name, is_result_of, serialize};
 use super::{Failure, timeout_ms};
 use crate::error::{Error, Result, ensure};
+use crate::text::{http_header, http_url};
 use crate::value::{Signal, Value};
-use crate::{http_header, http_url};
 
 /// Checks the options of `createHttpTransport`, and gives what each call needs of them.
 pub fn settings(options: &Value) -> Result<Value> {

@@ -36,9 +36,11 @@ macro_rules! array {
 mod access;
 mod call;
 mod host;
+pub mod id;
 pub mod json;
 mod object;
 mod rows;
+pub mod schema;
 mod signal;
 mod snapshot;
 mod text;

@@ -1,7 +1,7 @@
 //! The `NodeResult` envelope, in which a Node reports failure as data.
 
-use crate::id::uuid;
 use crate::value::Value;
+use crate::value::id::uuid;
 
 pub fn success(node: Value, output: Value) -> Value {
     object! { "executionId" => uuid(), "node" => node, "status" => "success", "output" => output }

@@ -11,10 +11,10 @@ use crate::agent::plan::Plan;
 use crate::agent::source::{Part, plain_copy, plain_copy_of_data};
 use crate::checkpoint::graph::{CheckpointedGraph, Ending, Saver, Screening, Tasks};
 use crate::error::{Error, Result, ensure};
-use crate::id::uuid;
 use crate::runtime::loops::{GraphAnnouncer, run_id};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule;
+use crate::value::id::uuid;
 use crate::value::{Signal, Text, Value};
 
 /// Runs a Graph's leaves on the Runtime's Workers, asking `evaluation` about each.

@@ -7,9 +7,9 @@ use futures_util::stream::iter;
 
 use super::Evaluation;
 use crate::agent::expression::Purpose;
-use crate::backoff::Backoff;
 use crate::checkpoint::graph::Unit;
 use crate::error::Result;
+use crate::runtime::backoff::Backoff;
 use crate::value::Value;
 
 /// Makes the calls of one leaf.

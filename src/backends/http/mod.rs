@@ -13,7 +13,7 @@ pub use transfer::Transfer;
 
 use super::tls::{self, Certificates, Failure};
 use crate::error::{Error, Result};
-use crate::http_url;
+use crate::text::http_url;
 use crate::value::{Text, Value};
 
 /// Under the five seconds after which common servers close an idle connection, since a request

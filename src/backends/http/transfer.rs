@@ -12,7 +12,7 @@ use super::{Failure, Fault, client};
 use crate::backends::Io;
 use crate::backends::io::CancelOnDrop;
 use crate::error::{Error, Result};
-use crate::log;
+use crate::telemetry::log;
 
 /// Reading stops while the inbox holds this much, which in time stops the server too.
 const READ_AHEAD_BYTES: usize = 64 << 10;

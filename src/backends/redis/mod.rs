@@ -13,7 +13,7 @@ use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use super::Io;
 use super::tls::{self, Certificates};
 use crate::error::{Error, Result};
-use crate::log;
+use crate::telemetry::log;
 use crate::value::{Text, Value};
 
 const DEFAULT_TIMEOUT_MS: i64 = 5000;

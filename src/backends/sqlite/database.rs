@@ -10,7 +10,7 @@ use super::failure::Outcome;
 use super::group::{self, Member};
 use crate::backends::{Io, threads};
 use crate::error::{Error, Result};
-use crate::log;
+use crate::telemetry::log;
 
 /// Room for reading JSON that nests as deeply as the core allows.
 const STACK_BYTES: usize = 8 << 20;

@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn migrations_run_once_each_and_whole_and_a_newer_file_is_refused() {
-        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::id::uuid()));
+        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::value::id::uuid()));
         let sum_after = |migrations| -> Outcome<i64> {
             let connection = open(
                 path.to_str().unwrap(),
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn a_migration_that_another_connection_ran_meanwhile_is_not_repeated() {
-        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::id::uuid()));
+        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::value::id::uuid()));
         let schema = Schema { name: "test", migrations: &[FIRST], always_checked_bytes: 0 };
         let mut slower = Connection::open(&path).unwrap();
         slower.set_transaction_behavior(TransactionBehavior::Immediate);

@@ -1,6 +1,6 @@
 //! `BranchStore` and `StateBranch`.
 
-use crate::branch;
+use crate::runtime::branch;
 use crate::value::Function;
 
 pub fn find(name: &str) -> Option<Function> {

@@ -1,6 +1,6 @@
 //! `TokenBudget` and `budgetedProvider`.
 
-use crate::budget::{self, Ledger};
+use crate::runtime::budget::{self, Ledger};
 use crate::value::Function;
 
 pub fn find(name: &str) -> Option<Function> {

@@ -5,7 +5,7 @@ use crate::check::definition::{self, Offer, Offered};
 use crate::check::{environment, json_text, settings};
 use crate::config::Environment;
 use crate::error::Result;
-use crate::secret::masked_line;
+use crate::text::secret::masked_line;
 use crate::value::{Function, Value};
 
 pub fn find(name: &str) -> Option<Function> {

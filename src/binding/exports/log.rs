@@ -1,7 +1,7 @@
 //! The log.
 
 use crate::error::Error;
-use crate::log;
+use crate::telemetry::log;
 use crate::value::{Function, Value};
 
 pub fn find(name: &str) -> Option<Function> {

@@ -1,7 +1,7 @@
 //! Identifiers and JSON text.
 
 use crate::error::Error;
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Function, json};
 
 pub fn find(name: &str) -> Option<Function> {

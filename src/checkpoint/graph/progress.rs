@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{CheckpointedGraph, Unit};
 use crate::checkpoint::Json;
 use crate::error::Result;
-use crate::id::uuid;
 use crate::runtime::schedule::TaskId;
+use crate::value::id::uuid;
 use crate::value::{Text, Value};
 
 pub struct Progress<'a> {

@@ -13,7 +13,7 @@ use super::setup::Setup;
 use super::stream;
 use super::usage::Usage;
 use crate::error::{Error, Result};
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Object, Text, Value};
 
 pub struct Call {

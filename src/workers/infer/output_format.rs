@@ -4,7 +4,7 @@ use super::check::{INPUT, REPLY, optional};
 use super::reply::Reply;
 use super::structured;
 use crate::error::Result;
-use crate::json_schema::{Schema, Subject};
+use crate::value::schema::{Schema, Subject};
 use crate::value::{Text, Value};
 
 const SCHEMA: Subject = Subject("outputFormat.schema", |message| INPUT.error(message));

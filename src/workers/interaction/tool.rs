@@ -5,7 +5,7 @@ use super::check::{self, nonblank};
 use super::external_result;
 use super::ports::{Directory, Permissions, Tool};
 use crate::error::{Error, Result};
-use crate::json_schema::{Schema, Subject};
+use crate::value::schema::{Schema, Subject};
 use crate::value::{Pending, Value};
 
 const MAX_NAME_LENGTH: usize = 64;

@@ -3,7 +3,7 @@
 use super::check::{self, must};
 use super::ports::{Permissions, SearchProvider};
 use crate::error::{Result, ensure};
-use crate::http_url;
+use crate::text::http_url;
 use crate::value::{Signal, Text, Value};
 
 const MAX_QUERY_LENGTH: usize = 600;

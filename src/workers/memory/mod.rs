@@ -13,7 +13,7 @@ pub use self::request::checked_defaults;
 pub use self::store::{HostStore, MemoryStore, Operation};
 use super::node_result;
 use crate::error::{Error, Result};
-use crate::log;
+use crate::telemetry::log;
 use crate::value::{Signal, Text, Value};
 
 const ERROR_CLASS: &str = "MemoryError";

@@ -4,7 +4,7 @@ use super::errors::{self, failure};
 use super::output::searched;
 use super::{Context, defaults, registry, request};
 use crate::error::Result;
-use crate::log;
+use crate::telemetry::log;
 use crate::value::Value;
 use crate::workers::node_result;
 

@@ -16,7 +16,7 @@ use crate::backends::Io;
 use crate::backends::sqlite::database::{Access, Database};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
-use crate::id;
+use crate::value::id;
 use crate::value::{Row, Text, Value};
 
 const MAX_QUERY_BYTES: usize = 1 << 20;

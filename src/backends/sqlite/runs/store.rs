@@ -13,7 +13,7 @@ use crate::backends::Io;
 use crate::backends::sqlite::database::{Database, Session};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Text, Value, json};
 
 const MAX_ID_BYTES: usize = 256;

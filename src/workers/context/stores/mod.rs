@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::shelf::Shelf;
 use super::validate::{self, Path};
 use crate::error::{Error, Result};
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{MAX_SAFE_INTEGER, Text, Value};
 
 const DEFAULT_TTL_MS: u64 = 3_600_000;

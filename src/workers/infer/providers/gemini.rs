@@ -11,7 +11,7 @@ use super::completion::{Completion, call, counters, fields_if_any, list_if_any, 
 use super::request::{Request, portable_blocks, replayed_blocks};
 use super::stream::{Assembler, Delta, incomplete, parse_frame};
 use crate::error::Result;
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::check::{Check, INPUT, REPLY};
 use crate::workers::infer::input::Message;

@@ -3,7 +3,7 @@
 
 use super::Protocol;
 use crate::error::Result;
-use crate::http_header;
+use crate::text::http_header;
 use crate::value::{Object, Text, Value};
 use crate::workers::infer::check::INPUT;
 

@@ -23,7 +23,7 @@ use url::Url;
 use super::check::{Check, INPUT, REPLY, TIMEOUT_RANGE, infer_error, optional};
 use super::input::SampleInput;
 use crate::error::{Error, Result};
-use crate::http_url;
+use crate::text::http_url;
 use crate::value::{Object, Text, Value};
 
 const DEFAULT_TIMEOUT_MS: i64 = 30_000;

@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use crate::backoff::Backoff;
 use crate::error::Result;
+use crate::runtime::backoff::Backoff;
 use crate::value::Value;
 use crate::workers::infer::check::{INPUT, TIMEOUT_RANGE, optional};
 

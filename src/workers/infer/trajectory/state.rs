@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use indexmap::IndexMap;
 
 use crate::error::{Error, Result};
-use crate::id::uuid;
+use crate::value::id::uuid;
 use crate::value::{Text, Value, json};
 use crate::workers::infer::call::Call;
 use crate::workers::infer::check::{INPUT, infer_error, optional};

@@ -3,7 +3,7 @@
 
 use super::Adapter;
 use crate::error::{Error, Result};
-use crate::log;
+use crate::telemetry::log;
 use crate::value::{Text, Value};
 use crate::workers::retrieval::errors::{backend_error, invalid_output, require};
 use crate::workers::retrieval::output::{self, Expected, Output};

@@ -14,7 +14,7 @@ use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::error::{Error, Result};
-use crate::secret::without_credentials;
+use crate::text::secret::without_credentials;
 use crate::value::{Text, Value};
 
 const MAX_MESSAGE_CHARACTERS: usize = 500;
