@@ -4,13 +4,13 @@ import { nativeFunction, nativeTask } from "../../bridge/index.js";
 import { defineWorker, readOnlyHandlers, type WorkerDefinition } from "../define.js";
 import type { WorkerContext } from "../node/context.js";
 import type { ContextInput, ContextNode, ContextOutput } from "./contracts.js";
+import { type ContextHost, host } from "./host.js";
 import type {
   ContextCallOptions,
   ContextExecution,
   ContextPolicy,
   ContextServices,
 } from "./services.js";
-import { type Shelf, shelf } from "./shelf.js";
 import {
   createRedisContextStore,
   type RedisContextClient,
@@ -58,7 +58,9 @@ const resolvePolicy =
 const checkOneStore =
   nativeFunction<(redis: unknown, services: unknown) => void>("context.checkOneStore");
 const callNode =
-  nativeTask<(shelf: Shelf, node: string, ...values: unknown[]) => Promise<never>>("context.call");
+  nativeTask<(host: ContextHost, node: string, ...values: unknown[]) => Promise<never>>(
+    "context.call",
+  );
 
 /** The policy of a Worker that was given none. */
 export const DEFAULT_CONTEXT_POLICY: ContextPolicy = Object.freeze(resolvePolicy());
@@ -89,7 +91,7 @@ function execute(
   try {
     const signal = call?.signal;
     const execution = { policy, services, signal, runtime: call?.runtime };
-    return callNode(shelf, node, input, call, execution, policy, services, signal);
+    return callNode(host, node, input, call, execution, policy, services, signal);
   } catch (error) {
     return Promise.reject(error);
   }

@@ -11,8 +11,8 @@ import type {
   ContextSelection,
   ContextUpdateInput,
 } from "./contracts.js";
+import { type ContextHost, host } from "./host.js";
 import type { ContextExecution } from "./services.js";
-import { type Shelf, shelf } from "./shelf.js";
 
 /** To implement `CONTEXT.LOAD` yourself, `define` this with a handler. */
 export const contextLoadNode = createNodeScaffold("CONTEXT.LOAD");
@@ -25,12 +25,17 @@ export const contextCompressNode = createNodeScaffold("CONTEXT.COMPRESS");
 
 const run =
   nativeTask<
-    (shelf: Shelf, node: ContextNode, input: object, execution: ContextExecution) => Promise<never>
+    (
+      host: ContextHost,
+      node: ContextNode,
+      input: object,
+      execution: ContextExecution,
+    ) => Promise<never>
   >("context.run");
 
 /** Makes a Context of Messages, References and items. */
 export function loadNode(input: ContextLoadInput, execution: ContextExecution): Promise<Context> {
-  return run(shelf, "CONTEXT.LOAD", input, execution);
+  return run(host, "CONTEXT.LOAD", input, execution);
 }
 
 /** Ranks the items and takes what fits the budgets. */
@@ -38,7 +43,7 @@ export function selectNode(
   input: ContextSelectInput,
   execution: ContextExecution,
 ): Promise<ContextSelection> {
-  return run(shelf, "CONTEXT.SELECT", input, execution);
+  return run(host, "CONTEXT.SELECT", input, execution);
 }
 
 /** Removes, adds and replaces items. */
@@ -46,7 +51,7 @@ export function updateNode(
   input: ContextUpdateInput,
   execution: ContextExecution,
 ): Promise<Context> {
-  return run(shelf, "CONTEXT.UPDATE", input, execution);
+  return run(host, "CONTEXT.UPDATE", input, execution);
 }
 
 /** Brings a Context within the budgets. */
@@ -54,5 +59,5 @@ export function compressNode(
   input: ContextCompressInput,
   execution: ContextExecution,
 ): Promise<Context> {
-  return run(shelf, "CONTEXT.COMPRESS", input, execution);
+  return run(host, "CONTEXT.COMPRESS", input, execution);
 }

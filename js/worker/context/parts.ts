@@ -4,8 +4,8 @@ import { nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { Context, ContextItem, ContextSource, MessageContent } from "../../contracts/index.js";
 import { clone, deepFreeze } from "../../values.js";
 import type { ContextCompressInput, ContextSelectInput } from "./contracts.js";
+import { host } from "./host.js";
 import type { ContextExecution, ContextPolicy } from "./services.js";
-import { shelf } from "./shelf.js";
 
 const part = <T>(name: string) =>
   nativeFunction<(...values: unknown[]) => T>(`contextParts.${name}`);
@@ -29,12 +29,12 @@ const native = {
 
 /** `prefix`, a colon, and the SHA-256 of `value` as JSON with sorted keys. */
 export function stableContextId(prefix: string, value: unknown): string {
-  return native.stableId(shelf, prefix, value);
+  return native.stableId(host, prefix, value);
 }
 
 /** The text in which SELECT looks for terms. */
 export function textContent(content: MessageContent): string {
-  return native.textContent(shelf, content);
+  return native.textContent(host, content);
 }
 
 /** The UTF-8 length of the content as JSON. */
@@ -47,7 +47,7 @@ export function estimateTokens(
   content: MessageContent,
   execution: ContextExecution,
 ): Promise<number> {
-  return native.estimateTokens(shelf, content, execution);
+  return native.estimateTokens(host, content, execution);
 }
 
 /** The field if it is a finite number, and otherwise 0. */
@@ -77,13 +77,13 @@ export function snapshotContext(items: readonly ContextItem[]): Context {
 
 /** A frozen copy of an item that is within the inline limit. */
 export function checkedItem(item: ContextItem, execution: ContextExecution): ContextItem {
-  native.checkInline(shelf, item, execution.policy);
+  native.checkInline(host, item, execution.policy);
   return snapshotItem(item);
 }
 
 /** The item that LOAD makes of a source. */
 export function normalizeSource(source: ContextSource, execution: ContextExecution): ContextItem {
-  return checkedItem(native.convert(shelf, source) ?? (source as ContextItem), execution);
+  return checkedItem(native.convert(host, source) ?? (source as ContextItem), execution);
 }
 
 /** Puts an item in a map by id, under the policy's rule for duplicates. */
@@ -98,7 +98,7 @@ export function putItem(
 /** The whole built-in ranking, as the input's own items. Budgets and groups play no part. */
 export async function defaultSelect(input: ContextSelectInput): Promise<readonly ContextItem[]> {
   const { items } = input.context;
-  return pick(items, native.rank(shelf, items, input.purpose, input.query));
+  return pick(items, native.rank(host, items, input.purpose, input.query));
 }
 
 /** The built-in strategy of COMPRESS, whether or not `execution` has a compressor. */
@@ -107,7 +107,7 @@ export async function deterministicCompress(
   execution: ContextExecution,
 ): Promise<Context> {
   const { items } = snapshotContext(input.context.items);
-  const survivors = pick(items, await native.prune(shelf, items, input, execution));
+  const survivors = pick(items, await native.prune(host, items, input, execution));
   return Object.freeze({ items: Object.freeze(survivors) });
 }
 

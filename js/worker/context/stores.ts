@@ -4,9 +4,9 @@ import { nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js"
 import type { Context } from "../../contracts/index.js";
 import { throwIfAborted } from "../../runtime/signals.js";
 import type { ContextScope } from "./contracts.js";
+import { type ContextHost, host } from "./host.js";
 import { RecentStates } from "./recent-states.js";
 import type { ContextOperationQueue, ContextStateStore, StoredContext } from "./services.js";
-import { type Shelf, shelf } from "./shelf.js";
 
 const scopeKey = nativeFunction<typeof contextScopeKey>("context.scopeKey");
 
@@ -30,7 +30,7 @@ interface MemoryStore {
   compareAndSet(...values: [...Write, signal: unknown, now: number]): StoredContext;
 }
 
-const memoryStore = nativeObject<[Shelf, InMemoryContextOptions], MemoryStore>(
+const memoryStore = nativeObject<[ContextHost, InMemoryContextOptions], MemoryStore>(
   "context.memoryStore",
 );
 
@@ -38,7 +38,7 @@ const memoryStore = nativeObject<[Shelf, InMemoryContextOptions], MemoryStore>(
 export function createInMemoryContextStore(
   options: InMemoryContextOptions = {},
 ): ContextStateStore {
-  const store = memoryStore(shelf, options);
+  const store = memoryStore(host, options);
   const now = options.now ?? Date.now;
   return Object.freeze<ContextStateStore>({
     get: async (scope, call) => store.get(scope, call?.signal, now()),
@@ -66,12 +66,14 @@ const redisOptions =
   nativeFunction<(...redis: Redis) => RedisContextOptions>("context.redisOptions");
 const redisGet =
   nativeTask<
-    (...values: [Shelf, RecentStates, ...Redis, ContextScope]) => Promise<StoredContext | undefined>
+    (
+      ...values: [ContextHost, RecentStates, ...Redis, ContextScope]
+    ) => Promise<StoredContext | undefined>
   >("context.redisGet");
 const redisSet =
-  nativeTask<(...values: [Shelf, RecentStates, ...Redis, ...Write]) => Promise<StoredContext>>(
-    "context.redisSet",
-  );
+  nativeTask<
+    (...values: [ContextHost, RecentStates, ...Redis, ...Write]) => Promise<StoredContext>
+  >("context.redisSet");
 
 /** A store that processes can share. The client stays the caller's to connect and close. */
 export function createRedisContextStore(
@@ -81,9 +83,9 @@ export function createRedisContextStore(
   const recent = new RecentStates();
   const checked = redisOptions(client, options);
   return Object.freeze<ContextStateStore>({
-    get: (scope) => redisGet(shelf, recent, client, checked, scope),
+    get: (scope) => redisGet(host, recent, client, checked, scope),
     compareAndSet: (scope, expectedVersion, next) =>
-      redisSet(shelf, recent, client, checked, scope, expectedVersion, next),
+      redisSet(host, recent, client, checked, scope, expectedVersion, next),
   });
 }
 

@@ -12,13 +12,13 @@ import type {
   Reference,
 } from "../../contracts/index.js";
 import { ContextError } from "../../errors.js";
+import { type ContextHost, host } from "./host.js";
 import type { ContextPolicy } from "./services.js";
-import { type Shelf, shelf } from "./shelf.js";
 
 const checkShape =
-  nativeFunction<(shelf: Shelf, shape: string, value: unknown, name: string, max?: number) => void>(
-    "contextParts.checkShape",
-  );
+  nativeFunction<
+    (host: ContextHost, shape: string, value: unknown, name: string, max?: number) => void
+  >("contextParts.checkShape");
 const checkPolicy = nativeFunction<typeof validatePolicy>("contextParts.checkPolicy");
 
 /** Checks a policy that has all its fields; only `maxTokens` may be absent. */
@@ -37,7 +37,7 @@ export function check(
 
 /** Returns `value`, which must be an object and not an array. */
 export function object(value: unknown, name = "value"): Record<string, unknown> {
-  checkShape(shelf, "object", value, name);
+  checkShape(host, "object", value, name);
   return value as Record<string, unknown>;
 }
 
@@ -47,50 +47,50 @@ export function nonnegativeInteger(
   name = "value",
   max?: number,
 ): asserts value is number {
-  checkShape(shelf, "integer", value, name, max);
+  checkShape(host, "integer", value, name, max);
 }
 
 /** A string other than `""`. */
 export function nonempty(value: unknown, name = "value"): asserts value is string {
-  checkShape(shelf, "nonempty", value, name);
+  checkShape(host, "nonempty", value, name);
 }
 
 /** An object of JSON values. */
 export function jsonObject(value: unknown, name = "value"): asserts value is JsonObject {
-  checkShape(shelf, "jsonObject", value, name);
+  checkShape(host, "jsonObject", value, name);
 }
 
 /** Any JSON value. */
 export function messageContent(value: unknown, name = "content"): asserts value is MessageContent {
-  checkShape(shelf, "content", value, name);
+  checkShape(host, "content", value, name);
 }
 
 /** An object with a `uri`. */
 export function reference(value: unknown, name = "reference"): asserts value is Reference {
-  checkShape(shelf, "reference", value, name);
+  checkShape(host, "reference", value, name);
 }
 
 /** An object with a known `role` and JSON `content`. */
 export function message(value: unknown, name = "message"): asserts value is Message {
-  checkShape(shelf, "message", value, name);
+  checkShape(host, "message", value, name);
 }
 
 /** An object with an `id` and JSON `content`. */
 export function contextItem(value: unknown, name = "item"): asserts value is ContextItem {
-  checkShape(shelf, "item", value, name);
+  checkShape(host, "item", value, name);
 }
 
 /** An object whose `items` are valid and have distinct ids. */
 export function context(value: unknown, name = "context"): asserts value is Context {
-  checkShape(shelf, "context", value, name);
+  checkShape(host, "context", value, name);
 }
 
 /** An item if it has an `id`, a Message if it has a `role`, and otherwise a Reference. */
 export function contextSource(value: unknown, name = "source"): asserts value is ContextSource {
-  checkShape(shelf, "source", value, name);
+  checkShape(host, "source", value, name);
 }
 
 /** An object with an `id`, a qualified `sourceNode` and JSON `content`. */
 export function ingress(value: unknown, name = "ingress"): asserts value is ContextIngress {
-  checkShape(shelf, "ingress", value, name);
+  checkShape(host, "ingress", value, name);
 }

@@ -9,8 +9,8 @@ use crate::workers::context::call::{Node, call, run_queued};
 use crate::workers::context::execution::{Execution, check_one_store};
 use crate::workers::context::policy::Policy;
 use crate::workers::context::rag;
-use crate::workers::context::scope::Scope;
-use crate::workers::context::shelf::Shelf;
+use crate::workers::context::scope::ContextScope;
+use crate::workers::context::host::ContextHost;
 use crate::workers::context::stores::memory::MemoryStore;
 use crate::workers::context::stores::redis::RedisStore;
 use crate::workers::context::stores::{Write, queue};
@@ -18,15 +18,15 @@ use crate::workers::context::stores::{Write, queue};
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
         "call" => Function::task(|arguments: [Value; 8]| async move {
-            let [shelf, node, input, options, execution, fields @ ..] = arguments;
-            let execution = Execution::with_fields(Shelf(shelf), execution, fields)?;
+            let [host, node, input, options, execution, fields @ ..] = arguments;
+            let execution = Execution::with_fields(ContextHost(host), execution, fields)?;
             call(&node, input, options, execution).await
         }),
-        "runQueued" => Function::task(|[shelf, parts @ ..]: [Value; 9]| async move {
-            run_queued(Shelf(shelf), parts).await
+        "runQueued" => Function::task(|[host, parts @ ..]: [Value; 9]| async move {
+            run_queued(ContextHost(host), parts).await
         }),
-        "run" => Function::task(|[shelf, node, input, execution]| async move {
-            let execution = Execution::new(Shelf(shelf), execution)?;
+        "run" => Function::task(|[host, node, input, execution]| async move {
+            let execution = Execution::new(ContextHost(host), execution)?;
             execution.signal.check()?;
             Node::named(&node)?.run(&input, &execution).await
         }),
@@ -37,19 +37,19 @@ pub fn find(name: &str) -> Option<Function> {
         "rag" => Function::task(|[pipeline, input, options]| async move {
             rag::select(&pipeline, &input, &options).await
         }),
-        "scopeKey" => Function::new(|[scope]| Scope::read(&scope)?.key()),
-        "memoryStore" => Function::new(|[shelf, options]| memory_store(Shelf(shelf), &options)),
+        "scopeKey" => Function::new(|[scope]| ContextScope::read(&scope)?.key()),
+        "memoryStore" => Function::new(|[host, options]| memory_store(ContextHost(host), &options)),
         "redisOptions" => {
             Function::new(|[client, options]| Ok(RedisStore::new(client, &options)?.options()))
         }
-        "redisGet" => Function::task(|[shelf, recent, client, options, scope]| async move {
+        "redisGet" => Function::task(|[host, recent, client, options, scope]| async move {
             RedisStore::new(client, &options)?
-                .get(&Shelf(shelf), &recent, &Scope::read(&scope)?)
+                .get(&ContextHost(host), &recent, &ContextScope::read(&scope)?)
                 .await
         }),
         "redisSet" => {
-            Function::task(|[shelf, recent, client, options, scope, version, next]| async move {
-                let write = Write::new(&Shelf(shelf), &scope, &version, &next)?;
+            Function::task(|[host, recent, client, options, scope, version, next]| async move {
+                let write = Write::new(&ContextHost(host), &scope, &version, &next)?;
                 RedisStore::new(client, &options)?.compare_and_set(&recent, write).await
             })
         }
@@ -61,20 +61,20 @@ pub fn find(name: &str) -> Option<Function> {
     })
 }
 
-fn memory_store(shelf: Shelf, options: &Value) -> Result<Value> {
+fn memory_store(host: ContextHost, options: &Value) -> Result<Value> {
     let store = Rc::new(RefCell::new(MemoryStore::new(options)?));
     let time = |now: Value| now.as_number().unwrap_or(f64::NAN);
     let get = Function::new({
         let store = store.clone();
         move |[scope, signal, now]| {
             Signal(signal).check()?;
-            let scope = Scope::read(&scope)?;
+            let scope = ContextScope::read(&scope)?;
             Ok(store.borrow_mut().get(&scope, time(now)))
         }
     });
     let set = Function::new(move |[scope, version, next, signal, now]| {
         Signal(signal).check()?;
-        let write = Write::new(&shelf, &scope, &version, &next)?;
+        let write = Write::new(&host, &scope, &version, &next)?;
         store.borrow_mut().compare_and_set(write, time(now))
     });
     Ok(object! { "get" => get, "compareAndSet" => set })

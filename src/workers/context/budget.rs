@@ -5,7 +5,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::errors::invalid_output;
 use super::execution::Execution;
-use super::facts::inline_bytes;
+use super::item_info::inline_bytes;
 use super::list::Item;
 use super::validate::{self, Path};
 use crate::error::Result;

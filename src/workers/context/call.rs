@@ -5,9 +5,9 @@ use super::errors::{coded, require};
 use super::execution::Execution;
 use super::list::List;
 use super::load::load;
-use super::scope::Scope;
+use super::scope::ContextScope;
 use super::select::select;
-use super::shelf::Shelf;
+use super::host::ContextHost;
 use super::stores::{Stored, expected_version};
 use super::update::update;
 use super::validate::{self, Path};
@@ -47,7 +47,7 @@ impl Node {
     ) -> Result<Value> {
         let context = match self {
             Self::Load => List::default(),
-            _ => List::of_context(&execution.shelf, context, Path::Root("context"))?,
+            _ => List::of_context(&execution.host, context, Path::Root("context"))?,
         };
         self.run_on(input, &context, execution).await
     }
@@ -82,29 +82,29 @@ pub async fn call(
         return execution.signal.check().map(|()| output);
     }
 
-    Scope::read(&scope)?;
+    ContextScope::read(&scope)?;
     require(context.is_undefined(), "Pass either context or scope, not both")?;
     let expected = expected_version(&expected)?;
     let [store, queue] = execution.services(["stateStore", "operationQueue"])?;
     let store = store.ok_or_else(|| {
         coded("STATE_STORE_UNAVAILABLE", "Configure a Context state store or Redis client")
     })?;
-    let scope = execution.shelf.frozen_copy(&scope)?;
+    let scope = execution.host.frozen_copy(&scope)?;
     let Some(queue) = queue else {
         let scoped = Scoped { node, only_reads, input, scope, expected, store, options, execution };
         return scoped.run().await;
     };
     let parts =
         array![name, only_reads, input, &scope, expected, store, &options, &execution.options];
-    let operation = execution.shelf.operation(&parts)?;
+    let operation = execution.host.operation(&parts)?;
     queue.call_method_async("enqueue", &[scope, operation, options]).await
 }
 
 /// The operation that [`call`] gave a queue. It is a call of its own, as a queue that has stopped
 /// waiting, at a timeout say, may still run it.
-pub async fn run_queued(shelf: Shelf, parts: [Value; 8]) -> Result<Value> {
+pub async fn run_queued(host: ContextHost, parts: [Value; 8]) -> Result<Value> {
     let [name, only_reads, input, scope, expected, store, options, execution] = parts;
-    let execution = Execution::new(shelf, execution)?;
+    let execution = Execution::new(host, execution)?;
     execution.signal.check()?;
     let (node, only_reads, expected) =
         (Node::named(&name)?, only_reads.is_truthy(), expected.as_text());
@@ -135,7 +135,7 @@ struct Scoped {
 
 impl Scoped {
     async fn run(&self) -> Result<Value> {
-        let Execution { shelf, signal, .. } = &self.execution;
+        let Execution { host, signal, .. } = &self.execution;
         let (version, context) = match self.read().await? {
             Some(Stored { version, context }) => (Some(version), context),
             None => (None, List::default()),
@@ -148,7 +148,7 @@ impl Scoped {
             return Err(coded("CONTEXT_NOT_FOUND", problem));
         }
         if self.only_reads {
-            return context.to_context(shelf);
+            return context.to_context(host);
         }
 
         let output = self.node.run_on(&self.input, &context, &self.execution).await?;
@@ -167,7 +167,7 @@ impl Scoped {
         let state = self.store.call_method_async("get", &arguments).await?;
         self.execution.signal.check()?;
         let invalid = |_| coded("INVALID_STATE", "Context store returned invalid state");
-        let read = |state| Stored::read(&self.execution.shelf, state).map_err(invalid);
+        let read = |state| Stored::read(&self.execution.host, state).map_err(invalid);
         state.defined().map(read).transpose()
     }
 }

@@ -3,7 +3,7 @@
 use super::budget::{Budget, Cost, requested};
 use super::errors::{invalid_output, unsatisfiable};
 use super::execution::Execution;
-use super::facts::Metadata;
+use super::item_info::Metadata;
 use super::groups::{Groups, Returned, check_unchanged, check_whole, is_protected};
 use super::list::{Item, List, hand_out};
 use super::rank::sortable;
@@ -12,14 +12,14 @@ use crate::error::Result;
 use crate::value::Value;
 
 pub async fn compress(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
-    let shelf = &execution.shelf;
+    let host = &execution.host;
     let budget = budget(input, execution)?;
     let answer;
     let survivors = match execution.service("compressor")? {
         Some(compressor) => {
-            let request = input.spread(&object! { "context" => context.to_context(shelf)? })?;
+            let request = input.spread(&object! { "context" => context.to_context(host)? })?;
             let compressed = execution.ask(&compressor, "compress", request).await?;
-            answer = List::of_context(shelf, &compressed, Path::Root("context"))
+            answer = List::of_context(host, &compressed, Path::Root("context"))
                 .map_err(|_| invalid_output("Compressor returned an invalid Context"))?;
             check_compressed(&answer, context)?;
             answer.iter().collect()
@@ -33,7 +33,7 @@ pub async fn compress(input: &Value, context: &List, execution: &Execution) -> R
         return Err(invalid_output("Compressor exceeded maxTokens"));
     }
     survivors.iter().try_for_each(|item| item.check_inline(&execution.policy))?;
-    hand_out(shelf, &survivors)
+    hand_out(host, &survivors)
 }
 
 pub fn budget<'a>(input: &Value, execution: &'a Execution) -> Result<Budget<'a>> {
@@ -86,7 +86,7 @@ fn worth(group: &[Item], total: usize) -> i64 {
 }
 
 fn check_compressed(answer: &List, context: &List) -> Result<()> {
-    let returned: Returned = answer.iter().map(|item| (&*item.facts().id, item)).collect();
+    let returned: Returned = answer.iter().map(|item| (&*item.info().id, item)).collect();
     if context.iter().filter(|item| returned.contains_key(&*item.id)).count() < returned.len() {
         return Err(invalid_output("Compressor introduced a new Context item"));
     }

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use foldhash::{HashMap, HashMapExt};
 
 use super::errors::coded;
-use super::facts::Facts;
+use super::item_info::ItemInfo;
 use super::policy::{Duplicate, Policy};
 use crate::error::Result;
 use crate::value::Text;
@@ -27,14 +27,14 @@ impl<'a, T> Draft<'a, T> {
         self.items.push(item);
     }
 
-    pub fn put(&mut self, facts: &Facts, item: T) -> Result<()> {
-        facts.check_inline(self.policy)?;
-        match self.positions.entry(facts.id.clone()) {
+    pub fn put(&mut self, info: &ItemInfo, item: T) -> Result<()> {
+        info.check_inline(self.policy)?;
+        match self.positions.entry(info.id.clone()) {
             Entry::Vacant(position) => {
                 position.insert(self.items.len());
                 self.items.push(item);
             }
-            Entry::Occupied(position) if replaces(self.policy, &facts.id)? => {
+            Entry::Occupied(position) if replaces(self.policy, &info.id)? => {
                 self.items[*position.get()] = item;
             }
             Entry::Occupied(_) => {}

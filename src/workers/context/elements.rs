@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::facts::Facts;
-use super::shelf::Shelf;
-use super::twins;
+use super::item_info::ItemInfo;
+use super::host::ContextHost;
+use super::cache;
 use crate::error::Result;
 use crate::value::{MAX_VALUES, Value};
 
@@ -15,30 +15,30 @@ const MAX_TEXT_BYTES: usize = 512 << 20;
 
 pub enum Element {
     /// An item that we handed out, and so a valid one.
-    Known(Rc<Facts>),
+    Known(Rc<ItemInfo>),
     /// The snapshot of anything else.
     New(Value),
 }
 
 impl Element {
-    pub fn into_facts(self, check: impl FnOnce(&Value) -> Result<()>) -> Result<Rc<Facts>> {
+    pub fn into_info(self, check: impl FnOnce(&Value) -> Result<()>) -> Result<Rc<ItemInfo>> {
         match self {
-            Self::Known(facts) => Ok(facts),
-            Self::New(item) => check(&item).and_then(|()| Facts::of(&item)).map(Rc::new),
+            Self::Known(info) => Ok(info),
+            Self::New(item) => check(&item).and_then(|()| ItemInfo::of(&item)).map(Rc::new),
         }
     }
 }
 
 /// Gives a frozen copy of `array`, and what `convert` makes of each index and element of that.
 pub fn read_elements<T>(
-    shelf: &Shelf,
+    host: &ContextHost,
     array: &Value,
     mut convert: impl FnMut(usize, Element) -> Result<T>,
 ) -> Result<(Value, Vec<T>)> {
-    let copies = shelf.frozen_copy(array)?;
+    let copies = host.frozen_copy(array)?;
     let (mut converted, mut tally) = (Vec::new(), Tally::default());
     loop {
-        let batch = read_batch(shelf, &copies, converted.len())?;
+        let batch = read_batch(host, &copies, converted.len())?;
         let is_last = batch.len() < BATCH;
         for element in batch {
             if let Element::New(snapshot) = &element {
@@ -55,18 +55,18 @@ pub fn read_elements<T>(
     }
 }
 
-fn read_batch(shelf: &Shelf, copies: &Value, start: usize) -> Result<Vec<Element>> {
+fn read_batch(host: &ContextHost, copies: &Value, start: usize) -> Result<Vec<Element>> {
     let read = |with_numbers| -> Result<_> {
-        let outline = shelf.outline(copies, start, BATCH, with_numbers)?;
+        let outline = host.outline(copies, start, BATCH, with_numbers)?;
         Ok(outline.snapshot()?.items()?.unwrap_or_default())
     };
     let element = |outlined: &Value| match outlined.as_integer() {
-        Some(number) => twins::item(number).map(Element::Known),
+        Some(number) => cache::item(number).map(Element::Known),
         None => Some(Element::New(outlined.clone())),
     };
     match read(true)?.iter().map(element).collect() {
         Some(elements) => Ok(elements),
-        // The facts of some item have left the cache.
+        // The info on some item has left the cache.
         None => Ok(read(false)?.iter().cloned().map(Element::New).collect()),
     }
 }

@@ -2,12 +2,12 @@
 
 use super::errors::require;
 use super::policy::Policy;
-use super::shelf::Shelf;
+use super::host::ContextHost;
 use crate::error::Result;
 use crate::value::{Pending, Signal, Value};
 
 pub struct Execution {
-    pub shelf: Shelf,
+    pub host: ContextHost,
     pub policy: Policy,
     pub signal: Signal,
     services: Value,
@@ -16,16 +16,16 @@ pub struct Execution {
 }
 
 impl Execution {
-    pub fn new(shelf: Shelf, options: Value) -> Result<Self> {
+    pub fn new(host: ContextHost, options: Value) -> Result<Self> {
         let fields = options.fields(["policy", "services", "signal"])?;
-        Self::with_fields(shelf, options, fields)
+        Self::with_fields(host, options, fields)
     }
 
     /// For a caller that has those fields of `options` at hand, which saves a crossing.
-    pub fn with_fields(shelf: Shelf, options: Value, fields: [Value; 3]) -> Result<Self> {
+    pub fn with_fields(host: ContextHost, options: Value, fields: [Value; 3]) -> Result<Self> {
         let [policy, services, signal] = fields;
         let policy = Policy::read(&policy)?;
-        Ok(Self { shelf, policy, signal: Signal(signal), services, options })
+        Ok(Self { host, policy, signal: Signal(signal), services, options })
     }
 
     /// The injected service of this name, if there is one.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::errors::invalid_output;
-use super::facts::Facts;
+use super::item_info::ItemInfo;
 use super::list::{Item, List};
 use crate::error::Result;
 
@@ -18,7 +18,7 @@ impl<'a> Groups<'a> {
         if items.iter().any(|item| item.metadata.call_id.is_some()) {
             let mut firsts = HashMap::new();
             let mut placed: Vec<_> = (items.iter().enumerate())
-                .map(|(position, &item)| match &item.facts().metadata.call_id {
+                .map(|(position, &item)| match &item.info().metadata.call_id {
                     Some(call_id) => (*firsts.entry(call_id).or_insert(position), item),
                     None => (position, item),
                 })
@@ -43,7 +43,7 @@ pub fn is_protected(group: &[Item]) -> bool {
 }
 
 /// Tells of any item of `list` whether `test` holds for a member of its group.
-pub fn any_member(list: &List, test: impl Fn(&Facts) -> bool) -> impl Fn(&Item) -> bool {
+pub fn any_member(list: &List, test: impl Fn(&ItemInfo) -> bool) -> impl Fn(&Item) -> bool {
     let call_id = |item: Item| item.metadata.call_id.clone().filter(|_| test(&item));
     let marked: HashSet<_> = list.iter().filter_map(call_id).collect();
     move |item| match &item.metadata.call_id {
@@ -68,7 +68,7 @@ pub fn check_whole(group: &[Item], returned: &Returned, required: bool) -> Resul
 pub fn check_unchanged(group: &[Item], returned: &Returned) -> Result<()> {
     for original in group {
         if let Some(other) = returned.get(&*original.id)
-            && !Rc::ptr_eq(original.facts(), other.facts())
+            && !Rc::ptr_eq(original.info(), other.info())
             && !original.value()?.deep_equals(&other.value()?)?
         {
             return Err(invalid_output("Provider changed a protected Context item"));

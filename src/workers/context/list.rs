@@ -6,86 +6,86 @@ use std::rc::Rc;
 use foldhash::{HashSet, HashSetExt};
 
 use super::elements::{Element, read_elements};
-use super::facts::Facts;
-use super::shelf::Shelf;
-use super::twins::{self, Twin};
+use super::item_info::ItemInfo;
+use super::host::ContextHost;
+use super::cache::{self, ContextInfo};
 use super::validate::{self, Path};
 use crate::error::Result;
 use crate::value::Value;
 
-/// Frozen items that JavaScript holds, with the facts of each.
+/// Frozen items that JavaScript holds, with the info on each.
 #[derive(Default)]
 pub struct List {
     /// The frozen array, or a Context that we handed out.
     copies: Value,
-    facts: Twin,
+    infos: ContextInfo,
     /// Where an item was made here, from a Message say, it stands in for the copy at its index.
     made: Vec<Option<Value>>,
-    /// The number of its twin, if that was found in the cache.
+    /// Its number, if it was found in the cache.
     number: Option<i64>,
 }
 
 impl List {
-    pub fn new(copies: Value, facts: Vec<Rc<Facts>>, made: Vec<Option<Value>>) -> Self {
-        Self { copies, facts: facts.into(), made, number: None }
+    pub fn new(copies: Value, infos: Vec<Rc<ItemInfo>>, made: Vec<Option<Value>>) -> Self {
+        Self { copies, infos: infos.into(), made, number: None }
     }
 
     /// Validates an array of items, whose ids may repeat.
-    pub fn of_items(shelf: &Shelf, array: &Value, path: Path) -> Result<Self> {
+    pub fn of_items(host: &ContextHost, array: &Value, path: Path) -> Result<Self> {
         validate::array(array, path)?;
-        Self::read(shelf, array, |index, element| {
-            element.into_facts(|item| validate::item(item, path.index(index)))
+        Self::read(host, array, |index, element| {
+            element.into_info(|item| validate::item(item, path.index(index)))
         })
     }
 
     /// Reads items as they are. They must not reach [`hand_out`], which vouches for them.
-    pub fn unchecked(shelf: &Shelf, array: &Value) -> Result<Self> {
+    pub fn unchecked(host: &ContextHost, array: &Value) -> Result<Self> {
         validate::array(array, Path::Root("context.items"))?;
-        Self::read(shelf, array, |_, element| element.into_facts(|_| Ok(())))
+        Self::read(host, array, |_, element| element.into_info(|_| Ok(())))
     }
 
     /// Validates a Context, unless it is one that we handed out.
-    pub fn of_context(shelf: &Shelf, context: &Value, path: Path) -> Result<Self> {
+    pub fn of_context(host: &ContextHost, context: &Value, path: Path) -> Result<Self> {
         validate::object(context, path)?;
-        let number = shelf.number(context)?.filter(|&number| number > 0);
-        if let Some(facts) = number.and_then(twins::context) {
-            return Ok(Self { copies: context.clone(), facts, made: Vec::new(), number });
+        let number = host.number(context)?.filter(|&number| number > 0);
+        if let Some(infos) = number.and_then(cache::context) {
+            return Ok(Self { copies: context.clone(), infos, made: Vec::new(), number });
         }
 
         let (items, items_path) = (context.get("items")?, path.field("items"));
         validate::array(&items, items_path)?;
         let mut ids = HashSet::new();
-        let list = Self::read(shelf, &items, |index, element| {
-            let facts = element.into_facts(|item| validate::item(item, items_path.index(index)))?;
-            if !ids.insert(facts.id.clone()) {
-                return Err(path.error(format_args!("contains duplicate item id: {}", facts.id)));
+        let list = Self::read(host, &items, |index, element| {
+            let info = element.into_info(|item| validate::item(item, items_path.index(index)))?;
+            if !ids.insert(info.id.clone()) {
+                return Err(path.error(format_args!("contains duplicate item id: {}", info.id)));
             }
-            Ok(facts)
+            Ok(info)
         })?;
         if number.is_none() {
             return Ok(list);
         }
-        // The Context is ours, but its twin had left the cache.
-        shelf.register(context, twins::keep(list.facts.clone()))?;
+        // The Context is ours, but it had left the cache.
+        host.register(context, cache::keep(list.infos.clone()))?;
         Ok(Self { copies: context.clone(), ..list })
     }
 
     fn read(
-        shelf: &Shelf,
+        host: &ContextHost,
         array: &Value,
-        facts: impl FnMut(usize, Element) -> Result<Rc<Facts>>,
+        info_of: impl FnMut(usize, Element) -> Result<Rc<ItemInfo>>,
     ) -> Result<Self> {
-        let (copies, facts) = read_elements(shelf, array, facts)?;
-        Ok(Self::new(copies, facts, Vec::new()))
+        let (copies, infos) = read_elements(host, array, info_of)?;
+        Ok(Self::new(copies, infos, Vec::new()))
     }
 
     /// Tells that a newer Context has taken this one's place in a store.
     pub fn retire(self) {
-        self.number.into_iter().for_each(twins::retire);
+        self.number.into_iter().for_each(cache::retire);
     }
 
     pub fn len(&self) -> usize {
-        self.facts.len()
+        self.infos.len()
     }
 
     pub fn item(&self, index: usize) -> Item<'_> {
@@ -97,11 +97,11 @@ impl List {
     }
 
     /// These items as a frozen Context. Their ids must differ.
-    pub fn to_context(&self, shelf: &Shelf) -> Result<Value> {
+    pub fn to_context(&self, host: &ContextHost) -> Result<Value> {
         if self.copies.is_object() {
             return Ok(self.copies.clone());
         }
-        hand_out(shelf, &self.iter().collect::<Vec<_>>())
+        hand_out(host, &self.iter().collect::<Vec<_>>())
     }
 }
 
@@ -114,8 +114,8 @@ pub struct Item<'a> {
 
 impl<'a> Item<'a> {
     #[inline]
-    pub fn facts(self) -> &'a Rc<Facts> {
-        &self.list.facts[self.index]
+    pub fn info(self) -> &'a Rc<ItemInfo> {
+        &self.list.infos[self.index]
     }
 
     /// The item itself, for a service to look at.
@@ -143,16 +143,16 @@ impl<'a> Item<'a> {
 }
 
 impl Deref for Item<'_> {
-    type Target = Facts;
+    type Target = ItemInfo;
 
     #[inline]
-    fn deref(&self) -> &Facts {
-        self.facts()
+    fn deref(&self) -> &ItemInfo {
+        self.info()
     }
 }
 
-/// Has JavaScript build a frozen Context of valid items with distinct ids, and keeps its twin.
-pub fn hand_out(shelf: &Shelf, items: &[Item]) -> Result<Value> {
+/// Has JavaScript build a frozen Context of valid items with distinct ids, and caches its info.
+pub fn hand_out(host: &ContextHost, items: &[Item]) -> Result<Value> {
     let mut pieces = Vec::new();
     for run in items.chunk_by(Item::runs_into) {
         pieces.extend(match run[0].made() {
@@ -161,6 +161,6 @@ pub fn hand_out(shelf: &Shelf, items: &[Item]) -> Result<Value> {
         });
     }
     let numbers = (items.iter().all(|item| item.is_plain))
-        .then(|| twins::keep(items.iter().map(|item| item.facts().clone()).collect()));
-    shelf.assemble(items.len(), pieces, numbers)
+        .then(|| cache::keep(items.iter().map(|item| item.info().clone()).collect()));
+    host.assemble(items.len(), pieces, numbers)
 }

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::elements::{Element, read_elements};
 use super::errors::{coded, invalid_output, require};
 use super::execution::Execution;
-use super::facts::{Facts, inline_bytes};
+use super::item_info::{ItemInfo, inline_bytes};
 use super::list::{List, hand_out};
 use super::validate::{self, Path, SourceKind};
 use crate::error::Result;
@@ -17,7 +17,7 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
     let [sources, resolve] = input.fields(["sources", "resolveReferences"])?;
     let path = Path::Root("sources");
     validate::array(&sources, path)?;
-    let (copies, elements) = read_elements(&execution.shelf, &sources, |index, element| {
+    let (copies, elements) = read_elements(&execution.host, &sources, |index, element| {
         if let Element::New(source) = &element {
             validate::source(source, path.index(index))?;
         }
@@ -28,10 +28,10 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
     let resolver = resolve.is_truthy().then(|| Resolver::new(&sources, execution)).transpose()?;
 
     let mut draft = Draft::new(&execution.policy, elements.len());
-    let (mut all_facts, mut all_made) = (Vec::new(), Vec::new());
+    let (mut infos, mut all_made) = (Vec::new(), Vec::new());
     for (index, element) in elements.into_iter().enumerate() {
-        let (facts, made) = match element {
-            Element::Known(facts) => (facts, None),
+        let (info, made) = match element {
+            Element::Known(info) => (info, None),
             Element::New(source) => {
                 let made = match &resolver {
                     Some(resolver) if SourceKind::of(&source)? == SourceKind::Reference => {
@@ -39,16 +39,16 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
                     }
                     _ => converted(&source)?,
                 };
-                (Rc::new(Facts::of(made.as_ref().unwrap_or(&source))?), made)
+                (Rc::new(ItemInfo::of(made.as_ref().unwrap_or(&source))?), made)
             }
         };
-        draft.put(&facts, index)?;
-        all_facts.push(facts);
+        draft.put(&info, index)?;
+        infos.push(info);
         all_made.push(made);
     }
-    let list = List::new(copies, all_facts, all_made);
+    let list = List::new(copies, infos, all_made);
     let items: Vec<_> = draft.finish()?.into_iter().map(|index| list.item(index)).collect();
-    hand_out(&execution.shelf, &items)
+    hand_out(&execution.host, &items)
 }
 
 /// The item that the snapshot of a source becomes; `None` if it is one already.
@@ -94,11 +94,11 @@ impl<'a> Resolver<'a> {
     }
 
     async fn resolve(&self, index: usize) -> Result<Value> {
-        let Execution { shelf, signal, policy, .. } = self.execution;
+        let Execution { host, signal, policy, .. } = self.execution;
         let reference = self.sources.get(index).into();
         let answer = self.execution.ask(&self.service, "resolve", reference).await?;
         signal.check()?;
-        let content = (shelf.read(&answer).ok())
+        let content = (host.read(&answer).ok())
             .filter(|content| validate::content(content, Path::Root("content")).is_ok())
             .ok_or_else(|| invalid_output("Resolver returned invalid content"))?;
         if inline_bytes(&content)? > policy.max_inline_bytes {

@@ -1,7 +1,7 @@
 //! The CONTEXT Worker.
 //!
-//! Items stay in JavaScript, as frozen copies. The core reads each one once, keeps the [`facts`]
-//! that its rules need, and answers by index. [`twins`] remembers those facts for the Contexts
+//! Items stay in JavaScript, as frozen copies. The core reads each one once, keeps the
+//! [`item_info`] that its rules need, and answers by index. [`cache`] remembers that for the Contexts
 //! that were handed out, so a later call on one of them reads only what is new.
 
 pub mod budget;
@@ -12,7 +12,7 @@ pub mod draft;
 mod elements;
 pub mod errors;
 pub mod execution;
-pub mod facts;
+pub mod item_info;
 mod groups;
 pub mod list;
 pub mod load;
@@ -21,9 +21,9 @@ pub mod rag;
 pub mod rank;
 pub mod scope;
 pub mod select;
-pub mod shelf;
+pub mod host;
 pub mod stores;
 mod terms;
-mod twins;
+mod cache;
 pub mod update;
 pub mod validate;

@@ -1,7 +1,7 @@
 //! The built-in ranking of SELECT.
 
 use super::canonical::text_content;
-use super::facts::Facts;
+use super::item_info::ItemInfo;
 use super::list::{Item, List};
 use super::terms::Query;
 use crate::error::Result;
@@ -40,7 +40,7 @@ pub fn rank_among<'a>(
     let query = query.defined().map(text_content).transpose()?.and_then(|text| Query::new(&text));
     let (mut places, mut grouped) = (Vec::with_capacity(list.len()), Vec::new());
     for item in list.iter().filter(competes) {
-        let Facts { metadata, document, .. } = &*item;
+        let ItemInfo { metadata, document, .. } = &*item;
         let base = match purpose {
             Purpose::Infer => f64::from(metadata.is_protected) * 1_000_000.0,
             Purpose::Memory if metadata.is_private => continue,

@@ -10,9 +10,9 @@ const FIELDS: [&str; 3] = ["sessionId", "turnId", "invocationId"];
 
 /// The identifiers, in the order of [`FIELDS`]. Scopes that differ in any are unrelated.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Scope([Option<Text>; 3]);
+pub struct ContextScope([Option<Text>; 3]);
 
-impl Scope {
+impl ContextScope {
     pub fn read(scope: &Value) -> Result<Self> {
         let path = Path::Root("scope");
         validate::object(scope, path)?;

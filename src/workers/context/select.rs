@@ -7,24 +7,24 @@ use super::groups::{Groups, Returned, any_member, check_unchanged, check_whole, 
 use super::list::{Item, List, hand_out};
 use super::policy::Policy;
 use super::rank::{Purpose, rank_among};
-use super::shelf::Shelf;
+use super::host::ContextHost;
 use super::validate::{self, Path, optional};
 use crate::error::Result;
 use crate::value::Value;
 
 pub async fn select(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
-    let Execution { shelf, policy, .. } = execution;
+    let Execution { host, policy, .. } = execution;
     let [named_purpose, query, limit, max_tokens, strategy] =
         input.fields(["purpose", "query", "limit", "maxTokens", "strategy"])?;
     let purpose = Purpose::of(&named_purpose)
         .ok_or_else(|| invalid_input("purpose must be infer or memory"))?;
-    let query = shelf.read(&query)?;
+    let query = host.read(&query)?;
     optional(&query, Path::Root("query"), validate::content)?;
     let (limit, max_tokens) = (requested(&limit, "limit")?, requested(&max_tokens, "maxTokens")?);
-    let injected = Injected::named_by(&strategy, shelf)?;
+    let injected = Injected::named_by(&strategy, host)?;
     let budget = Budget::new(limit, max_tokens, execution)?;
 
-    let in_protected_group = any_member(context, |facts| facts.metadata.is_protected);
+    let in_protected_group = any_member(context, |info| info.metadata.is_protected);
     let is_required = |item: &Item| purpose == Purpose::Infer && in_protected_group(item);
     let required: Vec<_> = context.iter().filter(is_required).collect();
     let answer;
@@ -43,7 +43,7 @@ pub async fn select(input: &Value, context: &List, execution: &Execution) -> Res
     let candidates = Groups::of(required.into_iter().chain(ranking));
     let chosen = fill(&candidates, purpose, &budget).await?;
     chosen.iter().try_for_each(|item| item.check_inline(policy))?;
-    shelf.selection(named_purpose, hand_out(shelf, &chosen)?)
+    host.selection(named_purpose, hand_out(host, &chosen)?)
 }
 
 /// Takes the groups that must be there, and then each other group that still fits.
@@ -82,7 +82,7 @@ struct Injected {
 
 impl Injected {
     /// Validates `strategy`; `None` means the built-in ranking.
-    fn named_by(strategy: &Value, shelf: &Shelf) -> Result<Option<Self>> {
+    fn named_by(strategy: &Value, host: &ContextHost) -> Result<Option<Self>> {
         let path = Path::Root("strategy");
         if optional(strategy, path, validate::object)?.is_none() {
             return Ok(None);
@@ -101,22 +101,22 @@ impl Injected {
             }
             _ => return Err(invalid_input("strategy.kind is invalid")),
         };
-        optional(&shelf.read(&options)?, path.field("options"), validate::json_object)?;
+        optional(&host.read(&options)?, path.field("options"), validate::json_object)?;
         Ok(Some(injected))
     }
 
     async fn rank(self, input: &Value, context: &List, execution: &Execution) -> Result<List> {
-        let shelf = &execution.shelf;
+        let host = &execution.host;
         let service = execution.service(self.service)?.ok_or_else(|| {
             let problem = format!("{} Context selection is not configured", self.kind);
             coded("STRATEGY_UNAVAILABLE", problem)
         })?;
-        let request = input.spread(&object! { "context" => context.to_context(shelf)? })?;
+        let request = input.spread(&object! { "context" => context.to_context(host)? })?;
         let answer = execution.ask(&service, "select", request).await?;
         if !answer.is_array() {
             return Err(invalid_output("Selector must return an array"));
         }
-        List::of_items(shelf, &answer, Path::Root("ranking"))
+        List::of_items(host, &answer, Path::Root("ranking"))
             .map_err(|_| invalid_output("Selector returned an invalid Context item"))
     }
 }
@@ -132,7 +132,7 @@ fn check_ranking<'a>(
     for item in answer.iter() {
         if !returned.contains_key(&*item.id) {
             item.check_inline(policy)?;
-            returned.insert(&item.facts().id, item);
+            returned.insert(&item.info().id, item);
             ranking.push(item);
         }
     }

@@ -7,18 +7,18 @@ use foldhash::HashSet;
 use super::draft::Draft;
 use super::errors::coded;
 use super::execution::Execution;
-use super::facts::Facts;
+use super::item_info::ItemInfo;
 use super::list::{List, hand_out};
-use super::shelf::Shelf;
+use super::host::ContextHost;
 use super::validate::{self, INGRESS_FIELDS, Path, optional};
 use crate::error::Result;
 use crate::value::{Object, Text, Value};
 
 pub fn update(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
-    let Execution { shelf, policy, .. } = execution;
+    let Execution { host, policy, .. } = execution;
     let [add, ingress, remove_ids] = input.fields(["add", "ingress", "removeIds"])?;
-    let add = optional(&add, Path::Root("add"), |add, path| List::of_items(shelf, add, path))?;
-    let ingress = optional(&ingress, Path::Root("ingress"), |it, path| admit(shelf, it, path))?;
+    let add = optional(&add, Path::Root("add"), |add, path| List::of_items(host, add, path))?;
+    let ingress = optional(&ingress, Path::Root("ingress"), |it, path| admit(host, it, path))?;
     let remove_ids = optional(&remove_ids, Path::Root("removeIds"), ids)?.unwrap_or_default();
 
     let newcomers: Vec<_> = add.iter().chain(&ingress).flat_map(List::iter).collect();
@@ -42,7 +42,7 @@ pub fn update(input: &Value, context: &List, execution: &Execution) -> Result<Va
         return Err(coded("MISSING_ITEM", format!("Cannot remove missing Context item: {id}")));
     }
     newcomers.iter().try_for_each(|&item| draft.put(&item, item))?;
-    hand_out(shelf, &draft.finish()?)
+    hand_out(host, &draft.finish()?)
 }
 
 fn ids(array: &Value, path: Path) -> Result<Vec<Text>> {
@@ -52,10 +52,10 @@ fn ids(array: &Value, path: Path) -> Result<Vec<Text>> {
 }
 
 /// Validates ingress entries and makes items of them.
-fn admit(shelf: &Shelf, entries: &Value, path: Path) -> Result<List> {
+fn admit(host: &ContextHost, entries: &Value, path: Path) -> Result<List> {
     validate::array(entries, path)?;
-    let (mut facts, mut made) = (Vec::new(), Vec::new());
-    for (index, entry) in ingress_fields(shelf, entries)?.iter().enumerate() {
+    let (mut infos, mut made) = (Vec::new(), Vec::new());
+    for (index, entry) in ingress_fields(host, entries)?.iter().enumerate() {
         validate::ingress(entry, path.index(index))?;
         let [id, node, content, reference, metadata] = entry.fields(INGRESS_FIELDS)?;
         let item = object! {
@@ -64,18 +64,18 @@ fn admit(shelf: &Shelf, entries: &Value, path: Path) -> Result<List> {
             "metadata" => metadata.spread(&object! { "sourceNode" => node })?,
             "source" =>? reference,
         };
-        facts.push(Rc::new(Facts::of(&item)?));
+        infos.push(Rc::new(ItemInfo::of(&item)?));
         made.push(Some(item));
     }
-    Ok(List::new(Value::Undefined, facts, made))
+    Ok(List::new(Value::Undefined, infos, made))
 }
 
 /// A snapshot of each entry without the fields that are dropped, which may be anything at all.
-fn ingress_fields(shelf: &Shelf, entries: &Value) -> Result<Rc<Vec<Value>>> {
+fn ingress_fields(host: &ContextHost, entries: &Value) -> Result<Rc<Vec<Value>>> {
     let rows = entries.rows(INGRESS_FIELDS, [])?.unwrap_or_default();
     let kept = rows.into_iter().map(|(entry, fields, [])| {
         let fields = INGRESS_FIELDS.map(Text::from).into_iter().zip(fields).collect();
         Value::from(entry.is_object().then(|| Object::from_distinct(fields)))
     });
-    Ok(shelf.frozen_copy(&kept.collect())?.snapshot()?.items()?.unwrap_or_default())
+    Ok(host.frozen_copy(&kept.collect())?.snapshot()?.items()?.unwrap_or_default())
 }

@@ -1,6 +1,6 @@
-//! The shapes of inputs. The checks that look inside a value take what [`Shelf::read`] gave.
+//! The shapes of inputs. The checks that look inside a value take what [`ContextHost::read`] gave.
 //!
-//! [`Shelf::read`]: super::shelf::Shelf::read
+//! [`ContextHost::read`]: super::host::ContextHost::read
 
 use std::fmt;
 

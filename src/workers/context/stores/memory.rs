@@ -8,15 +8,15 @@ use super::{Write, capacity, conflict, ttl_ms};
 use crate::error::Result;
 use crate::value::{Text, Value};
 use crate::workers::context::rank::sortable;
-use crate::workers::context::scope::Scope;
+use crate::workers::context::scope::ContextScope;
 
 pub struct MemoryStore {
     ttl_ms: f64,
     max_entries: u64,
     /// The least recently used first.
-    entries: LinkedHashMap<Scope, Entry>,
+    entries: LinkedHashMap<ContextScope, Entry>,
     /// The same entries, the first to expire first.
-    expiries: BTreeSet<(i64, Scope)>,
+    expiries: BTreeSet<(i64, ContextScope)>,
 }
 
 struct Entry {
@@ -36,7 +36,7 @@ impl MemoryStore {
         })
     }
 
-    pub fn get(&mut self, scope: &Scope, now: f64) -> Option<Value> {
+    pub fn get(&mut self, scope: &ContextScope, now: f64) -> Option<Value> {
         self.discard_expired(now);
         self.entries.to_back(scope).map(|entry| entry.stored.clone())
     }
@@ -67,7 +67,7 @@ impl MemoryStore {
         }
     }
 
-    fn remove(&mut self, scope: Scope) {
+    fn remove(&mut self, scope: ContextScope) {
         if let Some(entry) = self.entries.remove(&scope) {
             self.expiries.remove(&(entry.expiry, scope));
         }

@@ -7,8 +7,8 @@ pub mod redis;
 
 use super::errors::{coded, invalid_input};
 use super::list::List;
-use super::scope::Scope;
-use super::shelf::Shelf;
+use super::scope::ContextScope;
+use super::host::ContextHost;
 use super::validate::{self, Path};
 use crate::error::{Error, Result};
 use crate::value::id::uuid;
@@ -23,19 +23,19 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub fn read(shelf: &Shelf, state: &Value) -> Result<Self> {
+    pub fn read(host: &ContextHost, state: &Value) -> Result<Self> {
         validate::object(state, Path::Root("state"))?;
         let [version, context] = state.fields(["version", "context"])?;
         Ok(Self {
             version: validate::nonempty(&version, Path::Root("version"))?,
-            context: List::of_context(shelf, &context, Path::Root("context"))?,
+            context: List::of_context(host, &context, Path::Root("context"))?,
         })
     }
 }
 
 /// The checked arguments of `compareAndSet`, with the new version.
 pub struct Write {
-    scope: Scope,
+    scope: ContextScope,
     /// `None` asks that nothing be stored yet.
     expected: Option<Text>,
     version: Text,
@@ -45,10 +45,10 @@ pub struct Write {
 }
 
 impl Write {
-    pub fn new(shelf: &Shelf, scope: &Value, expected: &Value, next: &Value) -> Result<Self> {
-        let (scope, expected, version) = (Scope::read(scope)?, expected_version(expected)?, uuid());
-        let items = List::of_context(shelf, next, Path::Root("context"))?;
-        let stored = shelf.stored(&version, items.to_context(shelf)?)?;
+    pub fn new(host: &ContextHost, scope: &Value, expected: &Value, next: &Value) -> Result<Self> {
+        let (scope, expected, version) = (ContextScope::read(scope)?, expected_version(expected)?, uuid());
+        let items = List::of_context(host, next, Path::Root("context"))?;
+        let stored = host.stored(&version, items.to_context(host)?)?;
         Ok(Self { scope, expected, version, stored, items })
     }
 }

@@ -6,8 +6,8 @@ use super::{Stored, Write, conflict, ttl_ms};
 use crate::error::Result;
 use crate::value::{Text, Value, json};
 use crate::workers::context::errors::coded;
-use crate::workers::context::scope::Scope;
-use crate::workers::context::shelf::Shelf;
+use crate::workers::context::scope::ContextScope;
+use crate::workers::context::host::ContextHost;
 use crate::workers::context::validate::{self, Path};
 
 const COMPARE_AND_SET: &str = include_str!("compare_and_set.lua");
@@ -35,7 +35,7 @@ impl RedisStore {
     }
 
     /// `recent` is the store's `RecentStates`, which spares parsing a text that has been seen.
-    pub async fn get(&self, shelf: &Shelf, recent: &Value, scope: &Scope) -> Result<Option<Value>> {
+    pub async fn get(&self, host: &ContextHost, recent: &Value, scope: &ContextScope) -> Result<Option<Value>> {
         let key = self.key(scope)?;
         let text = self.client.call_method_async("get", slice::from_ref(&key)).await?;
         if text == Value::Null {
@@ -45,10 +45,10 @@ impl RedisStore {
         if known.is_defined() {
             return Ok(Some(known));
         }
-        let Stored { version, context } = (shelf.parse(&text))
-            .and_then(|state| Stored::read(shelf, &state))
+        let Stored { version, context } = (host.parse(&text))
+            .and_then(|state| Stored::read(host, &state))
             .map_err(|_| coded("INVALID_STATE", "Redis returned invalid Context state"))?;
-        let state = shelf.stored(&version, context.to_context(shelf)?)?;
+        let state = host.stored(&version, context.to_context(host)?)?;
         recent.call_method("keep", &[key, text, state.clone()]).map(|_| Some(state))
     }
 
@@ -63,7 +63,7 @@ impl RedisStore {
         let reply = self.client.call_method_async("eval", &[COMPARE_AND_SET.into(), operands]);
         match reply.await?.as_integer() {
             // A later read must give what parsing the text would.
-            Some(1) if !write.items.iter().all(|item| item.survives_json) => Ok(write.stored),
+            Some(1) if !write.items.iter().all(|item| item.round_trips_as_json) => Ok(write.stored),
             Some(1) => {
                 recent.call_method("keep", &[key, text, write.stored.clone()]).map(|_| write.stored)
             }
@@ -72,7 +72,7 @@ impl RedisStore {
         }
     }
 
-    fn key(&self, scope: &Scope) -> Result<Value> {
+    fn key(&self, scope: &ContextScope) -> Result<Value> {
         Ok(format!("{}{}", self.key_prefix, scope.key()?).into())
     }
 }

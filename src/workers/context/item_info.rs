@@ -1,14 +1,14 @@
-//! All that the rules need to know of one item. Facts hold no host value, so they outlive a call.
+//! All that the rules need to know of one item. It holds no host value, so it outlives a call.
 
 use super::canonical::{is_part, text_content};
 use super::errors::{coded, invalid_input};
 use super::policy::Policy;
 use super::terms::Document;
-use super::twins::Registration;
+use super::cache::Registration;
 use crate::error::Result;
 use crate::value::{Text, Value, json};
 
-pub struct Facts {
+pub struct ItemInfo {
     pub id: Text,
     /// The size of the content as JSON.
     pub bytes: usize,
@@ -17,20 +17,20 @@ pub struct Facts {
     /// after it was frozen, so it is read afresh by each call.
     pub is_plain: bool,
     /// Whether writing the item as JSON and parsing that gives it back unchanged.
-    pub survives_json: bool,
+    pub round_trips_as_json: bool,
     pub registration: Registration,
     /// Whether the item points at its content, which exempts it from the inline limit.
     has_reference: bool,
     pub(super) document: Document,
 }
 
-impl Facts {
+impl ItemInfo {
     /// Takes the snapshot of an item, which need not be valid.
     pub fn of(item: &Value) -> Result<Self> {
         let [id, content, source, metadata] =
             item.fields(["id", "content", "source", "metadata"])?;
-        let survives_json = survives_json(item);
-        let is_plain = survives_json || item.first_handle().is_none();
+        let round_trips_as_json = round_trips_as_json(item);
+        let is_plain = round_trips_as_json || item.first_handle().is_none();
         if !is_plain {
             // Extra fields are not validated, but what cannot be cloned cannot be kept.
             item.copied()?;
@@ -44,14 +44,14 @@ impl Facts {
             bytes: inline_bytes(&content)?,
             metadata: Metadata::of(&metadata)?,
             is_plain,
-            survives_json,
+            round_trips_as_json,
             registration: Registration::default(),
             has_reference,
             document: Document::new(text_content(&content)?),
         })
     }
 
-    /// About how many bytes these facts take.
+    /// About how many bytes this takes.
     pub fn weight(&self) -> usize {
         let call_id = self.metadata.call_id.as_ref().map_or(0, |id| id.len());
         size_of::<Self>() + self.id.len() + call_id + self.document.weight()
@@ -67,12 +67,12 @@ impl Facts {
     }
 }
 
-fn survives_json(value: &Value) -> bool {
+fn round_trips_as_json(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(_) | Value::String(_) => true,
         Value::Number(number) => number.is_finite() && number.to_bits() != (-0f64).to_bits(),
-        Value::Array(items) => items.iter().all(survives_json),
-        Value::Object(object) => object.values().all(survives_json),
+        Value::Array(items) => items.iter().all(round_trips_as_json),
+        Value::Object(object) => object.values().all(round_trips_as_json),
         _ => false,
     }
 }

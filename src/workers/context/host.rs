@@ -1,16 +1,16 @@
-//! The copying and freezing that JavaScript does for us. `js/worker/context/shelf.ts` is the other
+//! The copying and freezing that JavaScript does for us. `js/worker/context/host.ts` is the other
 //! half, and documents each method.
 
 use std::slice;
 
-use super::twins::Numbers;
+use super::cache::Numbers;
 use crate::error::Result;
 use crate::value::{Text, Value};
 
 #[derive(Clone)]
-pub struct Shelf(pub Value);
+pub struct ContextHost(pub Value);
 
-impl Shelf {
+impl ContextHost {
     /// The value as data. It is read from a copy, so getters run once and a class instance is the
     /// plain object that cloning would make of it.
     pub fn read(&self, value: &Value) -> Result<Value> {

@@ -1,6 +1,6 @@
 /**
  * Copies, freezes and recognises Contexts for the core, which decides by index and never holds an
- * item itself. `src/workers/context/shelf.rs` is the other half.
+ * item itself. `src/workers/context/host.rs` is the other half.
  */
 
 import { nativeTask } from "../../bridge/index.js";
@@ -28,7 +28,7 @@ function register(context: Context, numbers: Numbers): void {
 
 const runQueued = nativeTask<(...values: unknown[]) => Promise<unknown>>("context.runQueued");
 
-export const shelf = {
+export const host = {
   frozenCopy,
 
   number: (value: object): number | undefined => immutables.get(value),
@@ -80,10 +80,10 @@ export const shelf = {
   stored: (version: string, context: Context): StoredContext => Object.freeze({ version, context }),
 
   /** What a queue runs. It holds its own `parts`, so it outlives the call that queued it. */
-  operation: (parts: unknown[]) => (): Promise<unknown> => runQueued(shelf, ...parts),
+  operation: (parts: unknown[]) => (): Promise<unknown> => runQueued(host, ...parts),
 
   /** Items from Redis have to end up here anyway, so their text never enters the core. */
   parse: JSON.parse,
 };
 
-export type Shelf = typeof shelf;
+export type ContextHost = typeof host;
