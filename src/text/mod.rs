@@ -1,0 +1,7 @@
+//! Rules about text that several areas share. Nothing here knows a Node or a Worker.
+
+pub mod http_header;
+pub mod http_url;
+pub mod positions;
+pub mod secret;
+pub mod spelling;
