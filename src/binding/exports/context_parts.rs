@@ -4,11 +4,11 @@ use crate::error::Result;
 use crate::value::{Function, Value};
 use crate::workers::context::canonical::{stable_id, text_content};
 use crate::workers::context::execution::Execution;
+use crate::workers::context::host::ContextHost;
 use crate::workers::context::item_info::{self, ItemInfo, Metadata};
 use crate::workers::context::list::{Item, List};
 use crate::workers::context::policy::{MAX_LIMIT, Policy};
 use crate::workers::context::rank::{Purpose, rank};
-use crate::workers::context::host::ContextHost;
 use crate::workers::context::validate::{self, Path};
 use crate::workers::context::{budget, compress, draft, load};
 
@@ -33,7 +33,8 @@ pub fn find(name: &str) -> Option<Function> {
             draft::replaces(&Policy::resolve(&policy)?, &id.to_js_string()?)
         }),
         "rank" => Function::new(|[host, items, purpose, query]| {
-            let (host, purpose) = (ContextHost(host), Purpose::of(&purpose).unwrap_or(Purpose::Memory));
+            let (host, purpose) =
+                (ContextHost(host), Purpose::of(&purpose).unwrap_or(Purpose::Memory));
             Ok(indices(&rank(&List::unchecked(&host, &items)?, purpose, &host.read(&query)?)?))
         }),
         "prune" => Function::task(|[host, items, input, execution]| async move {
@@ -54,7 +55,13 @@ fn indices(items: &[Item]) -> Value {
     items.iter().map(|item| item.index).collect()
 }
 
-fn check_shape(host: &ContextHost, shape: &str, value: &Value, path: Path, max: &Value) -> Result<()> {
+fn check_shape(
+    host: &ContextHost,
+    shape: &str,
+    value: &Value,
+    path: Path,
+    max: &Value,
+) -> Result<()> {
     match shape {
         "object" => validate::object(value, path),
         "nonempty" => validate::nonempty(value, path).map(drop),

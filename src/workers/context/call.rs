@@ -3,11 +3,11 @@
 use super::compress::compress;
 use super::errors::{coded, require};
 use super::execution::Execution;
+use super::host::ContextHost;
 use super::list::List;
 use super::load::load;
 use super::scope::ContextScope;
 use super::select::select;
-use super::host::ContextHost;
 use super::stores::{Stored, expected_version};
 use super::update::update;
 use super::validate::{self, Path};

@@ -3,8 +3,8 @@
 use super::budget::{Budget, Cost, requested};
 use super::errors::{invalid_output, unsatisfiable};
 use super::execution::Execution;
-use super::item_info::Metadata;
 use super::groups::{Groups, Returned, check_unchanged, check_whole, is_protected};
+use super::item_info::Metadata;
 use super::list::{Item, List, hand_out};
 use super::rank::sortable;
 use super::validate::Path;

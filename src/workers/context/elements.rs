@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::item_info::ItemInfo;
-use super::host::ContextHost;
 use super::cache;
+use super::host::ContextHost;
+use super::item_info::ItemInfo;
 use crate::error::Result;
 use crate::value::{MAX_VALUES, Value};
 

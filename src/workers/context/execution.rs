@@ -1,8 +1,8 @@
 //! What a Node runs with: the policy, the host's services and the caller's signal.
 
 use super::errors::require;
-use super::policy::Policy;
 use super::host::ContextHost;
+use super::policy::Policy;
 use crate::error::Result;
 use crate::value::{Pending, Signal, Value};
 

@@ -1,10 +1,10 @@
 //! All that the rules need to know of one item. It holds no host value, so it outlives a call.
 
+use super::cache::Registration;
 use super::canonical::{is_part, text_content};
 use super::errors::{coded, invalid_input};
 use super::policy::Policy;
 use super::terms::Document;
-use super::cache::Registration;
 use crate::error::Result;
 use crate::value::{Text, Value, json};
 

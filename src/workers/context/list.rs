@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use foldhash::{HashSet, HashSetExt};
 
-use super::elements::{Element, read_elements};
-use super::item_info::ItemInfo;
-use super::host::ContextHost;
 use super::cache::{self, ContextInfo};
+use super::elements::{Element, read_elements};
+use super::host::ContextHost;
+use super::item_info::ItemInfo;
 use super::validate::{self, Path};
 use crate::error::Result;
 use crate::value::Value;

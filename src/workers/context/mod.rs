@@ -5,6 +5,7 @@
 //! that were handed out, so a later call on one of them reads only what is new.
 
 pub mod budget;
+mod cache;
 pub mod call;
 pub mod canonical;
 pub mod compress;
@@ -12,8 +13,9 @@ pub mod draft;
 mod elements;
 pub mod errors;
 pub mod execution;
-pub mod item_info;
 mod groups;
+pub mod host;
+pub mod item_info;
 pub mod list;
 pub mod load;
 pub mod policy;
@@ -21,9 +23,7 @@ pub mod rag;
 pub mod rank;
 pub mod scope;
 pub mod select;
-pub mod host;
 pub mod stores;
 mod terms;
-mod cache;
 pub mod update;
 pub mod validate;

@@ -6,9 +6,9 @@ pub mod queue;
 pub mod redis;
 
 use super::errors::{coded, invalid_input};
+use super::host::ContextHost;
 use super::list::List;
 use super::scope::ContextScope;
-use super::host::ContextHost;
 use super::validate::{self, Path};
 use crate::error::{Error, Result};
 use crate::value::id::uuid;
@@ -46,7 +46,8 @@ pub struct Write {
 
 impl Write {
     pub fn new(host: &ContextHost, scope: &Value, expected: &Value, next: &Value) -> Result<Self> {
-        let (scope, expected, version) = (ContextScope::read(scope)?, expected_version(expected)?, uuid());
+        let (scope, expected, version) =
+            (ContextScope::read(scope)?, expected_version(expected)?, uuid());
         let items = List::of_context(host, next, Path::Root("context"))?;
         let stored = host.stored(&version, items.to_context(host)?)?;
         Ok(Self { scope, expected, version, stored, items })

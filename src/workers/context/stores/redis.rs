@@ -6,8 +6,8 @@ use super::{Stored, Write, conflict, ttl_ms};
 use crate::error::Result;
 use crate::value::{Text, Value, json};
 use crate::workers::context::errors::coded;
-use crate::workers::context::scope::ContextScope;
 use crate::workers::context::host::ContextHost;
+use crate::workers::context::scope::ContextScope;
 use crate::workers::context::validate::{self, Path};
 
 const COMPARE_AND_SET: &str = include_str!("compare_and_set.lua");
@@ -35,7 +35,12 @@ impl RedisStore {
     }
 
     /// `recent` is the store's `RecentStates`, which spares parsing a text that has been seen.
-    pub async fn get(&self, host: &ContextHost, recent: &Value, scope: &ContextScope) -> Result<Option<Value>> {
+    pub async fn get(
+        &self,
+        host: &ContextHost,
+        recent: &Value,
+        scope: &ContextScope,
+    ) -> Result<Option<Value>> {
         let key = self.key(scope)?;
         let text = self.client.call_method_async("get", slice::from_ref(&key)).await?;
         if text == Value::Null {
