@@ -1,13 +1,15 @@
 //! A thread that owns a connection, and runs operations on it one at a time, in call order.
 
 use std::cell::RefCell;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Instant;
 
 use rusqlite::Connection;
 use tokio::sync::{oneshot, watch};
 
 use super::failure::Outcome;
 use super::group::{self, Member};
+use super::wipe::Wipe;
 use crate::backends::{Io, threads};
 use crate::error::{Error, Result};
 use crate::telemetry::log;
@@ -18,12 +20,15 @@ const STACK_BYTES: usize = 8 << 20;
 enum Job<S> {
     Alone(Box<dyn FnOnce(&mut S) + Send>),
     Grouped(Box<dyn Member>),
+    Wipe(Reply<()>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
     Write,
+    /// A write that replaces or removes text, which is wiped within a second or so.
+    Overwrite,
 }
 
 /// `S` is the connection, with whatever a store keeps beside it.
@@ -70,17 +75,22 @@ impl<S: AsMut<Connection> + Send + 'static> Database<S> {
 }
 
 fn serve<S: AsMut<Connection>>(queue: &mpsc::Receiver<Job<S>>, mut state: S) {
-    let mut next = None;
-    while let Some(job) = next.take().or_else(|| queue.recv().ok()) {
+    let (mut next, mut wipe) = (None, Wipe::default());
+    while let Some(job) = next.take().or_else(|| receive(queue, &mut wipe, state.as_mut())) {
         let mut members = match job {
             Job::Grouped(first) => vec![first],
             Job::Alone(work) => {
                 work(&mut state);
                 continue;
             }
+            Job::Wipe(reply) => {
+                wipe.now(state.as_mut());
+                reply.send(Ok(()));
+                continue;
+            }
         };
         // Only a write is joined, so that a read never waits for a lock on behalf of a later call.
-        while members[0].writes() && members.len() < group::MAX_MEMBERS {
+        while members[0].access() != Access::Read && members.len() < group::MAX_MEMBERS {
             match queue.try_recv().ok() {
                 Some(Job::Grouped(member)) => members.push(member),
                 other => {
@@ -89,8 +99,25 @@ fn serve<S: AsMut<Connection>>(queue: &mpsc::Receiver<Job<S>>, mut state: S) {
                 }
             }
         }
+        if members.iter().any(|member| member.access() == Access::Overwrite) {
+            wipe.soon();
+        }
         group::run(state.as_mut(), members);
     }
+    if wipe.due.is_some() {
+        wipe.now(state.as_mut());
+    }
+}
+
+/// Waits for a job, and meanwhile wipes when that is due. `None` once the database is closed.
+fn receive<J>(queue: &mpsc::Receiver<J>, wipe: &mut Wipe, connection: &Connection) -> Option<J> {
+    while let Some(due) = wipe.due {
+        match due.checked_duration_since(Instant::now()).map(|left| queue.recv_timeout(left)) {
+            None | Some(Err(RecvTimeoutError::Timeout)) => wipe.now(connection),
+            Some(received) => return received.ok(),
+        }
+    }
+    queue.recv().ok()
 }
 
 impl<S: 'static> Session<S> {
@@ -118,6 +145,12 @@ impl<S: 'static> Session<S> {
     ) -> Result<T> {
         let job = |reply| Job::Grouped(Box::new(Grouped { access, work, result: None, reply }));
         self.submit(operation, job).await
+    }
+
+    /// Removes from the disk the text that earlier operations deleted. Await it after a deletion,
+    /// before answering. If a long read elsewhere is in the way, it is tried again each second.
+    pub async fn wipe(&self) -> Result<()> {
+        self.submit("wipe", Job::Wipe).await
     }
 
     async fn submit<T>(
@@ -159,8 +192,8 @@ struct Grouped<F, T> {
 }
 
 impl<T: Send, F: Fn(&Connection) -> Outcome<T> + Send> Member for Grouped<F, T> {
-    fn writes(&self) -> bool {
-        self.access == Access::Write
+    fn access(&self) -> Access {
+        self.access
     }
 
     fn attempt(&mut self, connection: &Connection) -> Outcome<()> {

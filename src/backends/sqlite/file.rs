@@ -8,6 +8,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
 use super::failure::{Failure, Outcome};
+use super::{locks, wipe};
 
 /// SQLite's own timeout backs off to 100 ms, and so keeps missing the gaps that a busy writer leaves.
 pub const BUSY_POLL: Duration = Duration::from_millis(1);
@@ -23,20 +24,35 @@ pub struct Schema {
     pub always_checked_bytes: i64,
 }
 
-/// A connection in WAL mode to a file at the latest version of `schema`.
+/// A connection in WAL mode to a file at the latest version of `schema`. On Unix, a new file is
+/// for its user alone. What is deleted is overwritten, but is gone only after `Session::wipe`.
 pub fn open(path: &str, schema: &Schema) -> Outcome<Connection> {
-    let mut connection = Connection::open(path)?;
-    connection.busy_handler(Some(wait_while_busy))?;
-    connection.set_transaction_behavior(TransactionBehavior::Immediate);
-    connection.set_prepared_statement_cache_capacity(64);
+    let mut connection = connect(path)?;
     let is_current = schema.missing_from(&connection)?.is_empty();
     if !is_current || size_of_file(&connection)? <= schema.always_checked_bytes {
         check_integrity(&connection)?;
     }
     enter_wal_mode(&connection)?;
     if !is_current {
+        let is_new = !connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])?;
         schema.migrate(&mut connection)?;
+        // Whatever wrote the file before may have left deleted text in it. The store works without
+        // this, so a busy file or a full disk is no reason to refuse it.
+        if !is_new && connection.execute_batch("VACUUM").is_ok() {
+            let _left_to_the_next_wipe = wipe::empty_log(&connection);
+        }
     }
+    Ok(connection)
+}
+
+fn connect(path: &str) -> Outcome<Connection> {
+    locks::prepare_sqlite();
+    let mut connection = Connection::open(path)?;
+    connection.busy_handler(Some(wait_while_busy))?;
+    connection.set_transaction_behavior(TransactionBehavior::Immediate);
+    connection.set_prepared_statement_cache_capacity(64);
+    // On macOS an ordinary sync leaves the data in the drive's cache, which a power cut empties.
+    connection.execute_batch("PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")?;
     Ok(connection)
 }
 
@@ -45,7 +61,7 @@ pub fn snapshot(connection: &mut Connection) -> Outcome<Transaction<'_>> {
     Ok(connection.transaction_with_behavior(TransactionBehavior::Deferred)?)
 }
 
-fn wait_while_busy(polls: i32) -> bool {
+pub fn wait_while_busy(polls: i32) -> bool {
     sleep(BUSY_POLL);
     polls < BUSY_POLLS
 }
@@ -113,19 +129,49 @@ impl Schema {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
+    use std::path::Path;
+
     use super::*;
 
+    /// A path that is removed afterwards.
+    pub struct TemporaryFile(String);
+
+    impl TemporaryFile {
+        pub fn new() -> Self {
+            let name = format!("ditto-{}.sqlite", crate::value::id::uuid());
+            Self(std::env::temp_dir().join(name).to_str().unwrap().into())
+        }
+
+        pub fn with_database() -> Self {
+            let file = Self::new();
+            Self::open(&file.0);
+            file
+        }
+
+        pub fn open(path: &str) -> Connection {
+            open(path, &SCHEMA).unwrap()
+        }
+
+        pub fn path(&self) -> &Path {
+            self.0.as_ref()
+        }
+    }
+
+    impl Drop for TemporaryFile {
+        fn drop(&mut self) {
+            let _never_made = std::fs::remove_file(&self.0);
+        }
+    }
+
+    const SCHEMA: Schema = Schema { name: "test", migrations: &[FIRST], always_checked_bytes: 0 };
     const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (1)";
 
     #[test]
     fn migrations_run_once_each_and_whole_and_a_newer_file_is_refused() {
-        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::value::id::uuid()));
+        let file = TemporaryFile::new();
         let sum_after = |migrations| -> Outcome<i64> {
-            let connection = open(
-                path.to_str().unwrap(),
-                &Schema { name: "test", migrations, always_checked_bytes: 0 },
-            )?;
+            let connection = open(&file.0, &Schema { migrations, ..SCHEMA })?;
             Ok(connection.query_row("SELECT sum(a) FROM t", [], |row| row.get(0))?)
         };
         assert_eq!(sum_after(&[FIRST]), Ok(1));
@@ -134,20 +180,27 @@ mod tests {
         assert_eq!(sum_after(&[FIRST, "INSERT INTO t VALUES (2)"]), Ok(3));
         let refusal = "the file has test schema version 2, newer than the supported 1";
         assert_eq!(sum_after(&[FIRST]), Err(Failure::Broken(refusal.into())));
-        std::fs::remove_file(&path).unwrap();
     }
 
     #[test]
     fn a_migration_that_another_connection_ran_meanwhile_is_not_repeated() {
-        let path = std::env::temp_dir().join(format!("ditto-{}.sqlite", crate::value::id::uuid()));
-        let schema = Schema { name: "test", migrations: &[FIRST], always_checked_bytes: 0 };
-        let mut slower = Connection::open(&path).unwrap();
-        slower.set_transaction_behavior(TransactionBehavior::Immediate);
+        let file = TemporaryFile::new();
+        let mut slower = connect(&file.0).unwrap();
         enter_wal_mode(&slower).unwrap();
-        assert_eq!(schema.missing_from(&slower), Ok(schema.migrations));
-        open(path.to_str().unwrap(), &schema).unwrap();
-        assert_eq!(schema.migrate(&mut slower), Ok(()));
-        drop(slower);
-        std::fs::remove_file(&path).unwrap();
+        assert_eq!(SCHEMA.missing_from(&slower), Ok(SCHEMA.migrations));
+        TemporaryFile::open(&file.0);
+        assert_eq!(SCHEMA.migrate(&mut slower), Ok(()));
+    }
+
+    #[test]
+    fn the_last_of_several_connections_removes_the_log() {
+        let file = TemporaryFile::new();
+        let has_log = || Path::new(&format!("{}-wal", file.0)).exists();
+        let [first, second] = [(); 2].map(|()| TemporaryFile::open(&file.0));
+        drop(first);
+        second.execute("INSERT INTO t VALUES (2)", []).unwrap();
+        assert!(has_log());
+        drop(second);
+        assert!(!has_log());
     }
 }

@@ -2,6 +2,7 @@
 
 use rusqlite::Connection;
 
+use super::database::Access;
 use super::failure::Outcome;
 use super::file::snapshot;
 
@@ -9,7 +10,7 @@ use super::file::snapshot;
 pub const MAX_MEMBERS: usize = 64;
 
 pub trait Member: Send {
-    fn writes(&self) -> bool;
+    fn access(&self) -> Access;
     /// Does the work and keeps its result. It is called again if that was rolled back.
     fn attempt(&mut self, connection: &Connection) -> Outcome<()>;
     /// Gives the caller the result that was kept, or the failure.
@@ -31,7 +32,7 @@ pub fn run(connection: &mut Connection, mut members: Vec<Box<dyn Member>>) {
 }
 
 fn transact(connection: &mut Connection, members: &mut [Box<dyn Member>]) -> Outcome<()> {
-    let writes = members.iter().any(|member| member.writes());
+    let writes = members.iter().any(|member| member.access() != Access::Read);
     let transaction = if writes { connection.transaction()? } else { snapshot(connection)? };
     members.iter_mut().try_for_each(|member| member.attempt(&transaction))?;
     Ok(transaction.commit()?)

@@ -1,8 +1,12 @@
-//! Stores in a SQLite file. `file`, `database` and `group` serve any such store.
+//! Stores in a SQLite file. All but `memory` and `runs` serves any such store.
 
 mod database;
 mod failure;
 mod file;
 mod group;
+mod locks;
 pub mod memory;
+#[allow(dead_code, reason = "the run store does not use it yet")]
+mod presence;
 pub mod runs;
+mod wipe;

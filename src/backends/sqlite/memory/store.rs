@@ -149,7 +149,7 @@ impl Store {
             });
         }
         let update = move |it: &Connection| records::update(it, &changes);
-        let before = self.database.session()?.transact("update", Access::Write, update).await?;
+        let before = self.database.session()?.transact("update", Access::Overwrite, update).await?;
         before
             .iter()
             .zip(&entries)
@@ -160,7 +160,11 @@ impl Store {
     pub async fn delete(&self, input: Value) -> Result<Value> {
         let ids = Intake::default().names(&input.get("ids")?)?;
         let delete = move |it: &Connection| records::delete(it, &ids);
-        let deleted = self.database.session()?.transact("delete", Access::Write, delete).await?;
+        let session = self.database.session()?;
+        let deleted = session.transact("delete", Access::Overwrite, delete).await?;
+        if !deleted.is_empty() {
+            session.wipe().await?;
+        }
         Ok(object! { "deleted" => Value::from_iter(deleted.iter().map(|id| Text::from_utf8(id))) })
     }
 }
