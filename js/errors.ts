@@ -1,6 +1,6 @@
 /** Every error class of the package, and the one place where the core's errors become instances. */
 
-import type { Usage } from "./worker/infer/types.js";
+import type { ModelErrorDetails, Usage } from "./worker/infer/types.js";
 
 /** No registered Worker exposes the Node, or all that do are paused or full. */
 export class NoWorkerAvailableError extends Error {
@@ -54,6 +54,9 @@ export class InferError extends CodedError {
   override readonly name = "InferError";
   /** The HTTP status, with the code `PROVIDER_HTTP_ERROR`. */
   declare readonly status?: number;
+  declare readonly category?: ModelErrorDetails["category"];
+  declare readonly retryAfterMs?: number;
+  declare readonly vendor?: ModelErrorDetails["vendor"];
   /** What the vendor counted for a reply that could not be used. */
   declare readonly usage?: Usage;
 }

@@ -15,11 +15,12 @@ const cutOff = {
   usage: { prompt_tokens: 3, completion_tokens: 4, total_tokens: 7 },
 };
 
-test("an error has the HTTP status only on request", async () => {
+test("an error has the HTTP status unless told not to", async () => {
   const provider = stubbed("gemini", () => new Response("", { status: 429 }));
   const plain = { code: "PROVIDER_HTTP_ERROR", message: "Model provider returned HTTP 429" };
   for (const [options, expected] of [
-    [{}, plain],
+    [{}, { ...plain, status: 429 }],
+    [{ defaults: { errorDetails: false } }, plain],
     [{ errorDetails: true }, { ...plain, status: 429 }],
     [{ defaults: { errorDetails: true } }, { ...plain, status: 429 }],
     [{ defaults: { errorDetails: true }, errorDetails: false }, plain],

@@ -1,6 +1,6 @@
 /** The types that Workers have in common. */
 
-import type { Usage } from "../worker/infer/types.js";
+import type { ModelErrorDetails, Usage } from "../worker/infer/types.js";
 
 import type { NodeType } from "./index.js";
 
@@ -128,9 +128,8 @@ export interface NodeResult<T> {
   error?: {
     code: string;
     message: string;
-    /** With INFER's `errorDetails`: the HTTP status of the model server. */
-    status?: number;
-    /** With INFER's `errorDetails`: all that the failed Node's model calls reported. */
+    /** All that a failed INFER Node's model calls reported. */
     usage?: Usage;
-  };
+    cost?: number;
+  } & ModelErrorDetails;
 }

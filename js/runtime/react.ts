@@ -7,6 +7,7 @@ import { markHistoryChecked } from "../worker/infer/call.js";
 import type {
   ActionRequest,
   Message,
+  ModelErrorDetails,
   SampleInput,
   SampleOutput,
   Usage,
@@ -45,7 +46,9 @@ export interface ReactFlowResult {
     | "dependency_failed"
     | "error";
   usage: Usage;
-  error?: { code: string; message: string };
+  /** By `workers.infer.prices`. It is absent when unknown. */
+  cost?: number;
+  error?: { code: string; message: string } & ModelErrorDetails;
 }
 
 interface ReactFlowOptions {

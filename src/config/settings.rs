@@ -6,14 +6,11 @@ use Rule::{Check, Integer, Section};
 
 use super::is_provider_name;
 use crate::error::{Error, Result, ensure};
-use crate::value::{MAX_SAFE_INTEGER, Object, Text, Value};
+use crate::value::{MAX_SAFE_INTEGER, MAX_TIMEOUT_MS, Object, Text, Value};
 use crate::workers::context::policy::Policy;
 use crate::workers::infer::check::INPUT;
 use crate::workers::infer::input::Generation;
 use crate::workers::infer::providers::{headers, retry};
-
-/// The longest delay that a timer takes.
-pub const MAX_TIMEOUT_MS: i64 = i32::MAX as i64;
 
 /// The keys of a mapping, in stages. Stages are checked in turn, the keys of one as written.
 type Stages = &'static [&'static [(&'static str, Rule)]];
@@ -94,6 +91,7 @@ const INFER: Stages = &[
     &[("constraints", Section(CONSTRAINTS))],
     &[("strategies", Section(STRATEGIES))],
     &[("errorDetails", Check(flag))],
+    &[("prices", Check(prices))],
 ];
 
 const DELIBERATE: Stages = &[
@@ -220,6 +218,25 @@ fn refuse(problem: String) -> Checked {
 fn generation(path: &str, value: &Value) -> Checked {
     mapping(path, value, Some(&["temperature", "topP", "topK", "maxTokens", "seed", "stop"]))?;
     Ok(Generation::read(INPUT, value).map(drop)?)
+}
+
+fn prices(path: &str, value: &Value) -> Checked {
+    mapping(path, value, None)?.iter().try_for_each(|(model, written)| {
+        price(&format!("{path}.{model}"), written).map_err(|offence| offence.under(model))
+    })
+}
+
+fn price(path: &str, value: &Value) -> Checked {
+    let known = ["input", "output", "cachedInput", "cacheWriteInput"];
+    let written = mapping(path, value, Some(&known))?;
+    for (at, key) in known.into_iter().enumerate() {
+        let (rate, is_required) = (Value::from(written.get(key)), at < 2);
+        if (is_required || rate.is_defined()) && !rate.as_finite().is_some_and(|it| it >= 0.0) {
+            let problem = format!("{path}.{key} must be the price of a million tokens, 0 or more");
+            return refuse(problem).map_err(|offence| offence.under(key));
+        }
+    }
+    Ok(())
 }
 
 fn http_client(path: &str, value: &Value) -> Checked {

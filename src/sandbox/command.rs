@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use crate::config::settings::MAX_TIMEOUT_MS;
 use crate::error::{Error, Result, ensure};
-use crate::value::{Object, Signal, Text, Value};
+use crate::value::{MAX_TIMEOUT_MS, Object, Signal, Text, Value};
 
 const DEFAULT_TIMEOUT_MS: i64 = 5000;
 const DEFAULT_OUTPUT_BYTES: i64 = 65_536;

@@ -5,6 +5,7 @@
 
 use crate::error::{Error, Result};
 use crate::value::{Object, Text, Value, json};
+use crate::workers::infer::spending::Spending;
 
 /// `SpanKind`, as OpenTelemetry numbers it.
 const INTERNAL: u32 = 0;
@@ -40,12 +41,22 @@ pub fn closing(sort: &str, outcome: Result<Value>) -> Result<Value> {
             attributes.0.insert_defined("gen_ai.response.finish_reasons", reasons);
             (reason == "error".into()).then(|| "MODEL_ERROR".into())
         }
-        ("node", Ok(output)) => reported_failure(&output)?,
+        ("node", Ok(output)) => {
+            attributes.cost(&output)?;
+            reported_failure(&output)?
+        }
         (_, Ok(_)) => None,
         (_, Err(error)) => {
             if sort == "model" {
                 attributes.usage(&error.field("InferError", "usage"))?;
                 attributes.set("http.response.status_code", &error.field("InferError", "status"));
+                attributes.set("ditto.error.category", &error.field("InferError", "category"));
+                // Not the vendor's message, which may quote a payload.
+                attributes.copy(
+                    &error.field("InferError", "vendor"),
+                    ["code", "requestId"],
+                    ["ditto.vendor.code", "ditto.vendor.request_id"],
+                )?;
             }
             Some(error_type(&error))
         }
@@ -158,15 +169,29 @@ impl Attributes {
         title(operation, subject)
     }
 
+    fn cost(&mut self, result: &Value) -> Result<()> {
+        let node = result.get("node")?.as_text().unwrap_or_default();
+        let cost = Spending::of_result(&node, result).and_then(|spent| spent.cost());
+        self.0.insert_defined("ditto.cost", cost);
+        Ok(())
+    }
+
     fn usage(&mut self, usage: &Value) -> Result<()> {
         self.copy(
             usage,
-            ["inputTokens", "outputTokens", "reasoningTokens", "cachedInputTokens"],
+            [
+                "inputTokens",
+                "outputTokens",
+                "reasoningTokens",
+                "cachedInputTokens",
+                "cacheWriteInputTokens",
+            ],
             [
                 "gen_ai.usage.input_tokens",
                 "gen_ai.usage.output_tokens",
                 "gen_ai.usage.reasoning.output_tokens",
                 "gen_ai.usage.cache_read.input_tokens",
+                "gen_ai.usage.cache_creation.input_tokens",
             ],
         )
     }

@@ -57,6 +57,8 @@ pub use text::Text;
 
 /// `Number.MAX_SAFE_INTEGER`.
 pub const MAX_SAFE_INTEGER: i64 = (1 << 53) - 1;
+/// The longest delay that `setTimeout` takes.
+pub const MAX_TIMEOUT_MS: i64 = i32::MAX as i64;
 
 /// `==` compares owned data by content and handles by slot. It never asks the host: use
 /// [`Value::is`] or [`Value::deep_equals`] for JavaScript's comparisons.

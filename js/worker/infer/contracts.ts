@@ -32,6 +32,8 @@ export interface TrajectoryOutput {
   status: "completed" | "partial" | "failed";
   stopReason: "completed" | "max_steps" | "max_tokens" | "timeout" | "cancelled" | "error";
   usage?: Usage;
+  /** By `workers.infer.prices`. It is absent when unknown. */
+  cost?: number;
 }
 
 export type ReflectionMode = "critique" | "verify" | "revise";
@@ -54,6 +56,8 @@ export interface ReflectOutput {
   /** Always there in `revise` mode. */
   revisedResult?: Message;
   usage?: Usage;
+  /** By `workers.infer.prices`. It is absent when unknown. */
+  cost?: number;
 }
 
 export interface DeliberateInput extends ModelRequest {
@@ -75,6 +79,8 @@ export interface DeliberateOutput {
   assessments?: { candidateId: string; score?: number; accepted?: boolean; summary?: string }[];
   decisionSummary?: string;
   usage?: Usage;
+  /** By `workers.infer.prices`. It is absent when unknown. */
+  cost?: number;
 }
 
 export interface InferCacheKey {

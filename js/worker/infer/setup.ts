@@ -23,7 +23,7 @@ export interface SharedOptions {
   readonly defaults?: InferSettings;
   /** The deadline of each call. Defaults to the Runtime's, else 30,000. */
   readonly timeoutMs?: number;
-  /** Adds `status` and `usage` to the `error` of a result. Defaults to that of `defaults`. */
+  /** With `false`, the `error` of a result has only `code` and `message`. */
   readonly errorDetails?: boolean;
 }
 

@@ -36,6 +36,27 @@ export interface Usage {
   totalTokens?: number;
   reasoningTokens?: number;
   cachedInputTokens?: number;
+  cacheWriteInputTokens?: number;
+}
+
+/** What a million tokens of a model cost. Both kinds of cached input default to `input`. */
+export interface ModelPrice {
+  readonly input: number;
+  readonly output: number;
+  readonly cachedInput?: number;
+  readonly cacheWriteInput?: number;
+}
+
+/** Why a model server refused a request, or gave up on it. */
+export interface ModelErrorDetails {
+  /** The HTTP status. */
+  status?: number;
+  /** Present when the cause is one that a caller can act on. */
+  category?: "context_length" | "rate_limit" | "quota" | "authentication" | "content_filter";
+  /** How long the server asked the caller to wait. */
+  retryAfterMs?: number;
+  /** In the vendor's own words, shortened and with secrets hidden. */
+  vendor?: { code?: string; param?: string; requestId?: string; message?: string };
 }
 
 /** Where the ReAct flow sends an action. The model never sees it. */
@@ -106,6 +127,12 @@ export interface SampleOutput {
   actionRequests?: ActionRequest[];
   finishReason: "stop" | "length" | "action_request" | "cancelled" | "error";
   usage?: Usage;
+  /** By `workers.infer.prices`. It is absent when unknown. */
+  cost?: number;
+  /** From a provider: the vendor used further models, so this model's price does not give the cost. */
+  usedOtherModels?: boolean;
+  /** From a provider, with the finish reason `error`. */
+  error?: ModelErrorDetails;
   /** The parsed and validated reply to a SAMPLE with an `outputFormat`. */
   structuredContent?: unknown;
 }
@@ -141,6 +168,8 @@ export interface InferSettings {
     readonly got?: { readonly breadth?: number; readonly depth?: number } & Branching;
     readonly "self-consistency"?: { readonly candidates?: number } & Branching;
   };
-  /** Adds `status` and `usage` to the `error` of a result. */
+  /** With `false`, the `error` of a result has only `code` and `message`. */
   readonly errorDetails?: boolean;
+  /** By a model's name, or by `provider/model`, which comes first. */
+  readonly prices?: Readonly<Record<string, ModelPrice>>;
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::config::settings::check_infer;
 use crate::error::Result;
 use crate::value::{Function, Value};
 use crate::workers::infer::cache::memory::MemoryCache;
@@ -11,7 +12,9 @@ use crate::workers::infer::{self, Audience, Call};
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
-        "checkedOptions" => Function::new(|[options]| setup::checked_options(&options)),
+        "checkedOptions" => {
+            Function::new(|[options]| setup::checked_options(&options, check_infer))
+        }
         "resolve" => Function::new(setup::resolve),
         "execute" => Function::task(|arguments: [Value; 15]| async move {
             let [node, input, host, timeout, listener, wants_deltas, is_checked, setup @ ..] =

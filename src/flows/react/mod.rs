@@ -17,7 +17,7 @@ use crate::workers::infer::deadline::Deadline;
 use crate::workers::infer::failure::{Failure, progress};
 use crate::workers::infer::input::{SampleInput, message};
 use crate::workers::infer::reply::{ActionRequest, Reply};
-use crate::workers::infer::usage::Usage;
+use crate::workers::infer::spending::Spending;
 
 /// `host` is a `ReactRun` of `js/runtime/react.ts`, and `timeout` the flow's own option.
 pub async fn run(host: Value, input: Value, config: Value, timeout: Value) -> Result<Value> {
@@ -41,7 +41,7 @@ pub async fn run(host: Value, input: Value, config: Value, timeout: Value) -> Re
         observations: Vec::new(),
         queue: VecDeque::new(),
         used_ids: HashSet::new(),
-        usage: Usage::default(),
+        spent: Spending::default(),
     };
     let stop = flow.turns().await.unwrap_or_else(|stop| stop);
     Ok(flow.result(stop))
@@ -64,7 +64,7 @@ struct Flow {
     /// The requests that are still open.
     queue: VecDeque<ActionRequest>,
     used_ids: HashSet<Text>,
-    usage: Usage,
+    spent: Spending,
 }
 
 /// Why the flow ends.
@@ -102,7 +102,7 @@ impl Flow {
             }
             // No action starts unless a later model call could read its result.
             Stop::when(self.limits.steps == 0, "max_steps")?;
-            Stop::when(self.limits.tokens == Some(self.usage.total()), "max_tokens")?;
+            Stop::when(self.limits.tokens == Some(self.spent.usage.total()), "max_tokens")?;
             let requests = object! { "actionRequests" => Value::from_iter(&self.queue) };
             let metadata = reply.message.metadata.spread(&requests)?;
             self.history.push(reply.message.value.spread(&object! { "metadata" => metadata })?);
@@ -126,23 +126,25 @@ impl Flow {
         let request = object! {
             "model" => &self.request.common.model.value,
             "messages" => self.history.clone(),
-            "generation" => self.usage.capped(&self.generation, self.limits.tokens)?,
+            "generation" => self.spent.usage.capped(&self.generation, self.limits.tokens)?,
             "actions" =>? &self.actions,
             "outputFormat" =>? &self.output_format,
             "metadata" =>? &self.request.common.metadata,
         };
-        let result = self.step("sample", SAMPLE, request).await?;
+        // A call that was cut short may have been billed.
+        let result = self.step("sample", SAMPLE, request).await;
+        let result = result.inspect_err(|_| self.spent.add(&Spending::read(&Value::Undefined)))?;
+        self.spent.add(&Spending::of_result(SAMPLE, &result).unwrap_or_default());
         let [status, output, error] = result.fields(["status", "output", "error"])?;
         if status != "success".into() {
-            self.usage.add(&Usage::read(&error.get("usage")?).unwrap_or_default());
             let [code, message] = error.fields(["code", "message"])?.map(|it| it.as_text());
             let code = code.as_deref().unwrap_or("MODEL_ERROR");
-            return Err(infer_error(code, message.unwrap_or("SAMPLE failed".into())));
+            let message = message.unwrap_or("SAMPLE failed".into());
+            return Err(infer_error(code, message).with_detail(error));
         }
         let reply = Reply::read(&output)?;
         self.samples.push(output);
         self.latest = reply.message.value.clone();
-        self.usage.add(&reply.usage);
         Ok(reply)
     }
 
@@ -161,7 +163,8 @@ impl Flow {
             let problem = "maxTotalTokens requires usage from every SAMPLE";
             return Err(infer_error("USAGE_UNAVAILABLE", problem).into());
         }
-        let is_overspent = self.limits.tokens.is_some_and(|budget| self.usage.total() > budget);
+        let is_overspent =
+            self.limits.tokens.is_some_and(|budget| self.spent.usage.total() > budget);
         Stop::when(is_overspent || reply.is_cut_off(), "max_tokens")?;
         match reply.finish_reason {
             "cancelled" => Err(infer_error("CANCELLED", "SAMPLE did not complete").into()),
@@ -190,7 +193,8 @@ impl Flow {
             "actionRequests" => Value::from_iter(&self.queue),
             "status" => status,
             "stopReason" => reason,
-            "usage" => self.usage,
+            "usage" => self.spent.usage,
+        "cost" =>? self.spent.cost(),
             "error" =>? error,
         }
     }

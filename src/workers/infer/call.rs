@@ -10,6 +10,7 @@ use super::failure::Failure;
 use super::input::{Action, Common, Model};
 use super::reply::Reply;
 use super::setup::Setup;
+use super::spending::{Spending, cost_at, may_be_billed};
 use super::stream;
 use super::usage::Usage;
 use crate::error::{Error, Result};
@@ -27,7 +28,7 @@ pub struct Call {
     /// Whether the input's `messages` come from a flow that has checked them.
     pub(super) is_history_checked: bool,
     /// What all its model calls have reported, those that failed included.
-    spent: Cell<Usage>,
+    spent: Cell<Spending>,
 }
 
 /// Who follows a call while it runs.
@@ -69,15 +70,24 @@ impl Call {
         } else {
             self.host.call_method_async("callModel", &[providers, name, request]).await
         };
-        let output =
-            output.inspect_err(|error| self.charge(&error.field("InferError", "usage")))?;
-        let reply = Reply::read(&output)
-            .inspect_err(|_| self.charge(&output.get("usage").unwrap_or_default()))?;
-        self.spend(&reply.usage);
+        let output = output.inspect_err(|error| {
+            let usage = error.field("InferError", "usage");
+            if usage.is_defined() || may_be_billed(&Failure::of(error).code) {
+                self.charge_failure(model, &usage);
+            }
+        })?;
+        let mut reply = Reply::read(&output).inspect_err(|_| {
+            self.charge_failure(model, &output.get("usage").unwrap_or_default());
+        })?;
+        reply.cost = reply.can_be_priced.then(|| self.cost(model, &reply.usage)).flatten();
+        self.spend(Spending::of_call(reply.usage, reply.cost));
         let undeclared = reply.requests.iter().find(|it| !actions.contains_key(&it.name));
         match (reply.finish_reason, undeclared) {
             ("cancelled", _) => Err(infer_error("CANCELLED", "Model generation cancelled")),
-            ("error", _) => Err(infer_error("MODEL_ERROR", "Model generation failed")),
+            ("error", _) => {
+                let error = infer_error("MODEL_ERROR", "Model generation failed");
+                Err(error.with_detail(output.get("error")?))
+            }
             (_, Some(request)) => {
                 let problem = format!("Model requested undeclared action: {}", request.name);
                 Err(infer_error("UNDECLARED_ACTION", problem))
@@ -87,13 +97,19 @@ impl Call {
     }
 
     /// Counts what a failed model call reported, if that is a valid `Usage`.
-    fn charge(&self, usage: &Value) {
-        self.spend(&Usage::read(usage).unwrap_or_default());
+    fn charge_failure(&self, model: &Model, usage: &Value) {
+        let usage = Usage::read(usage).unwrap_or_default();
+        self.spend(Spending::of_call(usage, self.cost(model, &usage)));
     }
 
-    fn spend(&self, usage: &Usage) {
+    fn cost(&self, model: &Model, usage: &Usage) -> Option<f64> {
+        usage.billed()?;
+        cost_at(&self.setup.price(model).ok()?, usage).ok()?
+    }
+
+    fn spend(&self, spending: Spending) {
         let mut spent = self.spent.get();
-        spent.add(usage);
+        spent.add(&spending);
         self.spent.set(spent);
     }
 
@@ -130,17 +146,15 @@ impl Call {
         self.deadline.abort_reason().map_or_else(|| Failure::of(error), |it| Failure::of_abort(&it))
     }
 
-    /// The `error` of a result. Hosts compare it whole, so the details are there only on request.
+    /// The `error` of a result.
     pub(super) fn error(&self, failure: &Failure) -> Value {
-        if !self.setup.has_error_details {
-            return failure.into();
+        let mut error = Object::from_iter([("code", &failure.code), ("message", &failure.message)]);
+        if self.setup.has_error_details {
+            error.extend(failure.details.iter().cloned());
+            error.insert_defined("usage", self.spent.get().reported_usage());
+            error.insert_defined("cost", self.spent.get().cost());
         }
-        object! {
-            "code" => &failure.code,
-            "message" => &failure.message,
-            "status" =>? failure.http_status,
-            "usage" =>? Some(self.spent.get()).filter(|usage| !usage.is_empty()),
-        }
+        error.into()
     }
 
     pub(super) fn result(&self, status: &str, error: Value, output: Option<Value>) -> Value {

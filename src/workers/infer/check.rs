@@ -4,7 +4,7 @@ use std::ops::{RangeBounds, RangeInclusive};
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::value::{Text, Value};
+use crate::value::{MAX_TIMEOUT_MS, Text, Value};
 
 /// Checks what a caller passed.
 pub const INPUT: Check = Check("INVALID_INPUT");
@@ -12,7 +12,7 @@ pub const INPUT: Check = Check("INVALID_INPUT");
 pub const REPLY: Check = Check("INVALID_MODEL_OUTPUT");
 
 /// The milliseconds that a timer can wait.
-pub const TIMEOUT_RANGE: RangeInclusive<i64> = 1..=i32::MAX as i64;
+pub const TIMEOUT_RANGE: RangeInclusive<i64> = 1..=MAX_TIMEOUT_MS;
 
 /// An `InferError`.
 pub fn infer_error(code: &str, message: impl Into<Text>) -> Error {

@@ -129,7 +129,8 @@ You may add "assessments":[{{"candidateId":"<id>","score":<0 to 1>,"accepted":<t
         }
         let assessments = optional(&assessments, |it| self.read_assessments(it))?;
         let summary = optional(&summary, |it| REPLY.string(it, "decisionSummary"))?;
-        Ok(Verdict { result, selected, assessments, summary, usage: reply.reported_usage.clone() })
+        let (usage, cost) = (reply.reported_usage.clone(), reply.cost);
+        Ok(Verdict { result, selected, assessments, summary, usage, cost })
     }
 
     fn read_selection(&self, list: &Value) -> Result<IndexSet<Text>> {
@@ -185,6 +186,7 @@ pub struct Verdict {
     assessments: Option<Value>,
     pub summary: Option<Text>,
     usage: Value,
+    cost: Option<f64>,
 }
 
 impl Verdict {
@@ -195,6 +197,7 @@ impl Verdict {
             "assessments" =>? self.assessments,
             "decisionSummary" =>? self.summary,
             "usage" =>? self.usage,
+        "cost" =>? self.cost,
         }
     }
 }

@@ -1,23 +1,28 @@
 //! Turning whatever was thrown into the code and message of a result.
 
 use crate::error::Error;
-use crate::value::{Text, Value};
+use crate::value::{Object, Text, Value};
+
+const DETAILS: [&str; 4] = ["status", "category", "retryAfterMs", "vendor"];
 
 pub struct Failure {
     pub code: Text,
     pub message: Text,
-    /// The status of a model server's response, if that was the cause.
-    pub http_status: Option<i64>,
+    /// What a model server said, under the keys of [`DETAILS`].
+    pub details: Object,
 }
 
 impl Failure {
     pub fn new(code: &str, message: impl Into<Text>) -> Self {
-        Self { code: code.into(), message: message.into(), http_status: None }
+        Self { code: code.into(), message: message.into(), details: Object::default() }
     }
 
     /// Only an `InferError` keeps its code: a provider's `ECONNRESET` is not one of ours.
     pub fn of(error: &Error) -> Self {
-        let http_status = error.field("InferError", "status").as_integer();
+        let mut details = Object::default();
+        for key in DETAILS {
+            details.insert_defined(key, error.field("InferError", key));
+        }
         let Some(error) = error.describe() else {
             return Self::new("EXECUTION_FAILED", "Execution failed");
         };
@@ -27,7 +32,7 @@ impl Failure {
             (_, "AbortError") => "CANCELLED",
             _ => "EXECUTION_FAILED",
         };
-        Self { http_status, ..Self::new(code, error.message) }
+        Self { details, ..Self::new(code, error.message) }
     }
 
     /// An abort is a timeout or a cancellation, whatever its reason.
@@ -60,7 +65,9 @@ impl Failure {
 
 impl From<&Failure> for Value {
     fn from(failure: &Failure) -> Self {
-        object! { "code" => &failure.code, "message" => &failure.message }
+        let mut error = Object::from_iter([("code", &failure.code), ("message", &failure.message)]);
+        error.extend(failure.details.iter().cloned());
+        error.into()
     }
 }
 

@@ -14,6 +14,7 @@ pub mod providers;
 mod reflect;
 pub mod reply;
 pub mod setup;
+pub mod spending;
 mod stream;
 mod structured;
 mod trajectory;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::call::Call;
 use super::check::{INPUT, REPLY, optional};
 use super::input::{Common, Message, check_steps};
+use super::reply::Reply;
 use super::structured::{self, message_part, part};
 use crate::error::Result;
 use crate::value::Value;
@@ -31,7 +32,7 @@ pub async fn run(call: &Call, input: &Value) -> Result<Value> {
     let messages = structured::messages(instructions(mode), &payload)?;
     let reply = call.prompt(&common, messages, generation, None).await?;
     structured::require_complete(&reply, "Reflection")?;
-    read_answer(&structured::parse(&reply)?, mode, reply.reported_usage)
+    read_answer(&structured::parse(&reply)?, mode, &reply)
 }
 
 fn check_target(target: &Value) -> Result<()> {
@@ -73,7 +74,7 @@ Reply with one JSON object and nothing else. It must start with {{"assessment": 
     )
 }
 
-fn read_answer(answer: &Value, mode: &str, usage: Value) -> Result<Value> {
+fn read_answer(answer: &Value, mode: &str, reply: &Reply) -> Result<Value> {
     let [assessment, issues, revised] = answer.fields(["assessment", "issues", "revisedResult"])?;
     let assessment = part(&assessment, "assessment", &["passed"])?;
     let [summary, passed] = assessment.fields(["summary", "passed"])?;
@@ -87,7 +88,8 @@ fn read_answer(answer: &Value, mode: &str, usage: Value) -> Result<Value> {
         "assessment" => assessment,
         "issues" => issues,
         "revisedResult" =>? has_revision.then(|| message_part(&revised)).transpose()?,
-        "usage" =>? usage,
+        "usage" =>? &reply.reported_usage,
+    "cost" =>? reply.cost,
     })
 }
 

@@ -16,15 +16,19 @@ pub struct Reply {
     pub reported_usage: Value,
     pub usage: Usage,
     pub requests: Vec<ActionRequest>,
+    /// Whether the price of the model that was asked covers all the work.
+    pub can_be_priced: bool,
+    /// Set by the Node, which knows the prices.
+    pub cost: Option<f64>,
 }
 
 impl Reply {
     /// Fails with `INVALID_MODEL_OUTPUT`.
     pub fn read(output: &Value) -> Result<Self> {
-        let [message, finish_reason, reported_usage, requests] = REPLY.fields(
+        let [message, finish_reason, reported_usage, requests, mixed] = REPLY.fields(
             output,
             "value",
-            ["message", "finishReason", "usage", "actionRequests"],
+            ["message", "finishReason", "usage", "actionRequests", "usedOtherModels"],
         )?;
         let message = Message::read(REPLY, &message)?;
         REPLY.ensure(message.role == "assistant", "SAMPLE must return an assistant message")?;
@@ -36,7 +40,16 @@ impl Reply {
             (finish_reason == "action_request") != requests.is_empty(),
             "action_request finishReason and actionRequests must agree",
         )?;
-        Ok(Self { message, finish_reason, reported_usage, usage, requests })
+        let can_be_priced = !mixed.is_truthy();
+        Ok(Self {
+            message,
+            finish_reason,
+            reported_usage,
+            usage,
+            requests,
+            can_be_priced,
+            cost: None,
+        })
     }
 
     /// The reply as SAMPLE outputs it, with none of the provider's other fields.
@@ -46,6 +59,7 @@ impl Reply {
             "message" => &self.message.value,
             "finishReason" => self.finish_reason,
             "usage" =>? &self.reported_usage,
+            "cost" =>? self.cost,
             "actionRequests" =>? requests,
         }
     }

@@ -1,7 +1,7 @@
 //! What a client or a replica works with: its options, over the Runtime's configuration.
 
 use super::check::{INPUT, TIMEOUT_RANGE, optional};
-use crate::config::settings::check_infer;
+use super::input::Model;
 use crate::error::Result;
 use crate::value::Value;
 
@@ -10,11 +10,12 @@ const OPTIONS: [&str; 5] =
     ["timeoutMs", "defaults", "defaultProvider", "strategies", "errorDetails"];
 
 /// Checks the options of a factory, and copies those that may not change afterwards.
-pub fn checked_options(options: &Value) -> Result<Value> {
+/// `check_defaults` is the configuration's rule for `workers.infer`.
+pub fn checked_options(options: &Value, check_defaults: fn(&Value) -> Result<()>) -> Result<Value> {
     let [timeout, defaults, provider, strategies, details] = options.fields(OPTIONS)?;
     INPUT.flag(&details, "errorDetails")?;
     optional(&timeout, |it| INPUT.integer(it, "timeoutMs", TIMEOUT_RANGE))?;
-    optional(&defaults, check_infer)?;
+    optional(&defaults, check_defaults)?;
     Ok(object! {
         "timeoutMs" => timeout,
         "defaults" => defaults.copied()?,
@@ -62,7 +63,7 @@ impl Setup {
     pub fn new(resolved: [Value; 8]) -> Self {
         let [timeout, provider, providers, generation, defaults, strategies, cache, details] =
             resolved;
-        let has_error_details = details.is_truthy();
+        let has_error_details = details != false.into();
         Self {
             timeout,
             provider,
@@ -88,6 +89,19 @@ impl Setup {
     /// The section of the defaults at `path`, or `undefined`.
     pub fn defaults(&self, path: &[&str]) -> Result<Value> {
         self.defaults.own_path(&path.iter().map(|&key| key.into()).collect::<Vec<_>>())
+    }
+
+    /// The price of `model` at its provider, else its price anywhere, else `undefined`.
+    pub fn price(&self, model: &Model) -> Result<Value> {
+        let prices = self.defaults(&["prices"])?;
+        if prices.is_undefined() {
+            return Ok(prices);
+        }
+        let provider = model.provider.clone().or_else(|| self.provider.as_text());
+        let qualified = provider.map(|provider| format!("{provider}/{}", model.name).into());
+        let own = qualified.map(|key| prices.own_path(&[key])).transpose()?;
+        own.filter(Value::is_defined)
+            .map_or_else(|| prices.own_path(std::slice::from_ref(&model.name)), Ok)
     }
 
     /// The host's strategy called `name`, or `undefined`.

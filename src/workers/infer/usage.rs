@@ -4,17 +4,23 @@ use super::check::REPLY;
 use crate::error::Result;
 use crate::value::{Object, Value};
 
-const COUNTERS: [&str; 5] =
-    ["inputTokens", "outputTokens", "totalTokens", "reasoningTokens", "cachedInputTokens"];
+const COUNTERS: [&str; 6] = [
+    "inputTokens",
+    "outputTokens",
+    "totalTokens",
+    "reasoningTokens",
+    "cachedInputTokens",
+    "cacheWriteInputTokens",
+];
 
 /// The counters, in the order of [`COUNTERS`]; `None` for one that nobody reported.
 #[derive(Clone, Copy, Default, Debug, PartialEq)]
-pub struct Usage([Option<i64>; 5]);
+pub struct Usage([Option<i64>; 6]);
 
 impl Usage {
     /// Fails with `INVALID_MODEL_OUTPUT`.
     pub fn read(usage: &Value) -> Result<Self> {
-        let mut counts = [None; 5];
+        let mut counts = [None; 6];
         for (at, count) in REPLY.fields(usage, "usage", COUNTERS)?.iter().enumerate() {
             counts[at] = match count.as_integer() {
                 Some(count @ 0..) => Some(count),
@@ -32,6 +38,15 @@ impl Usage {
 
     pub fn total(&self) -> i64 {
         self.0[2].unwrap_or_default()
+    }
+
+    /// The tokens of plain input, cached input, input written to a cache, and output.
+    pub fn billed(&self) -> Option<[i64; 4]> {
+        let [input, output, total, _, cached, written] = self.0;
+        let (input, cached, written) = (input?, cached.unwrap_or(0), written.unwrap_or(0));
+        // Some servers count reasoning in the total alone.
+        let output = output?.max(total.unwrap_or(0) - input);
+        Some([(input - cached - written).max(0), cached, written, output])
     }
 
     /// Adds one reply. Where that has no total of its own, its input and output make one.

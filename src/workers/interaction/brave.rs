@@ -3,9 +3,8 @@
 use url::form_urlencoded;
 
 use super::web_search::Query;
-use crate::config::settings::MAX_TIMEOUT_MS;
 use crate::error::{Error, Result};
-use crate::value::{Signal, Text, Value, json};
+use crate::value::{MAX_TIMEOUT_MS, Signal, Text, Value, json};
 
 const ORIGIN: &str = "https://api.search.brave.com";
 

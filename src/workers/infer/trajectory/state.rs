@@ -17,7 +17,7 @@ use crate::workers::infer::deliberate::{self, Question, Verdict};
 use crate::workers::infer::failure::progress;
 use crate::workers::infer::input::{Common, Message, message};
 use crate::workers::infer::reply::Reply;
-use crate::workers::infer::usage::Usage;
+use crate::workers::infer::spending::Spending;
 
 /// The class of the error that tells a strategy to stop; its message is the `stopReason`.
 pub const BUDGET_STOP: &str = "BudgetStop";
@@ -34,7 +34,7 @@ pub struct Trajectory {
     pub generation: Value,
     calls_left: Cell<i64>,
     token_budget: Option<i64>,
-    usage: Cell<Usage>,
+    spent: Cell<Spending>,
     latest: RefCell<Value>,
     steps: RefCell<IndexMap<Text, Value>>,
 }
@@ -75,7 +75,7 @@ impl Trajectory {
             base,
             calls_left: Cell::new(max_steps.unwrap_or(DEFAULT_MAX_STEPS)),
             token_budget,
-            usage: Cell::default(),
+            spent: Cell::default(),
             latest: RefCell::new(message("assistant", "")),
             steps: RefCell::default(),
         })
@@ -123,7 +123,7 @@ impl Trajectory {
     fn affordable(&self, prompts: &[(Value, Trace)]) -> Result<usize> {
         let Some(budget) = self.token_budget else { return Ok(prompts.len()) };
         let longest_reply = self.generation.get("maxTokens")?.as_integer().unwrap_or(budget);
-        let mut left = budget - self.usage.get().total();
+        let mut left = budget - self.spent.get().usage.total();
         for (count, (messages, _)) in prompts.iter().enumerate() {
             left -= json::stringify(messages)?.unwrap_or_default().len() as i64 + longest_reply;
             if left < 0 {
@@ -166,7 +166,7 @@ impl Trajectory {
     pub fn check_budgets(&self) -> Result<()> {
         self.call.deadline.check()?;
         stop_if(self.calls_left.get() == 0, "max_steps")?;
-        let spent = self.usage.get().total();
+        let spent = self.spent.get().usage.total();
         stop_if(self.token_budget.is_some_and(|budget| spent >= budget), "max_tokens")
     }
 
@@ -179,22 +179,22 @@ impl Trajectory {
     ) -> Result<Reply> {
         self.check_budgets()?;
         self.calls_left.set(self.calls_left.get() - 1);
-        let generation = self.usage.get().capped(generation, self.token_budget)?;
+        let generation = self.spent.get().usage.capped(generation, self.token_budget)?;
         self.call.prompt(&self.common, messages, generation, branch).await
     }
 
     /// Records a reply, and only then stops the strategy if it cost too much.
     fn account(&self, reply: &Reply, trace: Trace) -> Result<Text> {
-        let mut usage = self.usage.get();
-        usage.add(&reply.usage);
-        self.usage.set(usage);
+        let mut spent = self.spent.get();
+        spent.add(&Spending::of_call(reply.usage, reply.cost));
+        self.spent.set(spent);
         let step = self.note("model", &reply.message.value, trace)?;
         if self.token_budget.is_some() && !reply.usage.is_complete() {
             let problem = "maxTotalTokens requires totalTokens or both inputTokens and \
                            outputTokens from every model call";
             return Err(infer_error("USAGE_UNAVAILABLE", problem));
         }
-        let is_overspent = self.token_budget.is_some_and(|budget| usage.total() > budget);
+        let is_overspent = self.token_budget.is_some_and(|budget| spent.usage.total() > budget);
         stop_if(is_overspent || reply.is_cut_off(), "max_tokens")?;
         Ok(step)
     }
@@ -241,7 +241,8 @@ impl Trajectory {
             "steps" => Value::from_iter(steps.values()),
             "status" => progress(stop_reason, !steps.is_empty()),
             "stopReason" => stop_reason,
-            "usage" =>? Some(self.usage.get()).filter(|usage| !usage.is_empty()),
+            "usage" =>? self.spent.get().reported_usage(),
+            "cost" =>? self.spent.get().cost(),
         }
     }
 }
