@@ -1,9 +1,9 @@
-import { nativeFunction } from "./bridge/index.js";
+import { core, nativeFunction } from "./bridge/index.js";
 
 const UUID_LENGTH = 36;
 const BATCH = 32;
 
-const uuids = nativeFunction<(count: number) => string>("value.uuids");
+const uuids = nativeFunction<(count: number) => string>(core.value.uuids);
 
 let batch = "";
 let used = 0;

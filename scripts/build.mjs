@@ -15,6 +15,7 @@ import {
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { writeBoundary } from "./boundary.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -159,6 +160,7 @@ function removeInternalTypes(root) {
 }
 
 installTools();
+writeBoundary();
 for (const project of packages) {
   mkdirSync(join(project.root, "dist"), { recursive: true });
   linkForUsers(project);

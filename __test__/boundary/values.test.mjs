@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
 import { checkpointState, stateDigest } from "@codesoul-co/ditto";
-import { clone, nativeFunction } from "@codesoul-co/ditto/internal";
+import { clone, core, nativeFunction } from "@codesoul-co/ditto/internal";
 import * as fc from "fast-check";
 import { same, thrower } from "../support/runtime.mjs";
 
-const stringify = nativeFunction("value.stringify");
-const parse = nativeFunction("value.parse");
+const stringify = nativeFunction(core.value.stringify);
+const parse = nativeFunction(core.value.parse);
 
 const edgeUnits = [
   0, 0x1f, 0x22, 0x5c, 0x7f, 0x2028, 0xd800, 0xdbfe, 0xdbff, 0xdc00, 0xdfff, 0xe000, 0xffff,

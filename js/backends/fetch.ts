@@ -1,7 +1,7 @@
 /** `fetch` on the native HTTP client: Node's own `Request` and `Response` around a transfer. */
 
 import type { UnderlyingSource } from "node:stream/web";
-import { nativeObject } from "../bridge/index.js";
+import { core, nativeObject } from "../bridge/index.js";
 import { follow, unfollow } from "../followers.js";
 import { throwIfAborted } from "../runtime/signals.js";
 import {
@@ -18,7 +18,7 @@ interface Head {
   readonly headers: [string, string][];
 }
 
-const open = nativeObject<[NativeRequest], Transfer<Head, string | undefined>>("http.fetch");
+const open = nativeObject<[NativeRequest], Transfer<Head, string | undefined>>(core.http.fetch);
 
 /** `Response` refuses a body with these. */
 const BODILESS = [204, 205, 304];

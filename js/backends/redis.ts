@@ -1,6 +1,6 @@
 /** The native Redis client, and the INFER cache that lives in Redis. */
 
-import { nativeObject } from "../bridge/index.js";
+import { core, nativeObject } from "../bridge/index.js";
 import { builtin } from "../builtins.js";
 import type { RedisContextClient } from "../worker/context/stores.js";
 import type { InferCacheProvider } from "../worker/infer/cache.js";
@@ -30,7 +30,7 @@ export interface RedisClient extends RedisContextClient {
 }
 
 const openClient = nativeObject<[string, RedisOptions], RedisClient & { connect(): Promise<void> }>(
-  "redis.client",
+  core.redis.client,
 );
 
 /**
@@ -62,7 +62,7 @@ const codec = {
 const openCache = nativeObject<
   [Pick<RedisContextClient, "eval">, string | undefined, typeof codec],
   InferCacheProvider
->("infer.redisCache");
+>(core.infer.redisCache);
 
 /** An INFER cache that processes can share. The client stays the caller's to close. */
 export function createRedisInferCache(

@@ -1,6 +1,6 @@
 /** A MEMORY store in a SQLite file, with full-text and vector search. */
 
-import { nativeObject } from "../bridge/index.js";
+import { core, nativeObject } from "../bridge/index.js";
 import type { MemorySearchProvider, MemoryStore } from "../worker/memory/store.js";
 
 /** One vector for each content, in order, as ordinary arrays. */
@@ -23,7 +23,7 @@ export interface SqliteMemory {
   close(): Promise<void>;
 }
 
-const open = nativeObject<[string, SqliteMemoryOptions], SqliteMemory>("sqlite.openMemory");
+const open = nativeObject<[string, SqliteMemoryOptions], SqliteMemory>(core.sqlite.openMemory);
 
 /**
  * Opens the file, or creates it in a directory that exists. Throws if it is corrupt or of a newer

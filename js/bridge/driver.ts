@@ -8,19 +8,17 @@
 import { type RaisedFields, raise } from "../errors.js";
 import { Abandonment, type Watch } from "./abandonment.js";
 import { addon } from "./addon.js";
-import { enter, Operation, register, registers } from "./entry.js";
+import { enter, register, registers } from "./entry.js";
+import { FINGERPRINT, GROW, Operation, Status } from "./generated.js";
 import { enterSpan, spans } from "./log.js";
 import { answer, perform } from "./requests.js";
 import * as tape from "./tape.js";
+import { unknownCase } from "./unknown.js";
 
-const enum Status {
-  Returned,
-  Threw,
-  Raised,
-  Suspended,
-}
+/** The operations that start a function, and those that go on with one. */
+type Call = Operation.CallExport | Operation.CallFunction;
+type Crossing = Call | Operation.Fulfil | Operation.Fail;
 
-const GROW = -1;
 const NO_SLOT = -1;
 /** Enough for most calls. */
 const INITIAL_SLOTS = 12;
@@ -85,7 +83,7 @@ export class Scope implements tape.Slots {
     enter(Operation.Release, this.id);
   }
 
-  call(operation: Operation, target: number, values: unknown[]): unknown {
+  call(operation: Call, target: number, values: unknown[]): unknown {
     this.enter();
     try {
       return cross(this, undefined, values, operation, target);
@@ -94,7 +92,7 @@ export class Scope implements tape.Slots {
     }
   }
 
-  start(operation: Operation, target: number, values: unknown[]): Promise<unknown> {
+  start(operation: Call, target: number, values: unknown[]): Promise<unknown> {
     return new Promise((resolve, reject) => {
       new Task(this, resolve, reject).advance(values, operation, target);
     });
@@ -124,7 +122,7 @@ class Task {
     );
   }
 
-  advance(values: unknown[], operation: Operation, target: number): void {
+  advance(values: unknown[], operation: Crossing, target: number): void {
     if (this.#ended) return;
     try {
       const result = cross(this.#scope, this, values, operation, target);
@@ -145,7 +143,7 @@ function cross(
   scope: Scope,
   task: Task | undefined,
   values: unknown[],
-  operation: Operation,
+  operation: Crossing,
   target: number,
 ): unknown {
   const outerScope = currentScope;
@@ -167,8 +165,10 @@ function cross(
         throw tape.readSingle(offset, scope);
       case Status.Raised:
         throw raise(...(tape.readSingle(offset, scope) as RaisedFields));
-      default:
+      case Status.Exhausted:
         throw new RangeError("Maximum call stack size or memory exceeded");
+      default:
+        return unknownCase("status", status);
     }
   } finally {
     currentScope = outerScope;
@@ -206,4 +206,4 @@ function serve(request: number, offset: number, wait: number): Status {
   }
 }
 
-addon.connect(gate, tape.initialBuffer(), registers.buffer);
+addon.connect(gate, tape.initialBuffer(), registers.buffer, FINGERPRINT);

@@ -1,41 +1,37 @@
 /**
  * The core's exports (`src/binding/exports`) as JavaScript functions.
  *
- * Arguments cross as they are: primitives by value, everything else by identity. The type given
- * for an export is our word for what the Rust side does, and the tests hold it to that.
+ * Arguments cross as they are: primitives by value, everything else by identity. Each use states
+ * the types of the host values, and the compiler holds that to the Rust signature.
  */
 
 import { addon } from "./addon.js";
 import { Scope } from "./driver.js";
-import { enter, Operation } from "./entry.js";
+import { enter } from "./entry.js";
+import type { ExportFor } from "./export.js";
+import { core, Operation } from "./generated.js";
 import { logFilter } from "./log.js";
 
 export { Abandonment, type Watch } from "./abandonment.js";
-export { addon, enter, Operation };
+export * from "./generated.js";
+export { addon, type ExportFor, enter };
 
-type AnyFunction = (...values: never[]) => unknown;
+type AnyFunction = (...values: never) => unknown;
 
-/** Looks an export up on first use, which keeps importing the package quick. */
-function exported(name: string): () => number {
-  let number: number | undefined;
-  return () => {
-    number ??= addon.findExport(name);
-    return number;
-  };
+/** A synchronous export. */
+export function nativeFunction<F extends AnyFunction>(
+  target: ExportFor<Parameters<F>, ReturnType<F>, false>,
+): F {
+  return ((...values: unknown[]) =>
+    new Scope().call(Operation.CallExport, target, values)) as never;
 }
 
-/** A synchronous export (`Function::new`). */
-export function nativeFunction<F extends AnyFunction>(name: string): F {
-  const target = exported(name);
+/** An asynchronous export. It never throws, only rejects. */
+export function nativeTask<F extends (...values: never) => Promise<unknown>>(
+  target: ExportFor<Parameters<F>, ReturnType<F>, true>,
+): F {
   return ((...values: unknown[]) =>
-    new Scope().call(Operation.CallExport, target(), values)) as never;
-}
-
-/** An asynchronous export (`Function::task`). It never throws, only rejects. */
-export function nativeTask<F extends (...values: never[]) => Promise<unknown>>(name: string): F {
-  const target = exported(name);
-  return ((...values: unknown[]) =>
-    new Scope().start(Operation.CallExport, target(), values)) as never;
+    new Scope().start(Operation.CallExport, target, values)) as never;
 }
 
 /** An object of Rust closures. They work until `release`, or until all of them are collected. */
@@ -48,9 +44,8 @@ export type NativeObject<T> = T & { release(): void };
  * made per call.
  */
 export function nativeObject<Values extends unknown[], T extends object>(
-  name: string,
+  target: ExportFor<Values, T, false>,
 ): (...values: Values) => NativeObject<T> {
-  const target = exported(name);
   return (...values) => {
     const scope = new Scope();
     let open = true;
@@ -60,7 +55,7 @@ export function nativeObject<Values extends unknown[], T extends object>(
     };
     scope.enter();
     try {
-      const object = scope.call(Operation.CallExport, target(), values) as NativeObject<T>;
+      const object = scope.call(Operation.CallExport, target, values) as NativeObject<T>;
       object.release = release;
       return object;
     } catch (error) {
@@ -72,7 +67,7 @@ export function nativeObject<Values extends unknown[], T extends object>(
 
 if (logFilter) {
   try {
-    nativeFunction<(filter: string) => void>("log.start")(logFilter);
+    nativeFunction<(filter: string) => void>(core.log.start)(logFilter);
   } catch (error) {
     // A mistake in the log's settings is no reason to stop the application.
     process.emitWarning(error as Error);

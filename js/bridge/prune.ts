@@ -4,7 +4,8 @@
  */
 
 import { isPlainObject } from "../values.js";
-import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
+import { HostKind } from "./generated.js";
+import { type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
 
 export class Pruning {
   readonly #maxDepth: number;
@@ -33,7 +34,7 @@ export class Pruning {
     const trail = this.#trail.reverse();
     const repeat = trail.findIndex((step, depth) => trail.indexOf(step) < depth);
     if (this.#isExcess && repeat < 0) {
-      writeHandle(value, Kind.Excess, slots);
+      writeHandle(value, HostKind.Excess, slots);
       return;
     }
     for (const key of this.#keys.reverse().slice(0, repeat < 0 ? undefined : repeat)) {
@@ -41,7 +42,7 @@ export class Pruning {
       writeString(key);
     }
     if (repeat < 0) writeValue(trail.at(-1), slots);
-    else writeHandle(trail[repeat], Kind.Cycle, slots);
+    else writeHandle(trail[repeat], HostKind.Cycle, slots);
   }
 
   #isOrdinary(value: unknown, depth: number): boolean {

@@ -3,36 +3,24 @@
 import { builtin } from "../builtins.js";
 import { errorFields } from "../errors.js";
 import { clone } from "../values.js";
+import { HostKind, Request } from "./generated.js";
 import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
-import { Kind, type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
+import { type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
+import { unknownCase } from "./unknown.js";
 import { catchUpSoon, ended } from "./wake.js";
 
-/** In the order of `Request` in `src/value/host.rs`. */
-const enum Request {
-  Itself,
-  Call,
-  CallMethod,
-  Fields,
-  Rows,
-  OwnPath,
-  Has,
-  HasOwn,
-  Open,
-  Snapshot,
-  PartialSnapshot,
-  Prune,
-  Copy,
-  Spread,
-  Is,
-  DeepEquals,
-  Stringify,
-  ToString,
-  Length,
-  ErrorFields,
-  Ended,
-  Soon,
-}
+/** The requests whose answers are written to the tape piece by piece. */
+type Reading =
+  | Request.Fields
+  | Request.Rows
+  | Request.Open
+  | Request.Snapshot
+  | Request.PartialSnapshot
+  | Request.Prune
+  | Request.ErrorFields;
+
+type ValueRequest = Exclude<Request, Reading>;
 
 type Properties = Record<string, unknown>;
 
@@ -74,7 +62,7 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
 }
 
 /** Carries out a request whose answer is a single value. */
-export function perform(request: Request, operands: unknown[]): unknown {
+export function perform(request: ValueRequest, operands: unknown[]): unknown {
   const target = operands[0];
   const second = operands[1];
   switch (request) {
@@ -106,8 +94,10 @@ export function perform(request: Request, operands: unknown[]): unknown {
       return (target as string).length;
     case Request.ToString:
       return String(target);
-    default:
+    case Request.Itself:
       return target;
+    default:
+      return unknownCase("request", request);
   }
 }
 
@@ -142,7 +132,7 @@ function writeRows([list, maxValues, fieldCount, ...keys]: RowsOperands, slots: 
   const { length } = list;
   const count = length * (1 + keys.length + ownKeys.length);
   if (count > maxValues) {
-    writeHandle(list, Kind.Excess, slots);
+    writeHandle(list, HostKind.Excess, slots);
     return;
   }
   writeContainer(true, count);
@@ -163,7 +153,7 @@ function writeOpened(target: unknown, maxLength: number, slots: Slots): void {
       writeString(key);
       writeValue((target as Properties)[key], slots);
     }
-  } else if (target.length > maxLength) writeHandle(target, Kind.Excess, slots);
+  } else if (target.length > maxLength) writeHandle(target, HostKind.Excess, slots);
   else {
     const { length } = target;
     writeContainer(true, length);

@@ -1,9 +1,9 @@
 /** Writes a whole value to the tape. Whatever is not plain data becomes a handle that says so. */
 
 import { isPlainObject } from "../values.js";
+import { HostKind } from "./generated.js";
 import {
   correctCount,
-  Kind,
   type Slots,
   seek,
   tell,
@@ -41,20 +41,20 @@ export class Snapshot {
     this.#allOrNothing = true;
     if (this.write(value)) return;
     seek(start);
-    writeHandle(value, Kind.Excess, this.#slots);
+    writeHandle(value, HostKind.Excess, this.#slots);
   }
 
   /** Returns false once a limit was reached, after which nothing more may be written. */
   write(value: unknown, depth = 0): boolean {
     if (typeof value === "string" && this.#withText) this.#charactersLeft -= value.length;
     if (--this.#valuesLeft < 0 || this.#charactersLeft < 0 || depth > this.#maxDepth) {
-      writeHandle(value, Kind.Excess, this.#slots);
+      writeHandle(value, HostKind.Excess, this.#slots);
       return false;
     }
     if (typeof value === "string") writeString(this.#withText ? value : "");
     else if (!Array.isArray(value) && !isPlainObject(value)) writeValue(value, this.#slots);
     else if (this.#nearAncestors.includes(value) || this.#farAncestors?.has(value)) {
-      writeHandle(value, Kind.Cycle, this.#slots);
+      writeHandle(value, HostKind.Cycle, this.#slots);
     } else return this.#writeContainer(value, depth);
     return true;
   }
@@ -78,7 +78,7 @@ export class Snapshot {
     for (const { length } = items; whole && count < length; count++) {
       const item = items[count];
       if (item === undefined && !(count in items) && this.#valuesLeft-- > 0) {
-        writeHandle(undefined, Kind.Hole, this.#slots);
+        writeHandle(undefined, HostKind.Hole, this.#slots);
       } else whole = this.write(item, depth + 1);
     }
     correctCount(place, count);

@@ -7,32 +7,8 @@
 
 import { isPlainObject, setOwn } from "../values.js";
 import { addon } from "./addon.js";
-
-const enum Tag {
-  Constant,
-  Integer,
-  Double,
-  Utf16,
-  Ascii,
-  Atom,
-  NewAtom,
-  Array,
-  Object,
-  Handle,
-  Function,
-}
-
-export const enum Kind {
-  String,
-  Array,
-  PlainObject,
-  Instance,
-  Function,
-  OtherPrimitive,
-  Hole,
-  Cycle,
-  Excess,
-}
+import { ATOM_COUNT, HostKind, Tag, UNREAD } from "./generated.js";
+import { unknownCase } from "./unknown.js";
 
 /** What the tape needs of the scope that a frame belongs to. */
 export interface Slots {
@@ -42,9 +18,8 @@ export interface Slots {
   wrap(target: number, isAsync: boolean): unknown;
 }
 
-/** The core sets this word when it writes a frame, and we clear it once the frame is read. */
-const UNREAD = 0;
-const FIRST_POSITION = 1;
+/** The core sets the word `UNREAD` when it writes a frame, and we clear it once the frame is read. */
+const FIRST_POSITION = UNREAD + 1;
 const INITIAL_WORDS = 1 << 14;
 /** A tape that grew past this (16 MiB) is given back when the outermost crossing ends. */
 const KEPT_WORDS = 1 << 22;
@@ -53,8 +28,7 @@ const EAGER_STRING_LENGTH = 128;
 /** Up to this length, a loop is quicker than a call to `Buffer`. */
 const LOOPED_STRING_LENGTH = 40;
 
-const CONSTANTS = [undefined, null, false, true];
-const atoms: string[] = new Array(4096).fill("");
+const atoms: string[] = new Array(ATOM_COUNT).fill("");
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);
 
@@ -103,22 +77,22 @@ export function writeWord(word: number): void {
 export function writeValue(value: unknown, slots: Slots): void {
   if (typeof value === "string") {
     if (value.length <= EAGER_STRING_LENGTH) writeString(value);
-    else writeHandle(value, Kind.String, slots);
+    else writeHandle(value, HostKind.String, slots);
   } else if (typeof value === "number") writeNumber(value);
-  else if (value === undefined) writeWord(Tag.Constant);
-  else if (value === null) writeWord((1 << 4) | Tag.Constant);
-  else if (typeof value === "boolean") writeWord(((value ? 3 : 2) << 4) | Tag.Constant);
+  else if (value === undefined) writeWord(Tag.Undefined);
+  else if (value === null) writeWord(Tag.Null);
+  else if (typeof value === "boolean") writeWord(value ? Tag.True : Tag.False);
   else writeHandle(value, kindOf(value), slots);
 }
 
-function kindOf(value: unknown): Kind {
-  if (typeof value === "function") return Kind.Function;
-  if (typeof value !== "object") return Kind.OtherPrimitive;
-  if (Array.isArray(value)) return Kind.Array;
-  return isPlainObject(value) ? Kind.PlainObject : Kind.Instance;
+function kindOf(value: unknown): HostKind {
+  if (typeof value === "function") return HostKind.Function;
+  if (typeof value !== "object") return HostKind.OtherPrimitive;
+  if (Array.isArray(value)) return HostKind.Array;
+  return isPlainObject(value) ? HostKind.PlainObject : HostKind.Instance;
 }
 
-export function writeHandle(value: unknown, kind: Kind, slots: Slots): void {
+export function writeHandle(value: unknown, kind: HostKind, slots: Slots): void {
   writeWord((kind << 4) | Tag.Handle);
   writeWord(slots.hold(value));
 }
@@ -184,9 +158,16 @@ function finishFrame(slots: Slots): void {
 function readValue(slots: Slots): unknown {
   const word = at(tape.position++);
   const payload = word >> 4;
-  switch ((word & 15) as Tag) {
-    case Tag.Constant:
-      return CONSTANTS[payload];
+  const tag = (word & 15) as Tag;
+  switch (tag) {
+    case Tag.Undefined:
+      return undefined;
+    case Tag.Null:
+      return null;
+    case Tag.False:
+      return false;
+    case Tag.True:
+      return true;
     case Tag.Integer:
       return payload;
     case Tag.Double:
@@ -210,6 +191,8 @@ function readValue(slots: Slots): unknown {
       return slots.held(at(tape.position++));
     case Tag.Function:
       return slots.wrap(at(tape.position++), payload === 1);
+    default:
+      return unknownCase("tag", tag);
   }
 }
 

@@ -2,7 +2,8 @@
 
 import { follow, unfollow } from "../followers.js";
 import { addon } from "./addon.js";
-import { enter, Operation } from "./entry.js";
+import { enter } from "./entry.js";
+import { Operation } from "./generated.js";
 
 const waiting = new Map<number, () => void>();
 let isOpen = false;
@@ -26,7 +27,7 @@ export function ended(ticket: number, signal: AbortSignal | undefined): Promise<
 
 /** Work that many runs start in step then costs one wake-up of an I/O thread, and not one each. */
 export function catchUpSoon(): void {
-  Promise.resolve().then(() => enter(Operation.CatchUp, 0));
+  Promise.resolve().then(() => enter(Operation.CatchUp));
 }
 
 function deliver(ticket: number): void {

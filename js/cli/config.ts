@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { parseEnv } from "node:util";
 import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "../index.js";
-import { nativeFunction } from "../internal/index.js";
+import { core, nativeFunction } from "../internal/index.js";
 import { readSource } from "./files.js";
 import { foundIn, linesOf, type Problem, type Source } from "./problems.js";
 
@@ -12,14 +12,13 @@ export interface ConfigFiles {
   readonly env?: string;
 }
 
-const checkConfig =
-  nativeFunction<
-    (
-      env: NodeJS.ProcessEnv,
-      names: string[],
-      settings: string,
-    ) => [inSettings: Problem[], inEnvironment: Problem[]]
-  >("check.config");
+const checkConfig = nativeFunction<
+  (
+    env: NodeJS.ProcessEnv,
+    names: string[],
+    settings: string,
+  ) => [inSettings: Problem[], inEnvironment: Problem[]]
+>(core.check.config);
 
 /** A file that the user names must exist, and the usual one need not. */
 function chosen(given: string | undefined, usual: string): string | undefined {

@@ -3,7 +3,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { type AgentDiagnostic, type CompiledAgent, compileAgent } from "../index.js";
-import { nativeFunction } from "../internal/index.js";
+import { core, nativeFunction } from "../internal/index.js";
 import { UsageError } from "./failure.js";
 import { foundIn, type Problem, ProblemsError, type Source } from "./problems.js";
 
@@ -21,11 +21,13 @@ export interface Offer {
   readonly isComplete: boolean;
 }
 
-const checkJson = nativeFunction<(text: string) => Problem | undefined>("check.json");
-const checkDefinition =
-  nativeFunction<(text: string, offer?: Offer) => Problem[]>("check.definition");
-const locate =
-  nativeFunction<(text: string, diagnostic: AgentDiagnostic) => Problem>("check.locate");
+const checkJson = nativeFunction<(text: string) => Problem | undefined>(core.check.json);
+const checkDefinition = nativeFunction<(text: string, offer?: Offer) => Problem[]>(
+  core.check.definition,
+);
+const locate = nativeFunction<(text: string, diagnostic: AgentDiagnostic) => Problem>(
+  core.check.locate,
+);
 
 export function readSource(file: string): Source {
   let bytes: Uint8Array;

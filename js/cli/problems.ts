@@ -1,6 +1,6 @@
 /** Mistakes in files and in the environment, shown as a compiler would. `src/check` finds them. */
 
-import { nativeFunction } from "../internal/index.js";
+import { core, nativeFunction } from "../internal/index.js";
 import { type Output, printable } from "./terminal.js";
 
 export interface Problem {
@@ -43,7 +43,7 @@ export interface Source {
 const EXCERPT_BEFORE = 70;
 const EXCERPT_AFTER = 50;
 /** Problems end up in the logs of CI. */
-const mask = nativeFunction<(line: string) => string>("check.mask");
+const mask = nativeFunction<(line: string) => string>(core.check.mask);
 
 export function linesOf({ text }: Source): string[] {
   return text.split(/\r\n?|\n/);

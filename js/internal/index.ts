@@ -5,6 +5,8 @@
 
 export {
   addon,
+  core,
+  type ExportFor,
   type NativeObject,
   nativeFunction,
   nativeObject,

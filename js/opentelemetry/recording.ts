@@ -10,18 +10,18 @@ import {
   type Tracer,
   trace,
 } from "@opentelemetry/api";
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import type { OpenSpan } from "../runtime/telemetry.js";
 
 type Sort = "agent" | "loop" | "graph" | "node" | "model";
 
-const opening =
-  nativeFunction<(sort: Sort, subject: unknown) => SpanOptions & { name: string }>(
-    "telemetry.opening",
-  );
-const closing =
-  nativeFunction<(sort: Sort, threw: boolean, value: unknown) => Attributes>("telemetry.closing");
-const payload = nativeFunction<(value: unknown) => string | undefined>("telemetry.payload");
+const opening = nativeFunction<(sort: Sort, subject: unknown) => SpanOptions & { name: string }>(
+  core.telemetry.opening,
+);
+const closing = nativeFunction<(sort: Sort, threw: boolean, value: unknown) => Attributes>(
+  core.telemetry.closing,
+);
+const payload = nativeFunction<(value: unknown) => string | undefined>(core.telemetry.payload);
 
 export class Recording implements OpenSpan {
   readonly #sort: Sort;

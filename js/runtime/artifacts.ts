@@ -1,4 +1,4 @@
-import { nativeFunction, nativeTask } from "../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../bridge/index.js";
 import type { Reference } from "../contracts/index.js";
 import { uuid } from "../id.js";
 
@@ -35,11 +35,13 @@ export class InMemoryArtifactStore implements ArtifactStore {
   }
 }
 
-const inlineLimit = nativeFunction<(bytes: unknown) => number>("payload.inlineLimit");
-const encode =
-  nativeTask<(codec: PayloadCodec, value: unknown) => Promise<Payload>>("payload.encode");
-const decode =
-  nativeTask<(codec: PayloadCodec, payload: Payload) => Promise<unknown>>("payload.decode");
+const inlineLimit = nativeFunction<(bytes: unknown) => number>(core.payload.inlineLimit);
+const encode = nativeTask<(codec: PayloadCodec, value: unknown) => Promise<Payload>>(
+  core.payload.encode,
+);
+const decode = nativeTask<(codec: PayloadCodec, payload: Payload) => Promise<unknown>>(
+  core.payload.decode,
+);
 
 /** Decides whether a value crosses a transport inline or by way of an `ArtifactStore`. */
 export class PayloadCodec {

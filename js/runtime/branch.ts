@@ -1,6 +1,6 @@
 /** An in-memory store with isolated branches. This holds the values; `src/runtime/branch.rs` has the rules. */
 
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import { clone } from "../values.js";
 import type { StateCheckpoint } from "./checkpoint.js";
 
@@ -29,11 +29,12 @@ interface Committed {
   head: Revision;
 }
 
-const open = nativeFunction<(id: string, snapshot?: StoreSnapshot) => StoreState>("branch.open");
-const seal = nativeFunction<(id: string, state: StoreState) => StoreSnapshot>("branch.snapshot");
-const stored = nativeFunction<(key: string, value: unknown) => unknown>("branch.stored");
-const nextRevision =
-  nativeFunction<(forkedAt: number, current: number) => number>("branch.nextRevision");
+const open = nativeFunction<(id: string, snapshot?: StoreSnapshot) => StoreState>(core.branch.open);
+const seal = nativeFunction<(id: string, state: StoreState) => StoreSnapshot>(core.branch.snapshot);
+const stored = nativeFunction<(key: string, value: unknown) => unknown>(core.branch.stored);
+const nextRevision = nativeFunction<(forkedAt: number, current: number) => number>(
+  core.branch.nextRevision,
+);
 
 /** JSON values by key, which are read and changed through branches. */
 export class BranchStore {

@@ -1,6 +1,6 @@
 /** Token budgets. This holds their state; `src/runtime/budget.rs` does the accounting. */
 
-import { nativeFunction, nativeTask } from "../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../bridge/index.js";
 import { defineError } from "../errors.js";
 import { clone } from "../values.js";
 import type { ModelProvider } from "../worker/infer/providers/types.js";
@@ -43,29 +43,26 @@ interface Ledger {
 
 type Reservation = Pick<BudgetRecord, "id" | "scope" | "reserved">;
 
-const open = nativeFunction<(limit: number) => Ledger>("budget.open");
-const reserve =
-  nativeFunction<(ledger: Ledger, tokens: number, scope: BudgetScope) => [Ledger, Reservation]>(
-    "budget.reserve",
-  );
-const settle =
-  nativeFunction<
-    (
-      ledger: Ledger,
-      reservation: Reservation | undefined,
-      usage: Usage | undefined,
-      keep: (ledger: Ledger, record: BudgetRecord) => void,
-    ) => void
-  >("budget.settle");
-const invoke =
-  nativeTask<
-    (
-      provider: ModelProvider,
-      budget: TokenBudget,
-      options: BudgetedProviderOptions,
-      ...call: Parameters<ModelProvider["invoke"]>
-    ) => Promise<SampleOutput>
-  >("budget.invoke");
+const open = nativeFunction<(limit: number) => Ledger>(core.budget.open);
+const reserve = nativeFunction<
+  (ledger: Ledger, tokens: number, scope: BudgetScope) => [Ledger, Reservation]
+>(core.budget.reserve);
+const settle = nativeFunction<
+  (
+    ledger: Ledger,
+    reservation: Reservation | undefined,
+    usage: Usage | undefined,
+    keep: (ledger: Ledger, record: BudgetRecord) => void,
+  ) => void
+>(core.budget.settle);
+const invoke = nativeTask<
+  (
+    provider: ModelProvider,
+    budget: TokenBudget,
+    options: BudgetedProviderOptions,
+    ...call: Parameters<ModelProvider["invoke"]>
+  ) => Promise<SampleOutput>
+>(core.budget.invoke);
 
 /** A number of tokens that any number of model calls in one process can share. */
 export class TokenBudget {

@@ -1,6 +1,6 @@
 /** Checkpoints of Graphs and Loops. The host's `save` stores them. */
 
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import { defineError } from "../errors.js";
 import { type ExecutionObserver, type ExecutionReporter, reporterFor } from "./observer.js";
 
@@ -82,9 +82,9 @@ defineError(
   },
 );
 
-const digest = nativeFunction<typeof stateDigest>("checkpoint.digest");
-const seal = nativeFunction<typeof checkpointState>("checkpoint.seal");
-const open = nativeFunction<typeof restoreState>("checkpoint.open");
+const digest = nativeFunction<typeof stateDigest>(core.checkpoint.digest);
+const seal = nativeFunction<typeof checkpointState>(core.checkpoint.seal);
+const open = nativeFunction<typeof restoreState>(core.checkpoint.open);
 
 /** The SHA-256 of a value's canonical JSON, in hex. Throws for what JSON cannot hold. */
 export function stateDigest(value: unknown): string {
@@ -105,14 +105,13 @@ type Resolutions = Readonly<
   Record<string, { readonly output: unknown } | { readonly retry: true }>
 >;
 
-const reconcile =
-  nativeFunction<
-    (
-      checkpoint: GraphCheckpoint,
-      resolutions: Resolutions,
-      report?: ExecutionReporter,
-    ) => GraphCheckpoint
-  >("checkpoint.reconcile");
+const reconcile = nativeFunction<
+  (
+    checkpoint: GraphCheckpoint,
+    resolutions: Resolutions,
+    report?: ExecutionReporter,
+  ) => GraphCheckpoint
+>(core.checkpoint.reconcile);
 
 /** Returns a new checkpoint in which uncertain tasks have an output, or may run again. */
 export function reconcileGraphCheckpoint(

@@ -1,6 +1,6 @@
 /** Loads a `RuntimeConfig`. `src/config` has the rules; this file reads the disk and freezes. */
 
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import { builtin } from "../builtins.js";
 import { deepFreeze } from "../values.js";
 import type { MemoryDefaults } from "../worker/memory/index.js";
@@ -77,8 +77,8 @@ export interface RuntimeConfig {
 type Draft = { -readonly [Key in keyof RuntimeConfig]: RuntimeConfig[Key] };
 type Loader<Source> = (env: NodeJS.ProcessEnv, names: string[], source: Source) => Draft;
 
-const fromSettings = nativeFunction<Loader<RuntimeSettings>>("config.fromSettings");
-const fromYaml = nativeFunction<Loader<string>>("config.fromYaml");
+const fromSettings = nativeFunction<Loader<RuntimeSettings>>(core.config.fromSettings);
+const fromYaml = nativeFunction<Loader<string>>(core.config.fromYaml);
 
 /**
  * Combines `env` with settings given as an object. It reads no file.

@@ -1,6 +1,14 @@
 /** The Workers of one Runtime. This holds them; the core's router chooses among them. */
 
-import { addon, enter, nativeFunction, Operation } from "../bridge/index.js";
+import {
+  addon,
+  core,
+  enter,
+  NO_WORKER,
+  nativeFunction,
+  Operation,
+  type Tier,
+} from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
 import { readOnlyHandlers, replicas, type WorkerExecutor } from "../worker/define.js";
@@ -32,18 +40,9 @@ export interface Member extends Registration {
   onIdle: (() => void) | undefined;
 }
 
-export const enum Tier {
-  InProcess,
-  SameHost,
-  Remote,
-}
-
-const NONE = -1;
-
-const readRouting =
-  nativeFunction<(options: unknown) => { isLeastBusy?: boolean; maxWaiting?: number }>(
-    "runtime.routing",
-  );
+const readRouting = nativeFunction<
+  (options: unknown) => { isLeastBusy?: boolean; maxWaiting?: number }
+>(core.runtime.routing);
 
 const abandoned = new FinalizationRegistry<number>((router) => addon.routerClose(router));
 
@@ -129,7 +128,7 @@ export class Directory {
   /** Takes a slot on a Worker for `node`, if one is free. */
   take(node: string, workerId: string | undefined): Member | undefined {
     const number = this.#nodeNumbers.get(node);
-    const pinned = workerId === undefined ? NONE : this.get(workerId)?.slot;
+    const pinned = workerId === undefined ? NO_WORKER : this.get(workerId)?.slot;
     if (number === undefined || pinned === undefined) return undefined;
     if (this.#remote.size > 0) this.#readTransports();
     return this.memberAt(enter(Operation.TakeSlot, this.#router, number, pinned));
@@ -143,7 +142,7 @@ export class Directory {
     signal: AbortSignal | undefined,
   ): Turn {
     const number = this.#nodeNumbers.get(node);
-    const pinned = workerId === undefined ? NONE : this.get(workerId)?.slot;
+    const pinned = workerId === undefined ? NO_WORKER : this.get(workerId)?.slot;
     if (number === undefined || pinned === undefined) throw new NoWorkerAvailableError(node);
     // A transport may have come back since anybody looked, and those in line go first.
     this.#advance();
@@ -183,7 +182,7 @@ export class Directory {
   }
 
   memberAt(slot: number): Member | undefined {
-    return slot === NONE ? undefined : this.#bySlot[slot];
+    return slot === NO_WORKER ? undefined : this.#bySlot[slot];
   }
 
   #advance(): void {

@@ -1,6 +1,6 @@
 /** Carries one Node call to its Worker and back. */
 
-import { nativeTask } from "../bridge/index.js";
+import { core, nativeTask } from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
 import { replicas, unimplemented } from "../worker/define.js";
@@ -29,15 +29,14 @@ interface Route {
   moveOn(): boolean;
 }
 
-const supervise =
-  nativeTask<
-    (
-      call: Call,
-      route: Route,
-      report?: ExecutionReporter,
-      policy?: RecoveryPolicy,
-    ) => Promise<[unknown, ExecutionAttempt]>
-  >("runtime.supervise");
+const supervise = nativeTask<
+  (
+    call: Call,
+    route: Route,
+    report?: ExecutionReporter,
+    policy?: RecoveryPolicy,
+  ) => Promise<[unknown, ExecutionAttempt]>
+>(core.runtime.supervise);
 
 const NOW = Promise.resolve();
 

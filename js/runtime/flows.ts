@@ -1,6 +1,6 @@
 /** Ready-made sequences of Nodes that end in a Context. They reject with a failed step's error. */
 
-import { nativeTask } from "../bridge/index.js";
+import { core, nativeTask } from "../bridge/index.js";
 import type {
   Context,
   ContextSelection,
@@ -57,10 +57,10 @@ type McpOutput<Operation> = Extract<InteractionMcpOutput, { operation: Operation
 type Discovered = RuntimeFlowResult<McpOutput<"discover">>;
 type Invoked = InteractionFlowResult<McpOutput<"invoke">>;
 
-const rag = nativeTask<typeof runRagFlow>("flows.rag");
-const skill = nativeTask<typeof runSkillFlow>("flows.skill");
-const toolCall = nativeTask<typeof runToolCallFlow>("flows.toolCall");
-const mcp = nativeTask<typeof runMcpFlow>("flows.mcp");
+const rag = nativeTask<typeof runRagFlow>(core.flows.rag);
+const skill = nativeTask<typeof runSkillFlow>(core.flows.skill);
+const toolCall = nativeTask<typeof runToolCallFlow>(core.flows.toolCall);
+const mcp = nativeTask<typeof runMcpFlow>(core.flows.mcp);
 
 /** Selects from a Context with the CONTEXT Worker's `ragStrategy`. It calls no model. */
 export function runRagFlow(

@@ -1,6 +1,6 @@
 /** Starts a run of a Graph that was written in code. */
 
-import { nativeFunction, nativeTask } from "../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../bridge/index.js";
 import type { Caller } from "./call.js";
 import type { Directory } from "./directory.js";
 import type { Dispatcher } from "./dispatch.js";
@@ -16,21 +16,20 @@ import { traced } from "./telemetry.js";
 type Loose<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
 
 const graphConcurrency = nativeFunction<(option: unknown, configured: unknown) => number>(
-  "runtime.graphConcurrency",
+  core.runtime.graphConcurrency,
 );
 
-const runInWaves =
-  nativeTask<
-    (
-      graph: GraphShape,
-      topology: number[],
-      input: unknown,
-      options: Loose<RunOptions>,
-      concurrency: number,
-      runner: WaveRunner,
-      report?: ExecutionReporter,
-    ) => Promise<void>
-  >("checkpoint.runGraph");
+const runInWaves = nativeTask<
+  (
+    graph: GraphShape,
+    topology: number[],
+    input: unknown,
+    options: Loose<RunOptions>,
+    concurrency: number,
+    runner: WaveRunner,
+    report?: ExecutionReporter,
+  ) => Promise<void>
+>(core.checkpoint.runGraph);
 
 /** Runs a Graph that was written in code. It may throw as well as reject. */
 export function runGraph(

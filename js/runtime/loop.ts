@@ -1,6 +1,6 @@
 /** Loops written in code. `src/runtime/loops.rs` runs them. */
 
-import { nativeTask } from "../bridge/index.js";
+import { core, nativeTask } from "../bridge/index.js";
 import type { LoopCheckpointOptions } from "./checkpoint.js";
 import type { Dispatcher } from "./dispatch.js";
 import type { ExecutionGraph, GraphRunOptions, GraphShape, RunOptions } from "./graph.js";
@@ -90,17 +90,16 @@ type RunStep = (
   stepSignal?: AbortSignal,
 ) => Promise<object>;
 
-const run =
-  nativeTask<
-    (
-      definition: object,
-      input: unknown,
-      options: LoopRunOptions,
-      configuredBudget: number,
-      report: ExecutionReporter | undefined,
-      runStep: RunStep,
-    ) => Promise<unknown>
-  >("runtime.loop");
+const run = nativeTask<
+  (
+    definition: object,
+    input: unknown,
+    options: LoopRunOptions,
+    configuredBudget: number,
+    report: ExecutionReporter | undefined,
+    runStep: RunStep,
+  ) => Promise<unknown>
+>(core.runtime.runLoop);
 
 /** @internal */
 export function runLoop(

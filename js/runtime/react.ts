@@ -1,6 +1,6 @@
 /** The ReAct flow. This runs its steps as Graphs; `src/flows/react` decides which. */
 
-import { nativeTask } from "../bridge/index.js";
+import { core, nativeTask } from "../bridge/index.js";
 import type { NodeType, Observation } from "../contracts/index.js";
 import { Deadline } from "../deadline.js";
 import { markHistoryChecked } from "../worker/infer/call.js";
@@ -61,15 +61,14 @@ interface ReactFlowOptions {
 
 type ReactRuntime = Pick<DittoRuntime, "run" | "services">;
 
-const react =
-  nativeTask<
-    (
-      run: ReactRun,
-      input: ReactFlowInput,
-      config: RuntimeConfig,
-      timeoutMs: number | undefined,
-    ) => Promise<ReactFlowResult>
-  >("flows.react");
+const react = nativeTask<
+  (
+    run: ReactRun,
+    input: ReactFlowInput,
+    config: RuntimeConfig,
+    timeoutMs: number | undefined,
+  ) => Promise<ReactFlowResult>
+>(core.flows.react);
 
 /**
  * Alternates a model call with the actions that it asks for, until it asks for none.

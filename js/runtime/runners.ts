@@ -1,13 +1,17 @@
 /** The two ways to run a Graph's tasks. In both, the core says which starts when. */
 
-import { Abandonment, addon, enter, Operation, type Watch } from "../bridge/index.js";
+import {
+  Abandonment,
+  addon,
+  enter,
+  NO_TASK,
+  Operation,
+  RUN_OVER,
+  type Watch,
+} from "../bridge/index.js";
 import { uuid } from "../id.js";
 import { NOW, type RunSetup, TaskRunner } from "./task-runner.js";
 import type { OpenSpan } from "./telemetry.js";
-
-/** What `NextTask` answers when it has no task: see `src/binding/machines.rs`. */
-const NONE = -1;
-const OVER = -2;
 
 const abandoned = new Abandonment((schedule) => addon.scheduleClose(schedule));
 
@@ -51,9 +55,9 @@ export class ScheduledRunner extends TaskRunner {
     let next = first;
     while (next >= 0) {
       this.start(next >> 1);
-      next = next & 1 ? enter(Operation.NextTask, this.#schedule) : NONE;
+      next = next & 1 ? enter(Operation.NextTask, this.#schedule) : NO_TASK;
     }
-    if (next !== OVER) return;
+    if (next !== RUN_OVER) return;
     abandoned.end(this.#watch as Watch);
     this.#watch = undefined;
     if (this.#failure) this.#reject(this.#failure.error);

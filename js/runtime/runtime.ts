@@ -1,12 +1,12 @@
 /** The Runtime: registration, the entry points, and closing. */
 
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction, Tier } from "../bridge/index.js";
 import type { InputOf, NodeType, OutputOf } from "../contracts/index.js";
 import { uuid } from "../id.js";
 import type { WorkerDefinition } from "../worker/define.js";
 import type { RuntimeClient } from "../worker/node/context.js";
 import { type ArtifactStore, PayloadCodec } from "./artifacts.js";
-import { Directory, isAvailable, type Member, Tier } from "./directory.js";
+import { Directory, isAvailable, type Member } from "./directory.js";
 import { Dispatcher } from "./dispatch.js";
 import {
   type EventFabric,
@@ -97,15 +97,14 @@ export interface WorkerStatus {
   readonly concurrency: number;
 }
 
-const registeredNodes =
-  nativeFunction<(id: string, type: unknown, nodes: unknown) => NodeType[]>(
-    "runtime.registeredNodes",
-  );
+const registeredNodes = nativeFunction<(id: string, type: unknown, nodes: unknown) => NodeType[]>(
+  core.runtime.registeredNodes,
+);
 const workerConcurrency = nativeFunction<(limit: unknown) => number | undefined>(
-  "runtime.workerConcurrency",
+  core.runtime.workerConcurrency,
 );
 const checkRecoveryPolicy = nativeFunction<(policy: unknown) => void>(
-  "runtime.checkRecoveryPolicy",
+  core.runtime.checkRecoveryPolicy,
 );
 
 const UNLIMITED = Number.POSITIVE_INFINITY;

@@ -1,14 +1,16 @@
 /** The spans that `DITTO_LOG` shows, as a `Telemetry`. `src/telemetry/log.rs` writes the lines. */
 
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import { spans } from "../bridge/log.js";
 import type { ExecutionScope } from "./invocation.js";
 import { around, type OpenSpan, type Telemetry } from "./telemetry.js";
 
 type Open = (span: number, sort: string, name: unknown, execution?: ExecutionScope) => void;
 
-const open = nativeFunction<Open>("log.open");
-const close = nativeFunction<(span: number, threw: boolean, value: unknown) => void>("log.close");
+const open = nativeFunction<Open>(core.log.open);
+const close = nativeFunction<(span: number, threw: boolean, value: unknown) => void>(
+  core.log.close,
+);
 
 let lastSpan = 0;
 

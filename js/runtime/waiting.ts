@@ -1,6 +1,6 @@
 /** The calls that wait for a slot. `src/runtime/queue.rs` decides whose turn it is. */
 
-import { addon } from "../bridge/index.js";
+import { addon, Refusal } from "../bridge/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
 import { onAbort } from "../followers.js";
 
@@ -22,8 +22,11 @@ export interface Turn {
   readonly slot: number | Promise<number>;
 }
 
-/** In the order of `Refusal` in the core. */
-const REASONS = [undefined, "queue_full", "deadlock"] as const;
+const REASONS = {
+  [Refusal.NoWorker]: undefined,
+  [Refusal.Full]: "queue_full",
+  [Refusal.Deadlock]: "deadlock",
+} as const;
 
 /** @internal */
 export class WaitingLine {
@@ -37,7 +40,7 @@ export class WaitingLine {
   /** Throws if the call cannot even wait. Otherwise `leave` must follow, however the call ends. */
   request(name: string, node: number, pinned: number, parent: number, signal?: AbortSignal): Turn {
     const [ticket, slot] = addon.queueRequest(this.#router, node, pinned, parent);
-    if (ticket === 0) throw new NoWorkerAvailableError(name, REASONS[slot]);
+    if (ticket === 0) throw new NoWorkerAvailableError(name, REASONS[slot as Refusal]);
     if (slot >= 0) return { ticket, slot };
     const granted = new Promise<number>((resolve, reject) => {
       const end = () => {

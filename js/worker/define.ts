@@ -1,4 +1,4 @@
-import { nativeFunction } from "../bridge/index.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
 import type { WorkerContext } from "./node/context.js";
 import type { NodeDefinition, NodeHandler, WorkerType } from "./node/define.js";
@@ -81,10 +81,9 @@ interface Checked {
   capabilities: NodeType[];
 }
 
-const checkWorker =
-  nativeFunction<(options: object, type: string, isScoped: boolean) => Checked>(
-    "worker.checkWorker",
-  );
+const checkWorker = nativeFunction<(options: object, type: string, isScoped: boolean) => Checked>(
+  core.worker.checkWorker,
+);
 
 /** Defines a Worker from its handlers. Each registration is a replica with its own resources. */
 export function defineWorker<R = undefined, C = undefined>(

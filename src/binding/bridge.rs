@@ -12,17 +12,21 @@ use napi::{Env, JsValue, check_status, sys};
 use napi_derive::napi;
 use rustc_hash::FxHashMap;
 
+use super::driver::{Status, internal};
+use super::export::FINGERPRINT;
 use super::machines::Machines;
 use super::scope::Scope;
 use super::tape::Writer;
 use super::wake::Wake;
 use crate::error::{Error, Result};
-use crate::value::Function;
 
 /// Asks the gate for a longer tape. Requests from the core are not negative.
+/// Shared with JavaScript.
 const GROW: i32 = -1;
-/// The first word of the tape is set while JavaScript has a frame to read.
+/// The first word of the tape is set while JavaScript has a frame to read. Shared with JavaScript.
 const UNREAD: usize = 0;
+/// An operation and its operands. Shared with JavaScript.
+pub const REGISTER_COUNT: usize = 5;
 
 pub struct Bridge {
     env: sys::napi_env,
@@ -32,8 +36,6 @@ pub struct Bridge {
     /// The numbers that go with a crossing, in either direction.
     registers: Buffer,
     writer: RefCell<Writer>,
-    /// The exports that JavaScript has looked up.
-    pub exports: RefCell<Vec<Function>>,
     /// The scopes that JavaScript may come back to.
     pub scopes: RefCell<FxHashMap<i64, Rc<Scope>>>,
     pub machines: RefCell<Machines>,
@@ -56,7 +58,18 @@ struct Buffer {
 /// Sets the environment up. `gate` finds a request, an offset and a wait in the registers, and
 /// leaves a status there.
 #[napi]
-fn connect(env: Env, gate: Unknown, tape: Unknown, registers: Unknown) -> napi::Result<()> {
+fn connect(
+    env: Env,
+    gate: Unknown,
+    tape: Unknown,
+    registers: Unknown,
+    fingerprint: u32,
+) -> napi::Result<()> {
+    if fingerprint != FINGERPRINT {
+        let problem =
+            "Ditto's binary and its JavaScript come from different sources. Build both again.";
+        return Err(napi::Error::from_reason(problem));
+    }
     // I/O threads outlive the environment, as does the allocator's hook for a thread that ends.
     // Neither must find its code unloaded.
     napi::bindgen_prelude::retain_current_module_for_unload_safety();
@@ -66,7 +79,6 @@ fn connect(env: Env, gate: Unknown, tape: Unknown, registers: Unknown) -> napi::
         tape: Cell::new(Buffer::of(env, tape)?),
         registers: Buffer::of(env, registers)?,
         writer: RefCell::default(),
-        exports: RefCell::default(),
         scopes: RefCell::default(),
         machines: RefCell::default(),
         wake: Wake::default(),
@@ -174,14 +186,14 @@ impl Bridge {
     }
 
     /// `visit` must not call JavaScript.
-    pub fn with_registers<T>(&self, visit: impl FnOnce(&mut [f64; 5]) -> T) -> T {
+    pub fn with_registers<T>(&self, visit: impl FnOnce(&mut [f64; REGISTER_COUNT]) -> T) -> T {
         self.registers
             .lend(|words| visit(bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(words))))
     }
 
     /// The gate catches what host code throws, so it fails only when JavaScript cannot run: the
     /// stack or the memory is exhausted, or the thread is being terminated.
-    pub fn call_gate(&self, request: i32, offset: usize, wait: u32) -> Result<i32> {
+    pub fn call_gate(&self, request: i32, offset: usize, wait: u32) -> Result<Status> {
         let env = self.env;
         let (mut gate, mut answer) = (ptr::null_mut(), ptr::null_mut());
         let numbers = [request.into(), offset as f64, wait.into()];
@@ -199,7 +211,10 @@ impl Bridge {
             sys::napi_close_handle_scope(env, scope);
             succeeded
         };
-        let exhausted = || Error::of("RangeError", "Maximum call stack size or memory exceeded");
-        if succeeded { Ok(self.with_registers(|it| it[0] as i32)) } else { Err(exhausted()) }
+        if !succeeded {
+            return Err(Error::of("RangeError", "Maximum call stack size or memory exceeded"));
+        }
+        let status = self.with_registers(|registers| registers[0] as usize);
+        Status::from_repr(status).ok_or_else(|| internal("the host gave an unknown status"))
     }
 }

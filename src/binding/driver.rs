@@ -8,48 +8,53 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-use napi::Env;
 use napi_derive::napi;
+use strum::FromRepr;
 
 use super::bridge::Bridge;
-use super::exports;
+use super::export;
 use super::scope::Scope;
 use crate::error::{Error, Result};
-use crate::value::{Function, Operand, Pending, Started, Value};
+use crate::value::{Operand, Pending, Started, Value};
 
-/// The frame holds the result.
-pub const RETURNED: i32 = 0;
-/// The frame holds a value to be thrown as it is.
-pub const THREW: i32 = 1;
-/// The frame holds the class, message, code and detail of one of our errors.
-const RAISED: i32 = 2;
-/// The task waits, and there is no frame.
-const SUSPENDED: i32 = 3;
-
-/// The number by which [`call_export`] knows the export `name`.
-#[napi(catch_unwind)]
-fn find_export(env: Env, name: String) -> napi::Result<u32> {
-    let missing = || napi::Error::from_reason(format!("The addon has no export {name}"));
-    let bridge = Bridge::of(env)?;
-    let mut found = bridge.exports.borrow_mut();
-    found.push(exports::find(&name).ok_or_else(missing)?);
-    Ok(found.len() as u32 - 1)
+/// How a crossing ended, in either direction. Shared with JavaScript.
+#[derive(Clone, Copy, PartialEq, FromRepr)]
+pub enum Status {
+    /// The frame holds the result.
+    Returned,
+    /// The frame holds a value to be thrown as it is.
+    Threw,
+    /// The frame holds the class, message, code and detail of one of our errors.
+    Raised,
+    /// The task waits, and there is no frame.
+    Suspended,
+    /// There was no stack or memory left to write a frame.
+    Exhausted,
 }
 
 /// Calls an export in a new scope, with the arguments at `offset`.
-pub fn call_export(bridge: &Rc<Bridge>, scope: i64, task: i64, export: usize, offset: u32) -> i32 {
-    let function = bridge.exports.borrow()[export].clone();
-    call(&Scope::new(bridge.clone(), scope), task, &function, offset)
+pub fn call_export(
+    bridge: &Rc<Bridge>,
+    scope: i64,
+    task: i64,
+    number: usize,
+    offset: u32,
+) -> Status {
+    let scope = Scope::new(bridge.clone(), scope);
+    call(&scope, task, offset, || match export::find(number) {
+        Some(start) => start(&*scope),
+        None => Started::Finished(Err(internal(&format!("there is no export {number}")))),
+    })
 }
 
 /// Calls a function that `scope` handed out.
-pub fn call_function(scope: &Scope, task: i64, function: usize, offset: u32) -> i32 {
+pub fn call_function(scope: &Scope, task: i64, function: usize, offset: u32) -> Status {
     let function = scope.functions.borrow()[function].clone();
-    call(scope, task, &function, offset)
+    call(scope, task, offset, || function.start(scope))
 }
 
 /// Gives a task the outcome of one of its waits, and polls it.
-pub fn settle(scope: &Scope, task: i64, wait: u32, status: i32, offset: u32) -> i32 {
+pub fn settle(scope: &Scope, task: i64, wait: u32, status: Status, offset: u32) -> Status {
     cross(scope, offset, || {
         scope.settle(wait, scope.read_outcome(status));
         let suspended = scope.tasks.borrow_mut().remove(&task);
@@ -69,8 +74,8 @@ fn enter_span(span: i64) {
     crate::telemetry::log::enter(span);
 }
 
-fn call(scope: &Scope, task: i64, function: &Function, offset: u32) -> i32 {
-    cross(scope, offset, || match function.start(scope) {
+fn call(scope: &Scope, task: i64, offset: u32, start: impl FnOnce() -> Started) -> Status {
+    cross(scope, offset, || match start() {
         Started::Finished(outcome) => Poll::Ready(outcome),
         Started::Task(future) => poll(scope, task, future),
     })
@@ -87,24 +92,26 @@ fn poll(scope: &Scope, task: i64, mut future: Pending) -> Poll<Result<Value>> {
 }
 
 /// Does the work of one crossing and writes its answer. A panic becomes an ordinary error.
-fn cross(scope: &Scope, offset: u32, work: impl FnOnce() -> Poll<Result<Value>>) -> i32 {
+fn cross(scope: &Scope, offset: u32, work: impl FnOnce() -> Poll<Result<Value>>) -> Status {
     scope.entered(offset, || {
         let outcome = match catch_unwind(AssertUnwindSafe(work)) {
-            Ok(Poll::Pending) => return SUSPENDED,
+            Ok(Poll::Pending) => return Status::Suspended,
             Ok(Poll::Ready(outcome)) => outcome,
             Err(_) => Err(internal("the core panicked")),
         };
         // An answer can be too large to write; the error that says so is not.
-        answer(scope, outcome).or_else(|error| answer(scope, Err(error))).unwrap_or(-1)
+        answer(scope, outcome)
+            .or_else(|error| answer(scope, Err(error)))
+            .unwrap_or(Status::Exhausted)
     })
 }
 
-fn answer(scope: &Scope, outcome: Result<Value>) -> Result<i32> {
+fn answer(scope: &Scope, outcome: Result<Value>) -> Result<Status> {
     let (status, value) = match outcome {
-        Ok(value) => (RETURNED, value),
-        Err(Error::Thrown(value)) => (THREW, value),
+        Ok(value) => (Status::Returned, value),
+        Err(Error::Thrown(value)) => (Status::Threw, value),
         Err(Error::Raised(it)) => {
-            (RAISED, array![it.class, &it.message, it.code.clone(), &it.detail])
+            (Status::Raised, array![it.class, &it.message, it.code.clone(), &it.detail])
         }
     };
     scope.write_frame(&[Operand::One(&value)]).map(|()| status)

@@ -11,8 +11,47 @@ use napi::bindgen_prelude::{FromNapiValue, Unknown};
 use napi::{Env, check_status, sys};
 use napi_derive::napi;
 
-use super::bridge::Bridge;
-use super::driver;
+use super::bridge::{Bridge, REGISTER_COUNT};
+use super::driver::{self, Status};
+
+/// Declares `Operation`, and how to read one from the registers: its number, then its operands.
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident { $($operand:ident: $type:ty),* },)*) => {
+        enum Operation {
+            $($(#[$doc])* $name { $($operand: $type),* },)*
+        }
+
+        impl Operation {
+            fn read([number, operands @ ..]: [i64; REGISTER_COUNT]) -> Option<Self> {
+                #[derive(strum::FromRepr)]
+                enum Number { $($name,)* }
+                Some(match Number::from_repr(number as usize)? {
+                    $(Number::$name => {
+                        let [$($operand,)* ..] = operands;
+                        Self::$name { $($operand: $operand as $type),* }
+                    })*
+                })
+            }
+        }
+    };
+}
+
+operations! {
+    CallExport { scope: i64, task: i64, number: usize, offset: u32 },
+    CallFunction { scope: i64, task: i64, number: usize, offset: u32 },
+    /// The promise that a task waits for has been fulfilled.
+    Fulfil { scope: i64, task: i64, wait: u32, offset: u32 },
+    /// It has been rejected.
+    Fail { scope: i64, task: i64, wait: u32, offset: u32 },
+    Release { scope: i64 },
+    TakeSlot { router: usize, node: usize, pinned: i32 },
+    ReleaseSlot { router: usize, worker: usize },
+    NextTask { schedule: usize },
+    /// `succeeded` is 1 or 0.
+    FinishTask { schedule: usize, task: u32, succeeded: u32 },
+    /// Does what the core has put off with `Host::soon`.
+    CatchUp {},
+}
 
 /// Gives the function `() => void`.
 #[napi]
@@ -45,30 +84,37 @@ unsafe extern "C" fn enter(env: sys::napi_env, _: sys::napi_callback_info) -> sy
     ptr::null_mut()
 }
 
-/// The cases are those of `Operation` in `js/bridge/entry.ts`.
 fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
-    let [operation, first, second, third, fourth] =
-        bridge.with_registers(|it| it.map(|it| it as i64));
-    let (scope, task, offset) = (first, second, fourth as u32);
+    let registers = bridge.with_registers(|it| it.map(|it| it as i64));
     let machines = || bridge.machines.borrow_mut();
-    let retained = || {
+    let retained = |scope| {
         let found = bridge.scopes.borrow().get(&scope).cloned();
         found.ok_or("The call that made this function has ended")
     };
-    Ok(match operation {
-        0 => driver::call_export(bridge, scope, task, third as usize, offset),
-        1 => driver::call_function(&*retained()?, task, third as usize, offset),
-        2 => driver::settle(&*retained()?, task, third as u32, driver::RETURNED, offset),
-        3 => driver::settle(&*retained()?, task, third as u32, driver::THREW, offset),
-        4 => {
+    Ok(match Operation::read(registers).ok_or("Internal Ditto error: unknown operation")? {
+        Operation::CallExport { scope, task, number, offset } => {
+            driver::call_export(bridge, scope, task, number, offset) as i32
+        }
+        Operation::CallFunction { scope, task, number, offset } => {
+            driver::call_function(&*retained(scope)?, task, number, offset) as i32
+        }
+        Operation::Fulfil { scope, task, wait, offset } => {
+            driver::settle(&*retained(scope)?, task, wait, Status::Returned, offset) as i32
+        }
+        Operation::Fail { scope, task, wait, offset } => {
+            driver::settle(&*retained(scope)?, task, wait, Status::Threw, offset) as i32
+        }
+        Operation::Release { scope } => {
             driver::release(bridge, scope);
             0
         }
-        5 => machines().take_slot(first as usize, second as usize, third as i32),
-        6 => machines().release_slot(first as usize, second as usize).into(),
-        7 => machines().next_task(first as usize),
-        8 => machines().finish_task(first as usize, second as u32, third != 0),
-        _ => {
+        Operation::TakeSlot { router, node, pinned } => machines().take_slot(router, node, pinned),
+        Operation::ReleaseSlot { router, worker } => machines().release_slot(router, worker).into(),
+        Operation::NextTask { schedule } => machines().next_task(schedule),
+        Operation::FinishTask { schedule, task, succeeded } => {
+            machines().finish_task(schedule, task, succeeded != 0)
+        }
+        Operation::CatchUp {} => {
             bridge.jobs.take().into_iter().for_each(|job| job());
             0
         }

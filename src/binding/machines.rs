@@ -12,10 +12,12 @@ use crate::runtime::queue::{Demand, Queue, Ticket};
 use crate::runtime::router::{Router, Strategy, Tier};
 use crate::runtime::schedule::{Schedule, Topology};
 
-/// No Worker was found, or no task can start yet.
-const NONE: i32 = -1;
-/// The run is over, and its schedule has been closed.
-const OVER: i32 = -2;
+/// In place of a Worker: none was found, or a call is pinned to none. Shared with JavaScript.
+const NO_WORKER: i32 = -1;
+/// In place of a task: none can start yet. Shared with JavaScript.
+const NO_TASK: i32 = -1;
+/// In place of a task: the run is over, and its schedule has been closed. Shared with JavaScript.
+const RUN_OVER: i32 = -2;
 
 #[derive(Default)]
 pub struct Machines {
@@ -62,10 +64,11 @@ fn router_close(env: Env, router: u32) -> napi::Result<()> {
     machines(env, |all| drop(all.routers.remove(router as usize)))
 }
 
-/// `tier` is 0 for this process, 1 for this host, and 2 otherwise. `limit` may be infinite.
+/// `tier` is a [`Tier`]. `limit` may be infinite.
 #[napi(catch_unwind)]
 fn router_add(env: Env, router: u32, tier: u32, limit: f64, nodes: Vec<u32>) -> napi::Result<u32> {
-    let tier = [Tier::InProcess, Tier::SameHost, Tier::Remote][tier as usize];
+    let tier =
+        Tier::from_repr(tier as usize).ok_or_else(|| napi::Error::from_reason("Unknown tier"))?;
     let nodes = nodes.into_iter().map(|node| node as usize).collect();
     with_router(env, router, |router| router.add(tier, limit as u64, nodes) as u32)
 }
@@ -96,7 +99,7 @@ fn router_take_untried(env: Env, router: u32, node: u32, tried: Vec<u32>) -> nap
 }
 
 fn take(router: &mut Router, node: usize, eligible: impl Fn(usize) -> bool) -> i32 {
-    router.take(node, eligible).map_or(NONE, |worker| worker as i32)
+    router.take(node, eligible).map_or(NO_WORKER, |worker| worker as i32)
 }
 
 #[napi(catch_unwind)]
@@ -104,8 +107,8 @@ fn router_admit(env: Env, router: u32, worker: u32) -> napi::Result<bool> {
     with_router(env, router, |router| router.admit(worker as usize))
 }
 
-/// The call's ticket and its Worker, which is `NONE` while it waits. A refusal is ticket 0 and its
-/// reason: 0 for no Worker, 1 for a full queue, 2 for a deadlock. `parent` is 0 if there is none.
+/// The call's ticket and its Worker, which is `NO_WORKER` while it waits. A refusal is ticket 0
+/// and a `Refusal`. `parent` is 0 if there is none.
 #[napi(catch_unwind)]
 fn queue_request(
     env: Env,
@@ -113,22 +116,22 @@ fn queue_request(
     node: u32,
     pinned: i32,
     parent: i64,
-) -> napi::Result<Vec<i64>> {
+) -> napi::Result<[i64; 2]> {
     let demand = Demand { node: node as usize, pinned: pinned.try_into().ok() };
     let parent = (parent > 0).then_some(parent as Ticket);
     with_queue(env, router, |queue, router| {
-        queue.request(router, demand, parent).map_or_else(|refusal| vec![0, refusal as i64], turn)
+        queue.request(router, demand, parent).map_or_else(|refusal| [0, refusal as i64], turn)
     })
 }
 
-/// The ticket of a call whose wait is over, and its Worker or `NONE`.
+/// The ticket of a call whose wait is over, and its Worker or `NO_WORKER`.
 #[napi(catch_unwind)]
-fn queue_advance(env: Env, router: u32) -> napi::Result<Option<Vec<i64>>> {
+fn queue_advance(env: Env, router: u32) -> napi::Result<Option<[i64; 2]>> {
     with_queue(env, router, |queue, router| queue.advance(router).map(turn))
 }
 
-fn turn((ticket, worker): (Ticket, Option<usize>)) -> Vec<i64> {
-    vec![ticket as i64, worker.map_or(NONE.into(), |worker| worker as i64)]
+fn turn((ticket, worker): (Ticket, Option<usize>)) -> [i64; 2] {
+    [ticket as i64, worker.map_or(NO_WORKER.into(), |worker| worker as i64)]
 }
 
 #[napi(catch_unwind)]
@@ -149,9 +152,9 @@ fn schedule_close(env: Env, schedule: u32) -> napi::Result<()> {
 }
 
 impl Machines {
-    /// `pinned` is a Worker, or `NONE` for any.
+    /// `pinned` is a Worker, or `NO_WORKER` for any.
     pub fn take_slot(&mut self, router: usize, node: usize, pinned: i32) -> i32 {
-        take(&mut self.routers[router].0, node, |id| pinned == NONE || id == pinned as usize)
+        take(&mut self.routers[router].0, node, |id| pinned == NO_WORKER || id == pinned as usize)
     }
 
     /// Tells whether the Worker is now idle.
@@ -165,15 +168,15 @@ impl Machines {
         self.next_task(id)
     }
 
-    /// `NONE`, `OVER`, or twice the task to start, plus one if another can start as well.
+    /// `NO_TASK`, `RUN_OVER`, or twice the task to start, plus one if another can start as well.
     pub fn next_task(&mut self, id: usize) -> i32 {
         let schedule = &mut self.schedules[id];
         match schedule.admit() {
             Some(task) => task as i32 * 2 + i32::from(schedule.can_admit()),
-            None if !schedule.is_over() => NONE,
+            None if !schedule.is_over() => NO_TASK,
             None => {
                 self.schedules.remove(id);
-                OVER
+                RUN_OVER
             }
         }
     }

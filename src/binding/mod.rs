@@ -5,10 +5,16 @@
 //! JavaScript: each call has a [`scope`] there that holds them, and the core holds slot numbers.
 //! So the addon keeps no reference to a host value, and what a host abandons can be collected.
 //! `js/bridge` is the other half.
+//!
+//! The boundary is declared here alone. `scripts/boundary.mjs` writes `js/bridge/generated.ts` from
+//! the [`exports`], the operations of [`entry`], the `#[napi]` functions, and each enum or constant
+//! of the crate whose documentation ends in "Shared with JavaScript."
 
 mod bridge;
 mod driver;
 mod entry;
+#[macro_use]
+mod export;
 mod exports;
 mod machines;
 mod scope;

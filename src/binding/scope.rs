@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use rustc_hash::FxHashMap;
 
 use super::bridge::Bridge;
-use super::driver::{RETURNED, THREW, internal};
+use super::driver::{Status, internal};
 use super::tape::{Reader, Slots};
 use crate::error::{Error, Result};
 use crate::value::{
@@ -69,9 +69,9 @@ impl Scope {
     }
 
     /// Reads what a host function or promise gave: a value, or something thrown.
-    pub fn read_outcome(&self, status: i32) -> Result<Value> {
+    pub fn read_outcome(&self, status: Status) -> Result<Value> {
         let value = self.bridge.read(|words| Reader { words, slots: self }.single());
-        if status == THREW { Err(Error::Thrown(value)) } else { Ok(value) }
+        if status == Status::Threw { Err(Error::Thrown(value)) } else { Ok(value) }
     }
 
     /// Writes the values, and after them the slots that have become free.
@@ -95,7 +95,7 @@ impl Scope {
         }
     }
 
-    fn send(&self, request: Request, operands: &[Operand], wait: u32) -> Result<i32> {
+    fn send(&self, request: Request, operands: &[Operand], wait: u32) -> Result<Status> {
         let (current, offset) = self.bridge.current.get();
         if current != self.id {
             return Err(internal("a handle was used outside its scope"));
@@ -121,7 +121,9 @@ impl Host for Scope {
         answers: &mut [Value],
     ) -> Result<()> {
         match self.send(request, operands, 0)? {
-            RETURNED => self.bridge.read(|words| Reader { words, slots: self }.elements(answers)),
+            Status::Returned => {
+                self.bridge.read(|words| Reader { words, slots: self }.elements(answers))
+            }
             failed => drop(self.read_outcome(failed)?),
         }
         Ok(())
@@ -131,7 +133,7 @@ impl Host for Scope {
         let id = self.last_wait.get().checked_add(1).unwrap_or(1);
         self.last_wait.set(id);
         match self.send(request, operands, id) {
-            Ok(RETURNED) => {}
+            Ok(Status::Returned) => {}
             refused => return ready(refused.and_then(|it| self.read_outcome(it))).boxed_local(),
         }
         self.waits.borrow_mut().insert(id, Wait::Open(None));

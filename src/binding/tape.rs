@@ -1,4 +1,4 @@
-//! The format of values on the tape. `js/bridge/tape.ts` is its twin.
+//! The format of values on the tape. `js/bridge/tape.ts` is the other half.
 //!
 //! A frame is a count followed by that many values. A value is a 32-bit word holding a tag in its
 //! low four bits and a payload in the rest, followed by whatever the tag calls for.
@@ -6,36 +6,39 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use strum::FromRepr;
 
 use crate::error::Result;
 use crate::value::{Function, Handle, HostKind, MAX_WRAPPED_DEPTH, Object, Operand, Text, Value};
 
-/// The payload is 0 to 3: `undefined`, `null`, `false`, `true`.
-const CONSTANT: i32 = 0;
-const INTEGER: i32 = 1;
-/// Two words follow.
-const DOUBLE: i32 = 2;
-/// A length follows, then UTF-16 code units, two to a word.
-const UTF16: i32 = 3;
-/// A length follows, then ASCII bytes, four to a word.
-const ASCII: i32 = 4;
-/// A string that JavaScript has cached; the payload is its place in the cache.
-const ATOM: i32 = 5;
-/// A string follows, to be cached at the place that the payload names.
-const NEW_ATOM: i32 = 6;
-const ARRAY: i32 = 7;
-/// The payload counts pairs of a key and a value.
-const OBJECT: i32 = 8;
-/// The payload is a [`HostKind`], and a slot follows.
-const HANDLE: i32 = 9;
-/// The payload tells whether it is async, and its number within the scope follows.
-const FUNCTION: i32 = 10;
+/// What a word on the tape stands for. Shared with JavaScript.
+#[derive(FromRepr)]
+enum Tag {
+    Undefined,
+    Null,
+    False,
+    True,
+    Integer,
+    /// Two words follow.
+    Double,
+    /// A length follows, then UTF-16 code units, two to a word.
+    Utf16,
+    /// A length follows, then ASCII bytes, four to a word.
+    Ascii,
+    /// A string that JavaScript has cached; the payload is its place in the cache.
+    Atom,
+    /// A string follows, to be cached at the place that the payload names.
+    NewAtom,
+    Array,
+    /// The payload counts pairs of a key and a value.
+    Object,
+    /// The payload is a [`HostKind`], and a slot follows.
+    Handle,
+    /// The payload tells whether it is async, and its number within the scope follows.
+    Function,
+}
 
-const HOST_KINDS: [HostKind; 9] = {
-    use HostKind::*;
-    [String, Array, PlainObject, Instance, Function, OtherPrimitive, Hole, Cycle, Excess]
-};
-
+/// How many short strings JavaScript caches. Shared with JavaScript.
 const ATOM_COUNT: usize = 4096;
 /// Keys and enumerated values are shorter than this. A UUID, which never recurs, is not.
 const MAX_ATOM_BYTES: usize = 32;
@@ -118,30 +121,30 @@ impl Writer {
             return Err(Value::too_large());
         }
         match value {
-            Value::Undefined => self.word(CONSTANT, 0),
-            Value::Null => self.word(CONSTANT, 1),
-            Value::Bool(flag) => self.word(CONSTANT, 2 + i32::from(*flag)),
+            Value::Undefined => self.word(Tag::Undefined, 0),
+            Value::Null => self.word(Tag::Null, 0),
+            Value::Bool(flag) => self.word(if *flag { Tag::True } else { Tag::False }, 0),
             Value::Number(number) => self.number(*number),
             Value::String(text) => self.string(text),
             Value::Array(items) => {
-                self.word(ARRAY, items.len() as i32);
+                self.word(Tag::Array, items.len() as i32);
                 for item in items.iter() {
                     self.value(item, depth + 1, slots)?;
                 }
             }
             Value::Object(object) => {
-                self.word(OBJECT, object.len() as i32);
+                self.word(Tag::Object, object.len() as i32);
                 for (key, field) in object.iter() {
                     self.string(key);
                     self.value(field, depth + 1, slots)?;
                 }
             }
             Value::Function(function) => {
-                self.word(FUNCTION, function.is_async().into());
+                self.word(Tag::Function, function.is_async().into());
                 self.words.push(slots.export(function) as i32);
             }
             Value::Host(handle) if slots.owns(handle) => {
-                self.word(HANDLE, 0);
+                self.word(Tag::Handle, 0);
                 self.words.push(handle.slot() as i32);
             }
             Value::Host(_) => return Err(super::driver::internal("a handle left its scope")),
@@ -149,16 +152,16 @@ impl Writer {
         Ok(())
     }
 
-    fn word(&mut self, tag: i32, payload: i32) {
-        self.words.push(payload << 4 | tag);
+    fn word(&mut self, tag: Tag, payload: i32) {
+        self.words.push(payload << 4 | tag as i32);
     }
 
     fn number(&mut self, number: f64) {
         let small = (number as i32) << 4 >> 4;
         if f64::from(small).to_bits() == number.to_bits() {
-            return self.word(INTEGER, small);
+            return self.word(Tag::Integer, small);
         }
-        self.word(DOUBLE, 0);
+        self.word(Tag::Double, 0);
         self.words.extend(bytemuck::cast::<f64, [i32; 2]>(number));
     }
 
@@ -172,23 +175,23 @@ impl Writer {
             let place = hash as usize % ATOM_COUNT;
             let atom = &mut self.atoms[place];
             if atom.text.as_deref() == Some(text) {
-                return self.word(ATOM, place as i32);
+                return self.word(Tag::Atom, place as i32);
             }
             if atom.yields_to(hash) {
                 *atom = Atom { text: Some(text.into()), rival: (0, 0) };
-                self.word(NEW_ATOM, place as i32);
+                self.word(Tag::NewAtom, place as i32);
             }
         }
         if text.is_ascii() {
-            self.characters(ASCII, text.len(), text.as_bytes());
+            self.characters(Tag::Ascii, text.len(), text.as_bytes());
         } else {
             let units = Text::units_of(text);
-            self.characters(UTF16, units.len(), bytemuck::cast_slice(&units));
+            self.characters(Tag::Utf16, units.len(), bytemuck::cast_slice(&units));
         }
     }
 
-    fn characters(&mut self, tag: i32, length: usize, bytes: &[u8]) {
-        self.words.extend([tag, length as i32]);
+    fn characters(&mut self, tag: Tag, length: usize, bytes: &[u8]) {
+        self.words.extend([tag as i32, length as i32]);
         let start = self.words.len();
         self.words.resize(start + bytes.len().div_ceil(4), 0);
         bytemuck::cast_slice_mut(&mut self.words[start..])[..bytes.len()].copy_from_slice(bytes);
@@ -233,20 +236,27 @@ impl<'a, S: Slots> Reader<'a, S> {
     fn value(&mut self) -> Value {
         let word = self.word();
         let payload = word >> 4;
-        match word & 15 {
-            CONSTANT if payload == 0 => Value::Undefined,
-            CONSTANT if payload == 1 => Value::Null,
-            CONSTANT => Value::Bool(payload == 3),
-            INTEGER => payload.into(),
-            DOUBLE => Value::Number(bytemuck::cast([self.word(), self.word()])),
-            UTF16 => Value::String(self.text()),
-            ARRAY => (0..payload).map(|_| self.value()).collect(),
-            OBJECT => Object::from_distinct((0..payload).map(|_| self.entry()).collect()).into(),
-            HANDLE => {
-                let slot = self.word() as u32;
-                Value::Host(self.slots.handle(slot, HOST_KINDS[payload as usize]))
+        match Tag::from_repr(word as usize & 15).expect("an unknown tag is on the tape") {
+            Tag::Undefined => Value::Undefined,
+            Tag::Null => Value::Null,
+            Tag::False => Value::Bool(false),
+            Tag::True => Value::Bool(true),
+            Tag::Integer => payload.into(),
+            Tag::Double => Value::Number(bytemuck::cast([self.word(), self.word()])),
+            Tag::Utf16 => Value::String(self.text()),
+            Tag::Array => (0..payload).map(|_| self.value()).collect(),
+            Tag::Object => {
+                Object::from_distinct((0..payload).map(|_| self.entry()).collect()).into()
             }
-            tag => unreachable!("tag {tag} on the tape"),
+            Tag::Handle => {
+                let slot = self.word() as u32;
+                let kind =
+                    HostKind::from_repr(payload as usize).expect("an unknown kind is on the tape");
+                Value::Host(self.slots.handle(slot, kind))
+            }
+            Tag::Ascii | Tag::Atom | Tag::NewAtom | Tag::Function => {
+                unreachable!("only the core writes this tag")
+            }
         }
     }
 

@@ -18,6 +18,7 @@ pub struct Demand {
     pub pinned: Option<WorkerId>,
 }
 
+/// Why a call cannot even wait. Shared with JavaScript.
 #[derive(Debug, PartialEq)]
 pub enum Refusal {
     NoWorker,

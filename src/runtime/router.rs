@@ -9,7 +9,8 @@ pub type WorkerId = usize;
 pub type NodeId = usize;
 
 /// How far away a Worker is. Only the nearest tier with a candidate is used.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// Shared with JavaScript.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
 pub enum Tier {
     InProcess,
     SameHost,

@@ -33,6 +33,15 @@ pub trait Arguments {
     fn fill(&self, places: &mut [Value]);
 }
 
+impl dyn Arguments + '_ {
+    /// The first `N`, of which those that are missing are `undefined`.
+    pub fn take<const N: usize>(&self) -> [Value; N] {
+        let mut places = [const { Value::Undefined }; N];
+        self.fill(&mut places);
+        places
+    }
+}
+
 impl Arguments for &[Value] {
     fn count(&self) -> usize {
         self.len()
@@ -55,7 +64,7 @@ impl Function {
         body: impl Fn([Value; N]) -> Result<T> + 'static,
     ) -> Self {
         let body = move |arguments: &dyn Arguments| {
-            Started::Finished(body(taken(arguments)).map(Into::into))
+            Started::Finished(body(arguments.take()).map(Into::into))
         };
         Self { body: Rc::new(body), is_async: false }
     }
@@ -76,7 +85,7 @@ impl Function {
         body: impl Fn([Value; N]) -> F + 'static,
     ) -> Self {
         let body = move |arguments: &dyn Arguments| {
-            Started::Task(body(taken(arguments)).map(|done| done.map(Into::into)).boxed_local())
+            Started::Task(body(arguments.take()).map(|done| done.map(Into::into)).boxed_local())
         };
         Self { body: Rc::new(body), is_async: true }
     }
@@ -102,12 +111,6 @@ impl Function {
     pub fn start(&self, arguments: &dyn Arguments) -> Started {
         (self.body)(arguments)
     }
-}
-
-fn taken<const N: usize>(arguments: &dyn Arguments) -> [Value; N] {
-    let mut places = [const { Value::Undefined }; N];
-    arguments.fill(&mut places);
-    places
 }
 
 impl Value {

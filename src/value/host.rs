@@ -39,7 +39,7 @@ pub enum Operand<'a> {
     Path(&'a [Text]),
 }
 
-/// What the host can be asked. `js/bridge/requests.ts` answers these, in this order.
+/// What the host can be asked. `js/bridge/requests.ts` answers. Shared with JavaScript.
 #[derive(Clone, Copy, Debug)]
 pub enum Request {
     Itself,
@@ -66,8 +66,8 @@ pub enum Request {
     Soon,
 }
 
-/// What is known of a host value without asking. `js/bridge/tape.ts` has the same numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What is known of a host value without asking. Shared with JavaScript.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
 pub enum HostKind {
     /// A string too long to be worth converting until it is read.
     String,

@@ -1,6 +1,6 @@
 /** What `src/binding/exports/runs.rs` offers. */
 
-import { nativeObject } from "../../bridge/index.js";
+import { core, nativeObject } from "../../bridge/index.js";
 import type { AgentDefinition } from "../../runtime/agent/definition.js";
 import type {
   AgentBoundaryDecision,
@@ -50,4 +50,4 @@ interface NativeRuns
 }
 
 /** Native I/O finds its way back to the host through any object, which is all that `anchor` is. */
-export const openRuns = nativeObject<[path: string, anchor: object], NativeRuns>("sqlite.openRuns");
+export const openRuns = nativeObject<[path: string, anchor: object], NativeRuns>(core.runs.open);

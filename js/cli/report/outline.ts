@@ -1,9 +1,11 @@
 /** An Agent's structure, as `src/agent/outline.rs` gives it. */
 
 import type { AgentDefinition } from "../../index.js";
-import { nativeFunction } from "../../internal/index.js";
+import { core, nativeFunction } from "../../internal/index.js";
 
-export const outlineOf = nativeFunction<(definition: AgentDefinition) => Outline>("agent.outline");
+export const outlineOf = nativeFunction<(definition: AgentDefinition) => Outline>(
+  core.agent.outline,
+);
 
 /** Graphs, nodes and steps are named by their positions in these lists. */
 export interface Outline {

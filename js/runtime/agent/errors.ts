@@ -1,4 +1,4 @@
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction } from "../../bridge/index.js";
 import { defineError } from "../../errors.js";
 import type { PendingNodeCall } from "../checkpoint.js";
 import type { AgentCheckpoint } from "./options.js";
@@ -15,10 +15,9 @@ export interface AgentDiagnostic {
   readonly hint?: string;
 }
 
-const diagnostic =
-  nativeFunction<(code: string, path: string, message: string) => AgentDiagnostic>(
-    "agent.diagnostic",
-  );
+const diagnostic = nativeFunction<(code: string, path: string, message: string) => AgentDiagnostic>(
+  core.agent.diagnostic,
+);
 
 /**
  * An invalid definition, or an expression or `require` that failed during a run. For a `require`,

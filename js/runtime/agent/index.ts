@@ -1,6 +1,6 @@
 /** Compiling `agent.json`, and running it on a Runtime. */
 
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction } from "../../bridge/index.js";
 import { defineLazily } from "../../values.js";
 import type { WorkerDefinition } from "../../worker/define.js";
 import type { Dispatcher } from "../dispatch.js";
@@ -89,12 +89,11 @@ export const agentSchema: Readonly<Record<string, unknown>> = schema;
 
 type Deployed = WorkerRegistrationOptions & { id: string; definition: WorkerDefinition };
 
-const validate = nativeFunction<(source: unknown) => void>("agent.validate");
-const problems = nativeFunction<(source: unknown) => AgentDiagnostic[]>("agent.problems");
-const deployedWorkers =
-  nativeFunction<
-    (...plan: [...PlanKey, registry: object, profiles: object | undefined]) => Deployed[]
-  >("agent.deployedWorkers");
+const validate = nativeFunction<(source: unknown) => void>(core.agent.validate);
+const problems = nativeFunction<(source: unknown) => AgentDiagnostic[]>(core.agent.problems);
+const deployedWorkers = nativeFunction<
+  (...plan: [...PlanKey, registry: object, profiles: object | undefined]) => Deployed[]
+>(core.agent.deployedWorkers);
 
 /**
  * Gives the first problem of a definition, or nothing. With `all`, gives every problem that does

@@ -1,6 +1,6 @@
 /** Our side of a plan that the core compiled. */
 
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction, Step } from "../../bridge/index.js";
 import type { NodeType } from "../../contracts/index.js";
 import { deepFreeze } from "../../values.js";
 import type { Directory } from "../directory.js";
@@ -48,17 +48,13 @@ interface Candidate {
   readonly capabilities: readonly NodeType[];
 }
 
-const compile = nativeFunction<(source: unknown) => PlanKey>("agent.compile");
-const describe =
-  nativeFunction<
-    (
-      ...plan: [...PlanKey, graph: number]
-    ) => Omit<AgentProgram, "topology"> & { topology: number[] }
-  >("agent.program");
-const preflight =
-  nativeFunction<
-    (...plan: [...PlanKey, Bindings, Candidate[], only: number | undefined]) => Pins[]
-  >("agent.preflight");
+const compile = nativeFunction<(source: unknown) => PlanKey>(core.agent.compile);
+const describe = nativeFunction<
+  (...plan: [...PlanKey, graph: number]) => Omit<AgentProgram, "topology"> & { topology: number[] }
+>(core.agent.program);
+const preflight = nativeFunction<
+  (...plan: [...PlanKey, Bindings, Candidate[], only: number | undefined]) => Pins[]
+>(core.agent.preflight);
 
 export class Plan {
   readonly key: PlanKey;
@@ -128,14 +124,7 @@ export function reuseFor(decision: Decision, outputs: object): { value: unknown 
   return { value: isKept ? (outputs as Results)[decision] : SKIPPED };
 }
 
-/** What the core can be asked about a leaf, as `evaluate` in `exports/agent.rs` numbers it. */
-export const enum Step {
-  Reuse,
-  Bind,
-  BindFrozen,
-  Check,
-  CheckCall,
-}
+export { Step };
 
 /** The operands are an output to check, or what was read at the task's `readsAhead`. */
 export type Evaluate = (step: Step, task: number, ...operands: unknown[]) => unknown;

@@ -1,6 +1,6 @@
 /** Starts runs of an Agent. `src/agent/run` conducts them, and has their Graphs scheduled here. */
 
-import { nativeTask } from "../../bridge/index.js";
+import { core, nativeTask } from "../../bridge/index.js";
 import { deepFreeze } from "../../values.js";
 import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
@@ -29,22 +29,21 @@ import {
 
 type Perform = (task: number, element: number | undefined, calls: CheckedCalls) => Promise<unknown>;
 
-const run =
-  nativeTask<
-    (
-      ...values: [
-        ...PlanKey,
-        onlyGraph: number | undefined,
-        input: unknown,
-        options: object | undefined,
-        bindings: object,
-        scheduler: AgentScheduler,
-        results: unknown[],
-        configuredConcurrency: number,
-        report: ExecutionReporter | undefined,
-      ]
-    ) => Promise<unknown>
-  >("agent.run");
+const run = nativeTask<
+  (
+    ...values: [
+      ...PlanKey,
+      onlyGraph: number | undefined,
+      input: unknown,
+      options: object | undefined,
+      bindings: object,
+      scheduler: AgentScheduler,
+      results: unknown[],
+      configuredConcurrency: number,
+      report: ExecutionReporter | undefined,
+    ]
+  ) => Promise<unknown>
+>(core.agent.run);
 
 /** `compiled.run`. It may throw as well as reject. */
 export function runAgent(

@@ -1,6 +1,6 @@
 /** A plan as ordinary Graphs, a source map and a plan Loop, for hosts that inspect or compose it. */
 
-import { nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
 import type { NodeType } from "../../contracts/index.js";
 import { deepFreeze, defineLazily } from "../../values.js";
 import { ExecutionGraph, type GraphTask } from "../graph.js";
@@ -33,24 +33,22 @@ export type AgentSourceMap = Readonly<Record<string, Readonly<Record<string, Age
 
 type GraphRun = [...PlanKey, graph: number, input: unknown, outputs: Results | undefined];
 
-const leaves =
-  nativeFunction<
-    (...plan: [...PlanKey, graph: number]) => { source: AgentNodeSource; bindingId?: string }[]
-  >("agent.leaves");
-const dependencies =
-  nativeFunction<(...task: [...PlanKey, graph: number, task: number]) => number[]>(
-    "agent.dependencies",
-  );
-const step =
-  nativeFunction<(...run: [...GraphRun, ...Parameters<Evaluate>]) => unknown>("agent.step");
-const perform =
-  nativeTask<(...run: [...GraphRun, task: number, CheckedCalls]) => Promise<unknown>>(
-    "agent.perform",
-  );
+const leaves = nativeFunction<
+  (...plan: [...PlanKey, graph: number]) => { source: AgentNodeSource; bindingId?: string }[]
+>(core.agent.leaves);
+const dependencies = nativeFunction<
+  (...task: [...PlanKey, graph: number, task: number]) => number[]
+>(core.agent.dependencies);
+const step = nativeFunction<(...run: [...GraphRun, ...Parameters<Evaluate>]) => unknown>(
+  core.agent.step,
+);
+const perform = nativeTask<(...run: [...GraphRun, task: number, CheckedCalls]) => Promise<unknown>>(
+  core.agent.perform,
+);
 const openPlan = nativeObject<
   [...PlanKey, input: unknown],
   { advance(results: unknown): { graph?: string; value: unknown } }
->("agent.openPlan");
+>(core.agent.openPlan);
 
 /** In a larger Graph, lists of dependencies can add up to its size squared, so they are lazy. */
 const EAGER_TASKS = 256;

@@ -1,6 +1,6 @@
 /** Starts real processes on this host. `src/sandbox/command.rs` decides which. */
 
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction } from "../../bridge/index.js";
 import { builtin } from "../../builtins.js";
 import { onAbort } from "../../followers.js";
 import type { CommandResult, SandboxCommand, SandboxExecutor } from "./sandbox.js";
@@ -18,12 +18,12 @@ export interface LocalSandboxExecutorOptions {
 
 type Settings = Required<LocalSandboxExecutorOptions>;
 
-const localSettings =
-  nativeFunction<(options: LocalSandboxExecutorOptions) => Settings>("sandbox.localSettings");
-const admit =
-  nativeFunction<
-    (enabled: readonly string[], command: SandboxCommand, signal?: AbortSignal) => SandboxCommand
-  >("sandbox.admit");
+const localSettings = nativeFunction<(options: LocalSandboxExecutorOptions) => Settings>(
+  core.sandbox.localSettings,
+);
+const admit = nativeFunction<
+  (enabled: readonly string[], command: SandboxCommand, signal?: AbortSignal) => SandboxCommand
+>(core.sandbox.admit);
 
 /** An executor that runs the listed programs without a shell, within a time and output limit. */
 export function createLocalSandboxExecutor(options: LocalSandboxExecutorOptions): SandboxExecutor {

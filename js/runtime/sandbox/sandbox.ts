@@ -1,6 +1,6 @@
 /** The `Sandbox` class. Its rules are in `src/sandbox`. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import { builtin } from "../../builtins.js";
 import { PermissionDeniedError } from "../../errors.js";
 import { fileSystem } from "./file-system.js";
@@ -45,14 +45,17 @@ type Method<Values extends unknown[], T> = (
   ...values: [...Values, signal: AbortSignal | undefined]
 ) => Promise<T>;
 
-const copyPolicy =
-  nativeFunction<(policy: SandboxPolicy) => [copy: SandboxPolicy, lists: PermissionKind[]]>(
-    "sandbox.copyPolicy",
-  );
-const grants = nativeFunction<(list: readonly string[]) => string[] | undefined>("sandbox.grants");
-const readText = nativeTask<Method<[path: string], string>>("sandbox.readText");
-const writeText = nativeTask<Method<[path: string, content: unknown], void>>("sandbox.writeText");
-const run = nativeTask<Method<[command: SandboxCommand], CommandResult>>("sandbox.run");
+const copyPolicy = nativeFunction<
+  (policy: SandboxPolicy) => [copy: SandboxPolicy, lists: PermissionKind[]]
+>(core.sandbox.copyPolicy);
+const grants = nativeFunction<(list: readonly string[]) => string[] | undefined>(
+  core.sandbox.grants,
+);
+const readText = nativeTask<Method<[path: string], string>>(core.sandbox.readText);
+const writeText = nativeTask<Method<[path: string, content: unknown], void>>(
+  core.sandbox.writeText,
+);
+const run = nativeTask<Method<[command: SandboxCommand], CommandResult>>(core.sandbox.run);
 
 type Grant = Pick<ReadonlySet<string>, "has">;
 

@@ -1,7 +1,7 @@
 /** Remote Workers over HTTP. `src/transport` has the protocol; this has the sockets and timers. */
 
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import { Exchange } from "../../exchange.js";
 import type { DittoRuntime } from "../runtime.js";
 import type { InvocationEnvelope, InvocationResult, InvokeTransport } from "../transport.js";
@@ -57,13 +57,13 @@ type Respond = (
 const LINGER_MS = 5000;
 
 const clientSettings = nativeFunction<(options: HttpTransportOptions) => ClientSettings>(
-  "transport.httpClientSettings",
+  core.transport.httpClientSettings,
 );
 const serverSettings = nativeFunction<(options: WorkerHttpHandlerOptions) => object>(
-  "transport.httpServerSettings",
+  core.transport.httpServerSettings,
 );
-const invoke = nativeTask<Invoke>("transport.httpInvoke");
-const respond = nativeTask<Respond>("transport.httpRespond");
+const invoke = nativeTask<Invoke>(core.transport.httpInvoke);
+const respond = nativeTask<Respond>(core.transport.httpRespond);
 
 /**
  * Calls Workers behind `createWorkerHttpHandler` through the global `fetch`, with one request per

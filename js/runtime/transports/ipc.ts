@@ -1,7 +1,7 @@
 /** Remote Workers over an IPC channel. `src/transport/ipc.rs` has the protocol. */
 
 import type { EventEmitter } from "node:events";
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import { Deadline } from "../../deadline.js";
 import type { DittoRuntime } from "../runtime.js";
 import { throwIfAborted } from "../signals.js";
@@ -40,24 +40,22 @@ interface Peer {
 }
 
 const checkClient = nativeFunction<(options: IpcTransportOptions) => number>(
-  "transport.ipcCheckClient",
+  core.transport.ipcCheckClient,
 );
-const checkServer = nativeFunction<(channel: IpcChannel) => void>("transport.ipcCheckServer");
-const packetId =
-  nativeFunction<(message: unknown, kind: "request" | "response") => string | undefined>(
-    "transport.ipcPacketId",
-  );
-const request =
-  nativeFunction<(id: string, envelope: InvocationEnvelope) => object>("transport.ipcRequest");
-const refusal = nativeFunction<(id: string) => object>("transport.ipcRefusal");
-const answer =
-  nativeTask<(runtime: DittoRuntime, packet: unknown, onError: unknown) => Promise<object>>(
-    "transport.ipcAnswer",
-  );
-const conclude =
-  nativeFunction<(envelope: InvocationEnvelope, ending: Ending) => InvocationResult>(
-    "transport.ipcConclude",
-  );
+const checkServer = nativeFunction<(channel: IpcChannel) => void>(core.transport.ipcCheckServer);
+const packetId = nativeFunction<
+  (message: unknown, kind: "request" | "response") => string | undefined
+>(core.transport.ipcPacketId);
+const request = nativeFunction<(id: string, envelope: InvocationEnvelope) => object>(
+  core.transport.ipcRequest,
+);
+const refusal = nativeFunction<(id: string) => object>(core.transport.ipcRefusal);
+const answer = nativeTask<
+  (runtime: DittoRuntime, packet: unknown, onError: unknown) => Promise<object>
+>(core.transport.ipcAnswer);
+const conclude = nativeFunction<(envelope: InvocationEnvelope, ending: Ending) => InvocationResult>(
+  core.transport.ipcConclude,
+);
 
 /**
  * Calls the Workers that the other end of `channel` offers with `serveWorkerIpc`. The transport

@@ -1,6 +1,6 @@
 /** The two ways to call the CONTEXT Nodes: directly, or as a Worker of a Runtime. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import { defineWorker, readOnlyHandlers, type WorkerDefinition } from "../define.js";
 import type { WorkerContext } from "../node/context.js";
 import type { ContextInput, ContextNode, ContextOutput } from "./contracts.js";
@@ -51,16 +51,24 @@ export interface ContextClient {
 
 type PolicyOptions = Partial<ContextPolicy> | undefined;
 
-const resolvePolicy =
-  nativeFunction<(given?: PolicyOptions, configured?: PolicyOptions) => ContextPolicy>(
-    "context.policy",
-  );
-const checkOneStore =
-  nativeFunction<(redis: unknown, services: unknown) => void>("context.checkOneStore");
-const callNode =
-  nativeTask<(host: ContextHost, node: string, ...values: unknown[]) => Promise<never>>(
-    "context.call",
-  );
+const resolvePolicy = nativeFunction<
+  (given?: PolicyOptions, configured?: PolicyOptions) => ContextPolicy
+>(core.context.policy);
+const checkOneStore = nativeFunction<(redis: unknown, services: unknown) => void>(
+  core.context.checkOneStore,
+);
+const callNode = nativeTask<
+  (
+    host: ContextHost,
+    node: ContextNode,
+    input: unknown,
+    call: ContextCallOptions | undefined,
+    execution: object,
+    policy: ContextPolicy,
+    services: ContextServices,
+    signal: AbortSignal | undefined,
+  ) => Promise<never>
+>(core.context.call);
 
 /** The policy of a Worker that was given none. */
 export const DEFAULT_CONTEXT_POLICY: ContextPolicy = Object.freeze(resolvePolicy());

@@ -3,7 +3,7 @@
  * item itself. `src/workers/context/host.rs` is the other half.
  */
 
-import { nativeTask } from "../../bridge/index.js";
+import { core, nativeTask } from "../../bridge/index.js";
 import type { Context, ContextItem } from "../../contracts/index.js";
 import { deepFreeze, immutables } from "../../values.js";
 import type { ContextSelection, ContextSelectPurpose } from "./contracts.js";
@@ -26,7 +26,21 @@ function register(context: Context, numbers: Numbers): void {
   }
 }
 
-const runQueued = nativeTask<(...values: unknown[]) => Promise<unknown>>("context.runQueued");
+/** A call as the core hands it over, to get it back when its turn has come. */
+type QueuedCall = [
+  node: string,
+  onlyReads: boolean,
+  input: unknown,
+  scope: unknown,
+  expected: unknown,
+  store: unknown,
+  options: unknown,
+  execution: unknown,
+];
+
+const runQueued = nativeTask<(host: object, ...call: QueuedCall) => Promise<unknown>>(
+  core.context.runQueued,
+);
 
 export const host = {
   frozenCopy,
@@ -80,7 +94,7 @@ export const host = {
   stored: (version: string, context: Context): StoredContext => Object.freeze({ version, context }),
 
   /** What a queue runs. It holds its own `parts`, so it outlives the call that queued it. */
-  operation: (parts: unknown[]) => (): Promise<unknown> => runQueued(host, ...parts),
+  operation: (parts: QueuedCall) => (): Promise<unknown> => runQueued(host, ...parts),
 
   /** Items from Redis have to end up here anyway, so their text never enters the core. */
   parse: JSON.parse,

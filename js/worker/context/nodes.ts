@@ -1,6 +1,6 @@
 /** The CONTEXT Nodes one by one, for Workers of the host's own. Scopes are not handled here. */
 
-import { nativeTask } from "../../bridge/index.js";
+import { core, nativeTask } from "../../bridge/index.js";
 import type { Context } from "../../contracts/index.js";
 import { createNodeScaffold } from "../node/define.js";
 import type {
@@ -23,15 +23,14 @@ export const contextUpdateNode = createNodeScaffold("CONTEXT.UPDATE");
 /** To implement `CONTEXT.COMPRESS` yourself, `define` this with a handler. */
 export const contextCompressNode = createNodeScaffold("CONTEXT.COMPRESS");
 
-const run =
-  nativeTask<
-    (
-      host: ContextHost,
-      node: ContextNode,
-      input: object,
-      execution: ContextExecution,
-    ) => Promise<never>
-  >("context.run");
+const run = nativeTask<
+  (
+    host: ContextHost,
+    node: ContextNode,
+    input: object,
+    execution: ContextExecution,
+  ) => Promise<never>
+>(core.context.run);
 
 /** Makes a Context of Messages, References and items. */
 export function loadNode(input: ContextLoadInput, execution: ContextExecution): Promise<Context> {

@@ -1,30 +1,46 @@
 /** The Worker's own rules as functions, for building strategies. None validates its input. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { Context, ContextItem, ContextSource, MessageContent } from "../../contracts/index.js";
 import { clone, deepFreeze } from "../../values.js";
 import type { ContextCompressInput, ContextSelectInput } from "./contracts.js";
-import { host } from "./host.js";
+import { type ContextHost, host } from "./host.js";
 import type { ContextExecution, ContextPolicy } from "./services.js";
 
-const part = <T>(name: string) =>
-  nativeFunction<(...values: unknown[]) => T>(`contextParts.${name}`);
-const asyncPart = <T>(name: string) =>
-  nativeTask<(...values: unknown[]) => Promise<T>>(`contextParts.${name}`);
+const parts = core.contextParts;
 
 const native = {
-  stableId: part<string>("stableId"),
-  textContent: part<string>("textContent"),
-  inlineBytes: part<number>("inlineBytes"),
-  estimateTokens: asyncPart<number>("estimateTokens"),
-  number: part<number>("number"),
-  flag: part<boolean>("flag"),
-  isProtected: part<boolean>("isProtected"),
-  convert: part<ContextItem | undefined>("convert"),
-  checkInline: part<void>("checkInline"),
-  replaces: part<boolean>("replaces"),
-  rank: part<number[]>("rank"),
-  prune: asyncPart<number[]>("prune"),
+  stableId: nativeFunction<(host: ContextHost, prefix: string, value: unknown) => string>(
+    parts.stableId,
+  ),
+  textContent: nativeFunction<(host: ContextHost, content: MessageContent) => string>(
+    parts.textContent,
+  ),
+  inlineBytes: nativeFunction<typeof inlineBytes>(parts.inlineBytes),
+  estimateTokens: nativeTask<
+    (host: ContextHost, content: MessageContent, execution: ContextExecution) => Promise<number>
+  >(parts.estimateTokens),
+  number: nativeFunction<(field: unknown) => number>(parts.number),
+  flag: nativeFunction<(field: unknown) => boolean>(parts.flag),
+  isProtected: nativeFunction<(metadata: ContextItem["metadata"]) => boolean>(parts.isProtected),
+  convert: nativeFunction<(host: ContextHost, source: ContextSource) => ContextItem | undefined>(
+    parts.convert,
+  ),
+  checkInline: nativeFunction<
+    (host: ContextHost, item: ContextItem, policy: ContextPolicy) => void
+  >(parts.checkInline),
+  replaces: nativeFunction<(policy: ContextPolicy, id: string) => boolean>(parts.replaces),
+  rank: nativeFunction<
+    (host: ContextHost, items: readonly ContextItem[], purpose: string, query: unknown) => number[]
+  >(parts.rank),
+  prune: nativeTask<
+    (
+      host: ContextHost,
+      items: readonly ContextItem[],
+      input: ContextCompressInput,
+      execution: ContextExecution,
+    ) => Promise<number[]>
+  >(parts.prune),
 };
 
 /** `prefix`, a colon, and the SHA-256 of `value` as JSON with sorted keys. */

@@ -1,6 +1,6 @@
 /** A SELECT strategy put together from embedding, retrieval and ranking steps. */
 
-import { nativeTask } from "../../bridge/index.js";
+import { core, nativeTask } from "../../bridge/index.js";
 import type { ContextItem, JsonObject, MessageContent, Reference } from "../../contracts/index.js";
 import type { ContextSelectInput } from "./contracts.js";
 import type { ContextCallOptions, ContextRagStrategy } from "./services.js";
@@ -48,10 +48,9 @@ export interface RagPipeline<E = unknown> {
   readonly rank?: RagRankStep;
 }
 
-const select =
-  nativeTask<
-    (pipeline: object, input: ContextSelectInput, options: object) => Promise<ContextItem[]>
-  >("context.rag");
+const select = nativeTask<
+  (pipeline: object, input: ContextSelectInput, options: object) => Promise<ContextItem[]>
+>(core.context.rag);
 
 /** Runs the steps in turn, and gives the last one's items in its order, the first for each id. */
 export function createRagStrategy<E = unknown>(pipeline: RagPipeline<E>): ContextRagStrategy {

@@ -1,6 +1,6 @@
 /** The built-in state stores and operation queue. None opens a connection or starts a timer. */
 
-import { nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
 import type { Context } from "../../contracts/index.js";
 import { throwIfAborted } from "../../runtime/signals.js";
 import type { ContextScope } from "./contracts.js";
@@ -8,7 +8,7 @@ import { type ContextHost, host } from "./host.js";
 import { RecentStates } from "./recent-states.js";
 import type { ContextOperationQueue, ContextStateStore, StoredContext } from "./services.js";
 
-const scopeKey = nativeFunction<typeof contextScopeKey>("context.scopeKey");
+const scopeKey = nativeFunction<typeof contextScopeKey>(core.context.scopeKey);
 
 /** `scope:` and 64 hex digits. Throws if the scope is invalid. */
 export function contextScopeKey(scope: ContextScope): string {
@@ -31,7 +31,7 @@ interface MemoryStore {
 }
 
 const memoryStore = nativeObject<[ContextHost, InMemoryContextOptions], MemoryStore>(
-  "context.memoryStore",
+  core.context.memoryStore,
 );
 
 /** A store for one process. */
@@ -62,18 +62,17 @@ export interface RedisContextOptions {
 
 type Redis = [client: RedisContextClient, options: RedisContextOptions];
 
-const redisOptions =
-  nativeFunction<(...redis: Redis) => RedisContextOptions>("context.redisOptions");
-const redisGet =
-  nativeTask<
-    (
-      ...values: [ContextHost, RecentStates, ...Redis, ContextScope]
-    ) => Promise<StoredContext | undefined>
-  >("context.redisGet");
-const redisSet =
-  nativeTask<
-    (...values: [ContextHost, RecentStates, ...Redis, ...Write]) => Promise<StoredContext>
-  >("context.redisSet");
+const redisOptions = nativeFunction<(...redis: Redis) => RedisContextOptions>(
+  core.context.redisOptions,
+);
+const redisGet = nativeTask<
+  (
+    ...values: [ContextHost, RecentStates, ...Redis, ContextScope]
+  ) => Promise<StoredContext | undefined>
+>(core.context.redisGet);
+const redisSet = nativeTask<
+  (...values: [ContextHost, RecentStates, ...Redis, ...Write]) => Promise<StoredContext>
+>(core.context.redisSet);
 
 /** A store that processes can share. The client stays the caller's to connect and close. */
 export function createRedisContextStore(
@@ -89,8 +88,8 @@ export function createRedisContextStore(
   });
 }
 
-const readMaxPending = nativeFunction<(options: object) => number>("context.maxPending");
-const admit = nativeFunction<(pending: number, maxPending: number) => void>("context.admit");
+const readMaxPending = nativeFunction<(options: object) => number>(core.context.maxPending);
+const admit = nativeFunction<(pending: number, maxPending: number) => void>(core.context.admit);
 
 /**
  * Runs the operations of each scope one at a time, in order. Beyond `maxPending` (1,024) running

@@ -1,6 +1,6 @@
 /** The Worker's checks as assertions. Each throws a `ContextError` that calls the value `name`. */
 
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction } from "../../bridge/index.js";
 import type {
   Context,
   ContextIngress,
@@ -15,11 +15,10 @@ import { ContextError } from "../../errors.js";
 import { type ContextHost, host } from "./host.js";
 import type { ContextPolicy } from "./services.js";
 
-const checkShape =
-  nativeFunction<
-    (host: ContextHost, shape: string, value: unknown, name: string, max?: number) => void
-  >("contextParts.checkShape");
-const checkPolicy = nativeFunction<typeof validatePolicy>("contextParts.checkPolicy");
+const checkShape = nativeFunction<
+  (host: ContextHost, shape: string, value: unknown, name: string, max?: number) => void
+>(core.contextParts.checkShape);
+const checkPolicy = nativeFunction<typeof validatePolicy>(core.contextParts.checkPolicy);
 
 /** Checks a policy that has all its fields; only `maxTokens` may be absent. */
 export function validatePolicy(policy: ContextPolicy): void {

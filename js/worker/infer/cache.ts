@@ -1,6 +1,6 @@
 /** Where the CACHE Nodes keep their entries. */
 
-import { nativeObject } from "../../bridge/index.js";
+import { core, nativeObject } from "../../bridge/index.js";
 import type {
   CacheInvalidateInput,
   CacheInvalidateOutput,
@@ -33,7 +33,7 @@ interface Table {
   invalidate(input: CacheInvalidateInput): CacheInvalidateOutput;
 }
 
-const openTable = nativeObject<[number | undefined, () => number], Table>("infer.memoryCache");
+const openTable = nativeObject<[number | undefined, () => number], Table>(core.infer.memoryCache);
 
 /**
  * Keeps up to `maxEntries` (1,000) entries. When it is full, an expired entry makes room, else the

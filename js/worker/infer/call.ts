@@ -1,6 +1,6 @@
 /** The host's half of one INFER call: what `src/workers/infer/call.rs` cannot do itself. */
 
-import { nativeTask } from "../../bridge/index.js";
+import { core, nativeTask } from "../../bridge/index.js";
 import { Deadline } from "../../deadline.js";
 import { defineError } from "../../errors.js";
 import type { InferStreamEvent } from "./client.js";
@@ -37,19 +37,18 @@ interface NativeContext extends Omit<StrategyContext, "signal" | "sample"> {
   ): ReturnType<StrategyContext["sample"]>;
 }
 
-const execute =
-  nativeTask<
-    (
-      node: string,
-      input: unknown,
-      call: InferCall,
-      timeoutMs: number | undefined,
-      listener: Listener | undefined,
-      wantsDeltas: boolean,
-      isHistoryChecked: boolean,
-      ...setup: Setup
-    ) => Promise<NodeResult<unknown>>
-  >("infer.execute");
+const execute = nativeTask<
+  (
+    node: string,
+    input: unknown,
+    call: InferCall,
+    timeoutMs: number | undefined,
+    listener: Listener | undefined,
+    wantsDeltas: boolean,
+    isHistoryChecked: boolean,
+    ...setup: Setup
+  ) => Promise<NodeResult<unknown>>
+>(core.infer.execute);
 
 export class InferCall extends Deadline {
   readonly #onDelta: OnDelta | undefined;

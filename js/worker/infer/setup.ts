@@ -1,6 +1,6 @@
 /** The options of INFER, and what one client or replica holds because of them. */
 
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction } from "../../bridge/index.js";
 import type { RuntimeServices } from "../../runtime/services.js";
 import type { Telemetry } from "../../runtime/telemetry.js";
 import { type InferCacheProvider, InMemoryInferCache } from "./cache.js";
@@ -28,19 +28,28 @@ export interface SharedOptions {
 }
 
 /** Made and read by `src/workers/infer/setup.rs`. */
-export type Setup = readonly unknown[];
+export type Setup = readonly [
+  timeoutMs: unknown,
+  provider: unknown,
+  providers: unknown,
+  generation: unknown,
+  defaults: unknown,
+  strategies: unknown,
+  cache: unknown,
+  errorDetails: unknown,
+];
 
-export const checkedOptions =
-  nativeFunction<(options: SharedOptions) => SharedOptions>("infer.checkedOptions");
-const resolve =
-  nativeFunction<
-    (
-      options: SharedOptions,
-      config: RuntimeServices["config"] | undefined,
-      providers: ProviderResolver,
-      cache: () => InferCacheProvider,
-    ) => Setup
-  >("infer.resolve");
+export const checkedOptions = nativeFunction<(options: SharedOptions) => SharedOptions>(
+  core.infer.checkedOptions,
+);
+const resolve = nativeFunction<
+  (
+    options: SharedOptions,
+    config: RuntimeServices["config"] | undefined,
+    providers: ProviderResolver,
+    cache: () => InferCacheProvider,
+  ) => Setup
+>(core.infer.resolve);
 
 /** Makes a client's or replica's `Setup` for some services, and keeps it while they stay the same. */
 export function setupFor(

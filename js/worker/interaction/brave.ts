@@ -1,6 +1,6 @@
 /** Brave as a search provider. This file does the fetching for `src/workers/interaction/brave.rs`. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { WebSearchProvider, WebSearchResult } from "./web-search.js";
 
 export interface BraveWebSearchProviderOptions {
@@ -24,16 +24,15 @@ type Download =
   { ending: "complete"; body: string } | { ending: "tooLarge" | "timedOut" | "failed" };
 
 const braveSettings = nativeFunction<(options: BraveWebSearchProviderOptions) => Settings>(
-  "interaction.braveSettings",
+  core.interaction.braveSettings,
 );
-const braveSearch =
-  nativeTask<
-    (
-      get: (url: string) => Promise<Download>,
-      input: object,
-      signal: AbortSignal | undefined,
-    ) => Promise<WebSearchResult[]>
-  >("interaction.braveSearch");
+const braveSearch = nativeTask<
+  (
+    get: (url: string) => Promise<Download>,
+    input: object,
+    signal: AbortSignal | undefined,
+  ) => Promise<WebSearchResult[]>
+>(core.interaction.braveSearch);
 
 /** A provider for `createWebSearchTool`. It makes one request a search, and checks no permission. */
 export function createBraveWebSearchProvider(

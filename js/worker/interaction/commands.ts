@@ -1,6 +1,6 @@
 /** The read-only command tools. `src/workers/interaction/commands` defines and runs them. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { JsonObject, ToolDefinition } from "../../contracts/index.js";
 import { fileSystem } from "../../runtime/sandbox/file-system.js";
 import type { Sandbox } from "../../runtime/sandbox/index.js";
@@ -18,20 +18,21 @@ export interface ReadOnlyCommandToolOptions {
 }
 
 const definitions = nativeFunction<(options: ReadOnlyCommandToolOptions) => ToolDefinition[]>(
-  "interaction.commandDefinitions",
+  core.interaction.commandDefinitions,
 );
-const check = nativeFunction<(name: string, args: JsonObject) => void>("interaction.checkCommand");
-const run =
-  nativeTask<
-    (
-      name: string,
-      args: JsonObject,
-      options: ReadOnlyCommandToolOptions,
-      disk: typeof fileSystem,
-      sandbox: Sandbox,
-      signal: AbortSignal | undefined,
-    ) => Promise<ToolExecutionOutcome>
-  >("interaction.runCommand");
+const check = nativeFunction<(name: string, args: JsonObject) => void>(
+  core.interaction.checkCommand,
+);
+const run = nativeTask<
+  (
+    name: string,
+    args: JsonObject,
+    options: ReadOnlyCommandToolOptions,
+    disk: typeof fileSystem,
+    sandbox: Sandbox,
+    signal: AbortSignal | undefined,
+  ) => Promise<ToolExecutionOutcome>
+>(core.interaction.runCommand);
 
 /**
  * `grep`, `ls`, `cat`, `find`, `head`, `tail`, `wc`, `sort`, `uniq`, `cut`, `stat`, `file`, `du`

@@ -1,6 +1,6 @@
 /** Holds the host's connected MCP clients. `src/workers/interaction/mcp.rs` uses them. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type {
   InteractionError,
   JsonObject,
@@ -54,20 +54,19 @@ export interface McpRegistryOptions {
 type Clients = Map<string, McpClient>;
 
 const checkLimits = nativeFunction<(options: McpRegistryOptions) => void>(
-  "interaction.checkMcpLimits",
+  core.interaction.checkMcpLimits,
 );
 const checkServer = nativeFunction<(clients: Clients, server: string) => void>(
-  "interaction.checkMcpServer",
+  core.interaction.checkMcpServer,
 );
-const executeMcp =
-  nativeTask<
-    (
-      clients: Clients,
-      servers: string[],
-      limits: McpRegistryOptions,
-      ...request: Parameters<McpRegistry["execute"]>
-    ) => Promise<InteractionMcpOutput>
-  >("interaction.executeMcp");
+const executeMcp = nativeTask<
+  (
+    clients: Clients,
+    servers: string[],
+    limits: McpRegistryOptions,
+    ...request: Parameters<McpRegistry["execute"]>
+  ) => Promise<InteractionMcpOutput>
+>(core.interaction.executeMcp);
 
 /** Named MCP servers. A Worker uses its registry live, so a change applies to the next call. */
 export class McpRegistry {

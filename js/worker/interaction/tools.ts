@@ -1,6 +1,6 @@
 /** Holds the host's tools by name. `src/workers/interaction/tool.rs` calls them. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type {
   ExternalResult,
   JsonObject,
@@ -30,25 +30,23 @@ export interface RegisteredTool extends RegistrableTool {
 
 type Tools = Map<string, RegistrableTool>;
 
-const checkTool =
-  nativeFunction<(tools: Tools, name: string, tool: RegistrableTool) => void>(
-    "interaction.checkTool",
-  );
-const definitions = nativeFunction<(tools: RegistrableTool[]) => ToolDefinition[]>(
-  "interaction.toolDefinitions",
+const checkTool = nativeFunction<(tools: Tools, name: string, tool: RegistrableTool) => void>(
+  core.interaction.checkTool,
 );
-const callTool =
-  nativeTask<
-    (
-      tool: RegistrableTool | undefined,
-      validate: RegistrableTool["validate"],
-      sandbox: Sandbox,
-      id: string,
-      name: string,
-      args: JsonObject,
-      context: object,
-    ) => Promise<ExternalResult>
-  >("interaction.callTool");
+const definitions = nativeFunction<(tools: RegistrableTool[]) => ToolDefinition[]>(
+  core.interaction.toolDefinitions,
+);
+const callTool = nativeTask<
+  (
+    tool: RegistrableTool | undefined,
+    validate: RegistrableTool["validate"],
+    sandbox: Sandbox,
+    id: string,
+    name: string,
+    args: JsonObject,
+    context: object,
+  ) => Promise<ExternalResult>
+>(core.interaction.callTool);
 
 /** Named tools. A Worker uses its registry live, so a change applies to the next call. */
 export class ToolRegistry {

@@ -1,6 +1,6 @@
 /** The `web_search` tool. `src/workers/interaction/web_search.rs` has its rules. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { JsonObject, ToolDefinition } from "../../contracts/index.js";
 import type { Sandbox } from "../../runtime/sandbox/index.js";
 import type { RegisteredTool, ToolExecutionOutcome } from "./tools.js";
@@ -28,19 +28,18 @@ export interface WebSearchToolOptions {
   readonly provider: WebSearchProvider;
 }
 
-const definition = nativeFunction<() => ToolDefinition>("interaction.searchDefinition");
-const checkedOrigin = nativeFunction<(origin: string) => string>("interaction.searchOrigin");
-const check = nativeFunction<(args: JsonObject) => void>("interaction.checkSearch");
-const search =
-  nativeTask<
-    (
-      provider: WebSearchProvider,
-      origin: string,
-      sandbox: Sandbox,
-      args: JsonObject,
-      signal: AbortSignal | undefined,
-    ) => Promise<ToolExecutionOutcome>
-  >("interaction.search");
+const definition = nativeFunction<() => ToolDefinition>(core.interaction.searchDefinition);
+const checkedOrigin = nativeFunction<(origin: string) => string>(core.interaction.searchOrigin);
+const check = nativeFunction<(args: JsonObject) => void>(core.interaction.checkSearch);
+const search = nativeTask<
+  (
+    provider: WebSearchProvider,
+    origin: string,
+    sandbox: Sandbox,
+    args: JsonObject,
+    signal: AbortSignal | undefined,
+  ) => Promise<ToolExecutionOutcome>
+>(core.interaction.search);
 
 /** The tool `web_search`. It needs that `tools` permission, and `network` for the provider. */
 export function createWebSearchTool({ provider }: WebSearchToolOptions): RegisteredTool {

@@ -1,6 +1,6 @@
 /** The INTERACTION Nodes as handlers, and as a Worker. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { Observation, OutputReceipt } from "../../contracts/index.js";
 import { defineWorker, type WorkerDefinition, type WorkerNodes } from "../define.js";
 import type { WorkerContext } from "../node/context.js";
@@ -45,11 +45,10 @@ export const interactionObserveNode = createNodeScaffold("INTERACTION.OBSERVE");
 /** To implement `INTERACTION.OUTPUT` yourself, `define` this with a handler. */
 export const interactionOutputNode = createNodeScaffold("INTERACTION.OUTPUT");
 
-const observe = nativeFunction<typeof observeExternalResult>("interaction.observe");
-const deliver =
-  nativeTask<
-    (sink: OutputSink, ...delivery: Parameters<OutputSink["deliver"]>) => Promise<OutputReceipt>
-  >("interaction.deliver");
+const observe = nativeFunction<typeof observeExternalResult>(core.interaction.observe);
+const deliver = nativeTask<
+  (sink: OutputSink, ...delivery: Parameters<OutputSink["deliver"]>) => Promise<OutputReceipt>
+>(core.interaction.deliver);
 
 /**
  * Turns a result into the tool message that a model reads: `INTERACTION.OBSERVE`, synchronously.

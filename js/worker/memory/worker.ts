@@ -1,6 +1,6 @@
 /** The MEMORY Nodes, as a direct client and as a Worker. */
 
-import { nativeFunction, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { NodeResult } from "../../contracts/index.js";
 import { defineWorker, type WorkerDefinition } from "../define.js";
 import type { WorkerContext } from "../node/context.js";
@@ -42,21 +42,21 @@ export const memoryUpdateNode = createNodeScaffold("MEMORY.UPDATE");
 /** To implement `MEMORY.DELETE` yourself, `define` this with a handler. */
 export const memoryDeleteNode = createNodeScaffold("MEMORY.DELETE");
 
-const checkedDefaults =
-  nativeFunction<(defaults?: MemoryDefaults) => MemoryDefaults>("memory.checkedDefaults");
-const executeNode =
-  nativeTask<
-    <N extends MemoryNode>(
-      node: N,
-      input: MemoryInput<N>,
-      store: MemoryOptions["store"],
-      search: MemoryOptions["search"],
-      defaults: MemoryDefaults,
-      fallback: MemoryDefaults | undefined,
-      runtime: MemoryCallOptions["runtime"],
-      signal: AbortSignal | undefined,
-    ) => Promise<NodeResult<MemoryOutput<N>>>
-  >("memory.execute");
+const checkedDefaults = nativeFunction<(defaults?: MemoryDefaults) => MemoryDefaults>(
+  core.memory.checkedDefaults,
+);
+const executeNode = nativeTask<
+  <N extends MemoryNode>(
+    node: N,
+    input: MemoryInput<N>,
+    store: MemoryOptions["store"],
+    search: MemoryOptions["search"],
+    defaults: MemoryDefaults,
+    fallback: MemoryDefaults | undefined,
+    runtime: MemoryCallOptions["runtime"],
+    signal: AbortSignal | undefined,
+  ) => Promise<NodeResult<MemoryOutput<N>>>
+>(core.memory.execute);
 
 /** Calls a store directly, with the checks and results of the Worker. */
 export function createMemory(options: MemoryOptions): MemoryClient {

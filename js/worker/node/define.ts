@@ -1,4 +1,4 @@
-import { nativeFunction } from "../../bridge/index.js";
+import { core, nativeFunction } from "../../bridge/index.js";
 import type { InputOf, NodeType, OutputOf } from "../../contracts/index.js";
 import type { WorkerContext } from "./context.js";
 
@@ -26,8 +26,9 @@ export interface NodeScaffold<N extends NodeType> {
   ): NodeDefinition<N, R, C>;
 }
 
-const checkNode =
-  nativeFunction<(owner: unknown, type: unknown, handler: unknown) => void>("worker.checkNode");
+const checkNode = nativeFunction<(owner: unknown, type: unknown, handler: unknown) => void>(
+  core.worker.checkNode,
+);
 
 /** Pairs a handler with its Node type and the kind of Worker that owns it. */
 export function defineNode<N extends NodeType, R = undefined, C = undefined>(

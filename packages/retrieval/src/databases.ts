@@ -6,7 +6,7 @@ import type {
   RetrievalSearchInput,
   RetrievalSearchProvider,
 } from "./contracts.js";
-import { nativeFunction, nativeProvider } from "./native.js";
+import { core, nativeFunction, nativeProvider } from "./native.js";
 
 export interface SqlSearchStatement {
   text: string;
@@ -56,12 +56,13 @@ export interface MilvusSearchOptions<Hit> {
   scope?(input: RetrievalSearchInput): MilvusSearchScope;
 }
 
-const sql = nativeProvider<[SqlSearchOptions<unknown>]>("retrieval.sql");
+const sql = nativeProvider<[SqlSearchOptions<unknown>]>(core.retrieval.sql);
 const checkedCollection = nativeFunction<(options: MilvusSearchOptions<unknown>) => object>(
-  "retrieval.milvusCollection",
+  core.retrieval.milvusCollection,
 );
-const milvus =
-  nativeProvider<[MilvusSearchOptions<unknown>, collection: object]>("retrieval.milvus");
+const milvus = nativeProvider<[MilvusSearchOptions<unknown>, collection: object]>(
+  core.retrieval.milvus,
+);
 
 /** Runs the statement that `prepare` writes, and checks the mapped rows. It writes no SQL itself. */
 export function createSqlSearchProvider<Row>(

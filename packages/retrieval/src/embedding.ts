@@ -1,7 +1,7 @@
 /** Turning content into vectors. */
 
 import type { RetrievalExecutionContext } from "./contracts.js";
-import { nativeFunction, nativeTask } from "./native.js";
+import { core, nativeFunction, nativeTask } from "./native.js";
 
 export interface EmbeddingInput {
   contents: readonly unknown[];
@@ -17,9 +17,9 @@ export interface EmbeddingProvider {
 }
 
 const validate = nativeFunction<(value: unknown, dimensions?: number) => void>(
-  "retrieval.validateVector",
+  core.retrieval.validateVector,
 );
-const embed = nativeTask<typeof embedContents>("retrieval.embedContents");
+const embed = nativeTask<typeof embedContents>(core.retrieval.embedContents);
 
 /** Throws `RETRIEVAL_INVALID_EMBEDDING` unless `value` is a nonempty array of finite numbers. */
 export function validateVector(

@@ -2,7 +2,7 @@
 
 import type { Sandbox } from "@codesoul-co/ditto/runtime/sandbox";
 import type { EmbeddingProvider } from "./embedding.js";
-import { nativeFunction, nativeTask } from "./native.js";
+import { core, nativeFunction, nativeTask } from "./native.js";
 
 export interface HttpEmbeddingOptions {
   /** An HTTP or HTTPS URL without credentials, query or fragment. `/embeddings` is appended. */
@@ -25,19 +25,19 @@ interface Endpoint {
 
 type Embed = EmbeddingProvider["embed"];
 
-const configFromEnv = nativeFunction<typeof embeddingConfigFromEnv>("retrieval.httpConfig");
-const checkedEndpoint =
-  nativeFunction<(options: HttpEmbeddingOptions, url: URL) => Endpoint>("retrieval.httpEndpoint");
-const embed =
-  nativeTask<
-    (
-      options: HttpEmbeddingOptions,
-      endpoint: Endpoint,
-      send: typeof fetch,
-      signal: AbortSignal,
-      ...call: Parameters<Embed>
-    ) => ReturnType<Embed>
-  >("retrieval.httpEmbed");
+const configFromEnv = nativeFunction<typeof embeddingConfigFromEnv>(core.retrieval.httpConfig);
+const checkedEndpoint = nativeFunction<(options: HttpEmbeddingOptions, url: URL) => Endpoint>(
+  core.retrieval.httpEndpoint,
+);
+const embed = nativeTask<
+  (
+    options: HttpEmbeddingOptions,
+    endpoint: Endpoint,
+    send: typeof fetch,
+    signal: AbortSignal,
+    ...call: Parameters<Embed>
+  ) => ReturnType<Embed>
+>(core.retrieval.httpEmbed);
 
 /** Embeds strings with one request a call. It does not batch, retry or follow redirects. */
 export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): EmbeddingProvider {

@@ -5,10 +5,21 @@
  * that lets the addon raise it.
  */
 
-import { defineError, nativeFunction, nativeTask } from "@codesoul-co/ditto/internal";
-import type { RetrievalSearchProvider } from "./contracts.js";
+import {
+  core,
+  defineError,
+  type ExportFor,
+  nativeFunction,
+  nativeTask,
+} from "@codesoul-co/ditto/internal";
+import type {
+  RetrievalExecutionContext,
+  RetrievalSearchInput,
+  RetrievalSearchOutput,
+  RetrievalSearchProvider,
+} from "./contracts.js";
 
-export { nativeFunction, nativeTask };
+export { core, nativeFunction, nativeTask };
 
 /** What a provider throws to have its code and message reported by `RETRIEVAL.SEARCH`. */
 export class RetrievalError extends Error {
@@ -23,11 +34,15 @@ export class RetrievalError extends Error {
 
 defineError("RetrievalError", RetrievalError, (message, code) => new RetrievalError(code, message));
 
-/** Makes providers whose `search` is the export `name`, given `settings` and then its arguments. */
+type Search<Settings extends unknown[]> = (
+  ...values: [...Settings, input: RetrievalSearchInput, context: RetrievalExecutionContext]
+) => Promise<RetrievalSearchOutput>;
+
+/** Makes providers whose `search` is an export, given `settings` and then its arguments. */
 export function nativeProvider<Settings extends unknown[]>(
-  name: string,
+  target: ExportFor<Parameters<Search<Settings>>, ReturnType<Search<Settings>>, true>,
 ): (...settings: Settings) => RetrievalSearchProvider {
-  const search = nativeTask<(...values: unknown[]) => Promise<never>>(name);
+  const search = nativeTask<Search<Settings>>(target);
   return (...settings) => ({
     search: (input, context = {}) => search(...settings, input, context),
   });

@@ -1,7 +1,7 @@
 /** Which provider serves each target and strategy. */
 
 import type { RetrievalSearchProvider, RetrievalTarget } from "./contracts.js";
-import { nativeFunction, nativeTask } from "./native.js";
+import { core, nativeFunction, nativeTask } from "./native.js";
 
 export interface RetrievalProviderRegistry {
   /** Synchronous, and asked on every search. */
@@ -17,20 +17,19 @@ export interface RetrievalTargetBinding {
 type Table = Record<string, RetrievalTargetBinding>;
 type Search = RetrievalSearchProvider["search"];
 
-const checkedTable =
-  nativeFunction<(targets: Table, replace: typeof standIn) => Table>("retrieval.registry");
-const resolve =
-  nativeFunction<
-    (table: Table, target: RetrievalTarget, strategy?: string) => RetrievalSearchProvider
-  >("retrieval.resolve");
-const searchAs =
-  nativeTask<
-    (
-      provider: RetrievalSearchProvider,
-      strategy: string,
-      ...call: Parameters<Search>
-    ) => ReturnType<Search>
-  >("retrieval.searchAs");
+const checkedTable = nativeFunction<(targets: Table, replace: typeof standIn) => Table>(
+  core.retrieval.registry,
+);
+const resolve = nativeFunction<
+  (table: Table, target: RetrievalTarget, strategy?: string) => RetrievalSearchProvider
+>(core.retrieval.resolve);
+const searchAs = nativeTask<
+  (
+    provider: RetrievalSearchProvider,
+    strategy: string,
+    ...call: Parameters<Search>
+  ) => ReturnType<Search>
+>(core.retrieval.searchAs);
 
 function standIn(provider: RetrievalSearchProvider, strategy: string): RetrievalSearchProvider {
   return { search: (input, context) => searchAs(provider, strategy, input, context) };

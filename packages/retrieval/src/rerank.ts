@@ -7,7 +7,7 @@ import type {
   RetrievalSearchProvider,
 } from "./contracts.js";
 import type { EmbeddingProvider } from "./embedding.js";
-import { nativeProvider, nativeTask } from "./native.js";
+import { core, nativeProvider, nativeTask } from "./native.js";
 
 export interface RerankInput {
   query: RetrievalQuery;
@@ -34,16 +34,15 @@ interface RerankSearchOptions {
   candidateLimit?: number;
 }
 
-const rerank = nativeTask<typeof rerankCandidates>("retrieval.rerank");
-const rerankSearch = nativeProvider<[RerankSearchOptions]>("retrieval.rerankSearch");
-const rankByCosine =
-  nativeTask<
-    (
-      embedding: EmbeddingProvider,
-      input: RerankInput,
-      context: RetrievalExecutionContext,
-    ) => Promise<RerankResult[]>
-  >("retrieval.cosine");
+const rerank = nativeTask<typeof rerankCandidates>(core.retrieval.rerank);
+const rerankSearch = nativeProvider<[RerankSearchOptions]>(core.retrieval.rerankSearch);
+const rankByCosine = nativeTask<
+  (
+    embedding: EmbeddingProvider,
+    input: RerankInput,
+    context: RetrievalExecutionContext,
+  ) => Promise<RerankResult[]>
+>(core.retrieval.cosine);
 
 /** Asks `provider` for an order, checks it, and gives the candidates in that order. */
 export function rerankCandidates(

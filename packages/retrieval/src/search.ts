@@ -2,7 +2,7 @@
 
 import type { RetrievalCandidate, RetrievalSearchProvider } from "./contracts.js";
 import type { EmbeddingProvider } from "./embedding.js";
-import { nativeFunction, nativeProvider } from "./native.js";
+import { core, nativeFunction, nativeProvider } from "./native.js";
 
 export interface VectorProviderOptions {
   /** Receives the vector as `query.content`. */
@@ -33,14 +33,15 @@ export interface HybridProviderOptions {
   key?: (candidate: RetrievalCandidate) => string;
 }
 
-const text = nativeProvider<[backend: RetrievalSearchProvider]>("retrieval.text");
+const text = nativeProvider<[backend: RetrievalSearchProvider]>(core.retrieval.text);
 const checkVectorOptions = nativeFunction<(options: VectorProviderOptions) => void>(
-  "retrieval.checkVectorOptions",
+  core.retrieval.checkVectorOptions,
 );
-const vector = nativeProvider<[VectorProviderOptions]>("retrieval.vector");
-const checkedBranches =
-  nativeFunction<(branches: readonly HybridBranch[]) => HybridBranch[]>("retrieval.branches");
-const hybrid = nativeProvider<[HybridProviderOptions, HybridBranch[]]>("retrieval.hybrid");
+const vector = nativeProvider<[VectorProviderOptions]>(core.retrieval.vector);
+const checkedBranches = nativeFunction<(branches: readonly HybridBranch[]) => HybridBranch[]>(
+  core.retrieval.branches,
+);
+const hybrid = nativeProvider<[HybridProviderOptions, HybridBranch[]]>(core.retrieval.hybrid);
 
 /** Lets only nonblank strings through to `backend`, and checks its reply. */
 export function createTextSearchProvider(

@@ -8,7 +8,7 @@ import type {
   RetrievalSearchInput,
   RetrievalSearchOutput,
 } from "./contracts.js";
-import { nativeFunction, nativeTask } from "./native.js";
+import { core, nativeFunction, nativeTask } from "./native.js";
 import type { RetrievalProviderRegistry } from "./registry.js";
 
 export interface RetrievalResources {
@@ -36,18 +36,16 @@ export interface RetrievalClient {
 /** To implement `RETRIEVAL.SEARCH` yourself, `define` this with a handler. */
 export const retrievalSearchNode = createNodeScaffold("RETRIEVAL.SEARCH");
 
-const checkedDefaults =
-  nativeFunction<
-    (providers: RetrievalProviderRegistry, defaults?: RetrievalDefaults) => RetrievalDefaults
-  >("retrieval.nodeDefaults");
-const executeNode =
-  nativeTask<
-    (
-      providers: RetrievalProviderRegistry,
-      defaults: RetrievalDefaults,
-      ...call: Parameters<RetrievalClient["search"]>
-    ) => Promise<NodeResult<RetrievalSearchOutput>>
-  >("retrieval.node");
+const checkedDefaults = nativeFunction<
+  (providers: RetrievalProviderRegistry, defaults?: RetrievalDefaults) => RetrievalDefaults
+>(core.retrieval.nodeDefaults);
+const executeNode = nativeTask<
+  (
+    providers: RetrievalProviderRegistry,
+    defaults: RetrievalDefaults,
+    ...call: Parameters<RetrievalClient["search"]>
+  ) => Promise<NodeResult<RetrievalSearchOutput>>
+>(core.retrieval.node);
 
 /** Searches directly, with the checks and results of the Worker. */
 export function createRetrieval(options: RetrievalOptions): RetrievalClient {

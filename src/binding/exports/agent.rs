@@ -3,86 +3,110 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use strum::FromRepr;
+
 use super::checkpoint::WaveRunner;
-use crate::agent::compile::{compile, problems};
-use crate::agent::diagnostic::{diagnostic, to_diagnostic};
+use crate::agent::diagnostic::{self, to_diagnostic};
 use crate::agent::expression::Purpose;
-use crate::agent::outline::outline;
 use crate::agent::plan::Leaf;
-use crate::agent::preflight::{Workers, deployed_workers, preflight};
-use crate::agent::run::{
-    Calls, Decision, Evaluation, Execution, Phase, Progress, Scheduler, perform,
-};
-use crate::agent::{Plan, cache};
+use crate::agent::preflight::{self, Workers};
+use crate::agent::run::{self, Calls, Decision, Evaluation, Execution, Phase, Progress, Scheduler};
+use crate::agent::{Plan, cache, compile, outline};
 use crate::binding::driver::internal;
 use crate::checkpoint::graph::{Tasks, Unit};
 use crate::error::{Error, Result};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::TaskId;
-use crate::value::{Function, Value};
+use crate::value::{Function, Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "diagnostic" => Function::new(|[code, path, message]| {
-            Ok(diagnostic(code, &path.to_js_string()?, message))
-        }),
-        "validate" => Function::new(|[source]| compile(&source).map(drop)),
-        "outline" => Function::new(|[source]| Ok(outline(&compile(&source)?))),
-        "compile" => Function::new(|[source]| {
-            let (number, plan) = cache::add(&source)?;
-            Ok(array![number, &plan.source])
-        }),
-        "program" => Function::new(|[number, source, graph]| {
-            Ok(program(&*plan(&number, &source)?, index(&graph)))
-        }),
-        "leaves" => Function::new(|[number, source, graph]| {
-            Ok(leaves(&*plan(&number, &source)?, index(&graph)))
-        }),
-        "dependencies" => Function::new(|[number, source, graph, task]| {
-            let program = &plan(&number, &source)?.programs[index(&graph)];
-            Ok(Value::from_iter(program.dependencies(index(&task) as TaskId)))
-        }),
-        "deployedWorkers" => Function::new(|[number, source, registry, profiles]| {
-            deployed_workers(&*plan(&number, &source)?, &registry, &profiles)
-        }),
-        "preflight" => Function::new(|[number, source, bindings, workers, only]| {
-            let plan = plan(&number, &source)?;
-            let graphs =
-                (0..plan.graphs.len()).filter(|&it| only.is_undefined() || it == index(&only));
-            let pins = preflight(&plan, graphs, &bindings, &Workers::read(&workers)?)?;
-            Ok(Value::from_iter(pins.into_iter().map(Value::from_iter)))
-        }),
-        "problems" => Function::new(|[source]| {
-            problems(&source).into_iter().map(to_diagnostic).collect::<Result<Value>>()
-        }),
-        // For the tasks of `compiled.graphs`, which a host may call in any way that it likes.
-        "step" => Function::variadic(|arguments| {
-            let [number, source, graph, input, outputs, step @ ..] = arguments else {
-                return Err(malformed());
-            };
-            evaluate(
-                &Evaluation::new(plan(number, source)?, index(graph), input.clone()),
-                outputs,
-                step,
-            )
-        }),
-        "perform" => {
-            Function::task(|[number, source, graph, input, outputs, task, calls]| async move {
-                let evaluation = Evaluation::new(plan(&number, &source)?, index(&graph), input);
-                perform(&evaluation, unit(&task, &Value::Undefined), &outputs, &HostCalls(calls))
-                    .await
-            })
-        }
-        "openPlan" => {
-            Function::new(|[number, source, input]| open_plan(plan(&number, &source)?, input))
-        }
-        "run" => Function::task(run),
-        _ => return None,
-    })
+exports![
+    diagnostic,
+    validate,
+    outline,
+    compile,
+    program,
+    leaves,
+    dependencies,
+    deployed_workers,
+    preflight,
+    problems,
+    step,
+    perform,
+    open_plan,
+    run
+];
+
+fn diagnostic(code: Value, path: Text, message: Value) -> Result<Value> {
+    Ok(diagnostic::diagnostic(code, &path, message))
 }
 
-fn plan(number: &Value, definition: &Value) -> Result<Rc<Plan>> {
-    cache::get(number.as_integer().unwrap_or_default(), definition)
+fn validate(source: Value) -> Result<()> {
+    compile::compile(&source).map(drop)
+}
+
+fn outline(source: Value) -> Result<Value> {
+    Ok(outline::outline(&compile::compile(&source)?))
+}
+
+fn compile(source: Value) -> Result<Value> {
+    let (number, plan) = cache::add(&source)?;
+    Ok(array![number, &plan.source])
+}
+
+fn program(number: i64, source: Value, graph: usize) -> Result<Value> {
+    Ok(describe_program(&*cache::get(number, &source)?, graph))
+}
+
+fn leaves(number: i64, source: Value, graph: usize) -> Result<Value> {
+    Ok(describe_leaves(&*cache::get(number, &source)?, graph))
+}
+
+fn dependencies(number: i64, source: Value, graph: usize, task: usize) -> Result<Value> {
+    let program = &cache::get(number, &source)?.programs[graph];
+    Ok(Value::from_iter(program.dependencies(task as TaskId)))
+}
+
+fn deployed_workers(number: i64, source: Value, registry: Value, profiles: Value) -> Result<Value> {
+    preflight::deployed_workers(&*cache::get(number, &source)?, &registry, &profiles)
+}
+
+fn preflight(
+    number: i64,
+    source: Value,
+    bindings: Value,
+    workers: Value,
+    only: Option<usize>,
+) -> Result<Value> {
+    let plan = cache::get(number, &source)?;
+    let graphs = (0..plan.graphs.len()).filter(|&it| only.is_none_or(|only| it == only));
+    let pins = preflight::preflight(&plan, graphs, &bindings, &Workers::read(&workers)?)?;
+    Ok(Value::from_iter(pins.into_iter().map(Value::from_iter)))
+}
+
+fn problems(source: Value) -> Result<Value> {
+    compile::problems(&source).into_iter().map(to_diagnostic).collect()
+}
+
+/// For the tasks of `compiled.graphs`, which a host may call in any way that it likes.
+fn step(arguments: &[Value]) -> Result<Value> {
+    let [number, source, graph, input, outputs, step @ ..] = arguments else {
+        return Err(malformed());
+    };
+    let plan = cache::get(number.as_integer().unwrap_or_default(), source)?;
+    evaluate(&Evaluation::new(plan, index(graph), input.clone()), outputs, step)
+}
+
+async fn perform(
+    number: i64,
+    source: Value,
+    graph: usize,
+    input: Value,
+    outputs: Value,
+    task: Value,
+    calls: Value,
+) -> Result<Value> {
+    let evaluation = Evaluation::new(cache::get(number, &source)?, graph, input);
+    run::perform(&evaluation, unit(&task, &Value::Undefined), &outputs, &HostCalls(calls)).await
 }
 
 fn index(number: &Value) -> usize {
@@ -90,7 +114,7 @@ fn index(number: &Value) -> usize {
 }
 
 /// What `js/runtime/agent/plan.ts` needs to schedule a Graph.
-fn program(plan: &Plan, graph: usize) -> Value {
+fn describe_program(plan: &Plan, graph: usize) -> Value {
     let program = &plan.programs[graph];
     let invocations =
         || (0..program.leaves.len()).map(|task| plan.invocation(graph, task as TaskId));
@@ -109,7 +133,7 @@ fn program(plan: &Plan, graph: usize) -> Value {
 }
 
 /// Where each task comes from.
-fn leaves(plan: &Plan, graph: usize) -> Value {
+fn describe_leaves(plan: &Plan, graph: usize) -> Value {
     let program = &plan.programs[graph];
     let describe = |(leaf, id): (&Leaf, _)| {
         let frame = &program.frames[leaf.place.frame];
@@ -129,20 +153,30 @@ fn unit(task: &Value, element: &Value) -> Unit {
     Unit { task: index(task) as TaskId, element: element.defined().map(index) }
 }
 
+/// What the host can ask about a leaf. Shared with JavaScript.
+#[derive(FromRepr)]
+enum Step {
+    Reuse,
+    Bind,
+    BindFrozen,
+    Check,
+    CheckCall,
+}
+
 /// `arguments` are those of `Evaluate` in `js/runtime/agent/plan.ts`.
 fn evaluate(evaluation: &Evaluation, results: &Value, arguments: &[Value]) -> Result<Value> {
     let [step, task, operands @ ..] = arguments else { return Err(malformed()) };
     let task = index(task) as TaskId;
-    match (index(step), operands) {
-        (0, []) => Ok(match evaluation.decide(task, results)? {
+    match (Step::from_repr(index(step)).ok_or_else(malformed)?, operands) {
+        (Step::Reuse, []) => Ok(match evaluation.decide(task, results)? {
             Decision::Run => Value::Undefined,
             Decision::Skip => Value::Null,
             Decision::Repeat(key) => key.into(),
         }),
-        (1, ahead) => evaluation.plain_input(task, results, ahead, Purpose::HandOut),
-        (2, ahead) => evaluation.plain_input(task, results, ahead, Purpose::Lend),
-        (3, [output]) => evaluation.check(task, output).map(Value::from),
-        (4, [output]) => evaluation.check_call(task, output).map(Value::from),
+        (Step::Bind, ahead) => evaluation.plain_input(task, results, ahead, Purpose::HandOut),
+        (Step::BindFrozen, ahead) => evaluation.plain_input(task, results, ahead, Purpose::Lend),
+        (Step::Check, [output]) => evaluation.check(task, output).map(Value::from),
+        (Step::CheckCall, [output]) => evaluation.check_call(task, output).map(Value::from),
         _ => Err(malformed()),
     }
 }
@@ -174,7 +208,8 @@ impl Calls for HostCalls {
 
 /// Behind `compiled.plan`. `advance` takes the last Graph's outputs, and gives the next Graph or
 /// the result.
-fn open_plan(plan: Rc<Plan>, input: Value) -> Result<Value> {
+fn open_plan(number: i64, source: Value, input: Value) -> Result<Value> {
+    let plan = cache::get(number, &source)?;
     let run = RefCell::new((Progress::begin(plan.clone(), input)?, None));
     // Only the generator calls this, and a generator cannot be re-entered.
     let advance = Function::new(move |[results]| {
@@ -197,20 +232,28 @@ fn open_plan(plan: Rc<Plan>, input: Value) -> Result<Value> {
 }
 
 /// Runs the whole Agent, or only `graph`.
-async fn run(arguments: [Value; 10]) -> Result<Value> {
-    let [number, source, graph, input, options, bindings, rest @ ..] = arguments;
-    let [host, results, configured_concurrency, observer] = rest;
-    let plan = plan(&number, &source)?;
+async fn run(
+    number: i64,
+    source: Value,
+    graph: Option<usize>,
+    input: Value,
+    options: Value,
+    bindings: Value,
+    host: Value,
+    results: Value,
+    configured_concurrency: Value,
+    observer: Observer,
+) -> Result<Value> {
+    let plan = cache::get(number, &source)?;
     let scheduler = HostScheduler {
         host,
         current: Rc::new(Current { evaluation: RefCell::default(), results }),
         is_connected: Cell::new(false),
     };
-    let observer = Observer(observer);
     let execution =
         Execution { plan, scheduler, options, bindings, configured_concurrency, observer };
-    match graph.defined() {
-        Some(graph) => execution.run_graph(index(graph), input).await,
+    match graph {
+        Some(graph) => execution.run_graph(graph, input).await,
         None => execution.run(input).await,
     }
 }
@@ -249,7 +292,7 @@ impl HostScheduler {
         let manage =
             Function::method(&self.current, |current, [task, element, calls]| async move {
                 let (unit, calls) = (unit(&task, &element), HostCalls(calls));
-                perform(&current.evaluation(), unit, &current.results, &calls).await
+                run::perform(&current.evaluation(), unit, &current.results, &calls).await
             });
         [step.into(), manage.into()]
     }

@@ -1,14 +1,23 @@
 //! `BranchStore` and `StateBranch`.
 
+use crate::error::Result;
 use crate::runtime::branch;
-use crate::value::Function;
+use crate::value::Value;
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "open" => Function::new(|[id, snapshot]| branch::open(&id, &snapshot)),
-        "snapshot" => Function::new(|[id, state]| branch::snapshot(&id, &state)),
-        "stored" => Function::new(|[key, value]| branch::stored(&key, &value)),
-        "nextRevision" => Function::new(|[forked, now]| branch::next_revision(&forked, &now)),
-        _ => return None,
-    })
+exports![open, snapshot, stored, next_revision];
+
+fn open(id: Value, snapshot: Value) -> Result<Value> {
+    branch::open(&id, &snapshot)
+}
+
+fn snapshot(id: Value, state: Value) -> Result<Value> {
+    branch::snapshot(&id, &state)
+}
+
+fn stored(key: Value, value: Value) -> Result<Value> {
+    branch::stored(&key, &value)
+}
+
+fn next_revision(forked: Value, now: Value) -> Result<i64> {
+    branch::next_revision(&forked, &now)
 }

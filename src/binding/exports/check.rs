@@ -2,31 +2,36 @@
 
 use super::config::texts;
 use crate::check::definition::{self, Offer, Offered};
-use crate::check::{environment, json_text, settings};
+use crate::check::{Problem, environment, json_text, settings};
 use crate::config::Environment;
 use crate::error::Result;
 use crate::text::secret::masked_line;
-use crate::value::{Function, Value};
+use crate::value::{Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "json" => Function::new(|[text]| Ok(json_text::problem(&text.to_js_string()?))),
-        "definition" => Function::new(|[text, workers]| {
-            let offer = workers.defined().map(offer).transpose()?;
-            definition::problems(&text.to_js_string()?, offer.as_ref()).map(Value::from_iter)
-        }),
-        "mask" => Function::new(|[line]| Ok(masked_line(&line.to_js_string()?))),
-        "locate" => Function::new(|[text, diagnostic]| {
-            definition::locate(&text.to_js_string()?, &diagnostic)
-        }),
-        "config" => Function::new(|[variables, names, text]| {
-            let (in_file, settings) = settings::problems(&text.to_js_string()?)?;
-            let environment = Environment { variables, names: texts(&names)? };
-            let in_environment = environment::problems(&environment, &settings)?;
-            Ok(array![Value::from_iter(in_file), Value::from_iter(in_environment)])
-        }),
-        _ => return None,
-    })
+exports![json, definition, mask, locate, config];
+
+fn json(text: Text) -> Result<Option<Problem>> {
+    Ok(json_text::problem(&text))
+}
+
+fn definition(text: Text, workers: Option<Value>) -> Result<Value> {
+    let offer = workers.as_ref().map(offer).transpose()?;
+    definition::problems(&text, offer.as_ref()).map(Value::from_iter)
+}
+
+fn mask(line: Text) -> Result<Text> {
+    Ok(masked_line(&line))
+}
+
+fn locate(text: Text, diagnostic: Value) -> Result<Problem> {
+    definition::locate(&text, &diagnostic)
+}
+
+fn config(variables: Value, names: Value, text: Text) -> Result<Value> {
+    let (in_file, settings) = settings::problems(&text)?;
+    let environment = Environment { variables, names: texts(&names)? };
+    let in_environment = environment::problems(&environment, &settings)?;
+    Ok(array![Value::from_iter(in_file), Value::from_iter(in_environment)])
 }
 
 fn offer(source: &Value) -> Result<Offer> {

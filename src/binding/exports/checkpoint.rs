@@ -3,32 +3,39 @@
 use crate::checkpoint::graph::{
     CheckpointedGraph, INVALID_SET, Screening, Tasks, Unit, hash_tasks,
 };
-use crate::checkpoint::reconcile::reconcile;
-use crate::checkpoint::{Envelope, Json};
+use crate::checkpoint::{Envelope, Json, reconcile};
 use crate::error::{Result, ensure};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::TaskId;
-use crate::value::{Function, Pending, Signal, Value};
+use crate::value::{Pending, Signal, Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "digest" => Function::new(|[value]| Ok(Json::capture(&value)?.digest())),
-        "seal" => Function::new(|[scope, version, state]| {
-            Ok(Envelope::seal(&scope, &version, || Json::capture(&state))?.to_value())
-        }),
-        "open" => Function::new(|[checkpoint, scope, version]| {
-            Ok(Envelope::open(&checkpoint, &scope, &version)?.state.value)
-        }),
-        "reconcile" => Function::new(|[checkpoint, resolutions, observer]| {
-            reconcile(&checkpoint, &resolutions, &Observer(observer))
-        }),
-        "runGraph" => Function::task(run_graph),
-        _ => return None,
-    })
+exports![digest, seal, open, reconcile, run_graph];
+
+fn digest(value: Value) -> Result<Text> {
+    Ok(Json::capture(&value)?.digest())
 }
 
-async fn run_graph(arguments: [Value; 7]) -> Result<()> {
-    let [graph, topology, input, options, concurrency, runner, observer] = arguments;
+fn seal(scope: Value, version: Value, state: Value) -> Result<Value> {
+    Ok(Envelope::seal(&scope, &version, || Json::capture(&state))?.to_value())
+}
+
+fn open(checkpoint: Value, scope: Value, version: Value) -> Result<Value> {
+    Ok(Envelope::open(&checkpoint, &scope, &version)?.state.value)
+}
+
+fn reconcile(checkpoint: Value, resolutions: Value, observer: Observer) -> Result<Value> {
+    reconcile::reconcile(&checkpoint, &resolutions, &observer)
+}
+
+async fn run_graph(
+    graph: Value,
+    topology: Value,
+    input: Value,
+    options: Value,
+    concurrency: f64,
+    runner: Value,
+    observer: Observer,
+) -> Result<()> {
     let [id, tasks] = graph.fields(["id", "tasks"])?;
     let [saves, signal, run_id, execution_id] =
         options.fields(["checkpoint", "signal", "runId", "executionId"])?;
@@ -48,11 +55,11 @@ async fn run_graph(arguments: [Value; 7]) -> Result<()> {
         version,
         resume,
         screening: Screening::default(),
-        concurrency: concurrency.as_number().unwrap_or_default() as u64,
+        concurrency: concurrency as u64,
         run_id,
         execution_id,
         signal: Signal(signal),
-        observer: Observer(observer),
+        observer,
     };
     graph.run(&input, &WaveRunner(runner), &saves).await.map(drop)
 }

@@ -2,16 +2,16 @@
 
 use crate::config::{self, Environment, yaml};
 use crate::error::Result;
-use crate::value::{Function, Text, Value};
+use crate::value::{Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "fromSettings" => Function::new(|[env, names, settings]| load(env, &names, &settings)),
-        "fromYaml" => Function::new(|[env, names, text]| {
-            load(env, &names, &yaml::parse(&text.as_text().unwrap_or_default())?)
-        }),
-        _ => return None,
-    })
+exports![from_settings, from_yaml];
+
+fn from_settings(env: Value, names: Value, settings: Value) -> Result<Value> {
+    load(env, &names, &settings)
+}
+
+fn from_yaml(env: Value, names: Value, text: Text) -> Result<Value> {
+    load(env, &names, &yaml::parse(&text)?)
 }
 
 fn load(variables: Value, names: &Value, settings: &Value) -> Result<Value> {

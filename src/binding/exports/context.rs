@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::binding::export::Argument;
 use crate::error::Result;
-use crate::value::{Function, Signal, Value};
-use crate::workers::context::call::{Node, call, run_queued};
-use crate::workers::context::execution::{Execution, check_one_store};
+use crate::value::{Function, Signal, Text, Value};
+use crate::workers::context::call::{self, Node};
+use crate::workers::context::execution::{self, Execution};
 use crate::workers::context::host::ContextHost;
 use crate::workers::context::policy::Policy;
 use crate::workers::context::rag;
@@ -15,54 +16,117 @@ use crate::workers::context::stores::memory::MemoryStore;
 use crate::workers::context::stores::redis::RedisStore;
 use crate::workers::context::stores::{Write, queue};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "call" => Function::task(|arguments: [Value; 8]| async move {
-            let [host, node, input, options, execution, fields @ ..] = arguments;
-            let execution = Execution::with_fields(ContextHost(host), execution, fields)?;
-            call(&node, input, options, execution).await
-        }),
-        "runQueued" => Function::task(|[host, parts @ ..]: [Value; 9]| async move {
-            run_queued(ContextHost(host), parts).await
-        }),
-        "run" => Function::task(|[host, node, input, execution]| async move {
-            let execution = Execution::new(ContextHost(host), execution)?;
-            execution.signal.check()?;
-            Node::named(&node)?.run(&input, &execution).await
-        }),
-        "policy" => Function::new(|[given, configured]| {
-            Ok(Policy::resolve(&configured.spread(&given)?)?.to_value())
-        }),
-        "checkOneStore" => Function::new(|[redis, services]| check_one_store(&redis, &services)),
-        "rag" => Function::task(|[pipeline, input, options]| async move {
-            rag::select(&pipeline, &input, &options).await
-        }),
-        "scopeKey" => Function::new(|[scope]| ContextScope::read(&scope)?.key()),
-        "memoryStore" => Function::new(|[host, options]| memory_store(ContextHost(host), &options)),
-        "redisOptions" => {
-            Function::new(|[client, options]| Ok(RedisStore::new(client, &options)?.options()))
-        }
-        "redisGet" => Function::task(|[host, recent, client, options, scope]| async move {
-            RedisStore::new(client, &options)?
-                .get(&ContextHost(host), &recent, &ContextScope::read(&scope)?)
-                .await
-        }),
-        "redisSet" => {
-            Function::task(|[host, recent, client, options, scope, version, next]| async move {
-                let write = Write::new(&ContextHost(host), &scope, &version, &next)?;
-                RedisStore::new(client, &options)?.compare_and_set(&recent, write).await
-            })
-        }
-        "maxPending" => Function::new(|[options]| queue::max_pending(&options)),
-        "admit" => Function::new(|[pending, max]| {
-            queue::admit(pending.as_number().unwrap_or(0.0), max.as_number().unwrap_or(0.0))
-        }),
-        _ => return None,
-    })
+exports![
+    call,
+    run_queued,
+    run,
+    policy,
+    check_one_store,
+    rag,
+    scope_key,
+    redis_options,
+    redis_get,
+    redis_set,
+    max_pending,
+    admit,
+    memory_store
+];
+
+impl Argument for ContextHost {
+    fn convert(value: Value) -> Result<Self> {
+        Ok(Self(value))
+    }
 }
 
-fn memory_store(host: ContextHost, options: &Value) -> Result<Value> {
-    let store = Rc::new(RefCell::new(MemoryStore::new(options)?));
+/// The last three are fields of `execution`, which saves a crossing to read them.
+async fn call(
+    host: ContextHost,
+    node: Value,
+    input: Value,
+    options: Value,
+    execution: Value,
+    policy: Value,
+    services: Value,
+    signal: Value,
+) -> Result<Value> {
+    let execution = Execution::with_fields(host, execution, [policy, services, signal])?;
+    call::call(&node, input, options, execution).await
+}
+
+async fn run_queued(
+    host: ContextHost,
+    node: Value,
+    only_reads: Value,
+    input: Value,
+    scope: Value,
+    expected: Value,
+    store: Value,
+    options: Value,
+    execution: Value,
+) -> Result<Value> {
+    call::run_queued(host, [node, only_reads, input, scope, expected, store, options, execution])
+        .await
+}
+
+async fn run(host: ContextHost, node: Value, input: Value, execution: Value) -> Result<Value> {
+    let execution = Execution::new(host, execution)?;
+    execution.signal.check()?;
+    Node::named(&node)?.run(&input, &execution).await
+}
+
+fn policy(given: Value, configured: Value) -> Result<Value> {
+    Ok(Policy::resolve(&configured.spread(&given)?)?.to_value())
+}
+
+fn check_one_store(redis: Value, services: Value) -> Result<()> {
+    execution::check_one_store(&redis, &services)
+}
+
+async fn rag(pipeline: Value, input: Value, options: Value) -> Result<Vec<Value>> {
+    rag::select(&pipeline, &input, &options).await
+}
+
+fn scope_key(scope: Value) -> Result<Text> {
+    ContextScope::read(&scope)?.key()
+}
+
+fn redis_options(client: Value, options: Value) -> Result<Value> {
+    Ok(RedisStore::new(client, &options)?.options())
+}
+
+async fn redis_get(
+    host: ContextHost,
+    recent: Value,
+    client: Value,
+    options: Value,
+    scope: Value,
+) -> Result<Option<Value>> {
+    RedisStore::new(client, &options)?.get(&host, &recent, &ContextScope::read(&scope)?).await
+}
+
+async fn redis_set(
+    host: ContextHost,
+    recent: Value,
+    client: Value,
+    options: Value,
+    scope: Value,
+    version: Value,
+    next: Value,
+) -> Result<Value> {
+    let write = Write::new(&host, &scope, &version, &next)?;
+    RedisStore::new(client, &options)?.compare_and_set(&recent, write).await
+}
+
+fn max_pending(options: Value) -> Result<u64> {
+    queue::max_pending(&options)
+}
+
+fn admit(pending: f64, max: f64) -> Result<()> {
+    queue::admit(pending, max)
+}
+
+fn memory_store(host: ContextHost, options: Value) -> Result<Value> {
+    let store = Rc::new(RefCell::new(MemoryStore::new(&options)?));
     let time = |now: Value| now.as_number().unwrap_or(f64::NAN);
     let get = Function::new({
         let store = store.clone();

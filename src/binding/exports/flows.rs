@@ -1,17 +1,27 @@
 //! The predefined flows.
 
+use crate::error::Result;
 use crate::flows::{context, react};
-use crate::value::Function;
+use crate::value::Value;
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "rag" => Function::task(|[runtime, input]| context::rag(runtime, input)),
-        "skill" => Function::task(|[runtime, input]| context::skill(runtime, input)),
-        "toolCall" => Function::task(|[runtime, input]| context::tool_call(runtime, input)),
-        "mcp" => Function::task(|[runtime, input]| context::mcp(runtime, input)),
-        "react" => Function::task(|[host, input, config, timeout]| {
-            react::run(host, input, config, timeout)
-        }),
-        _ => return None,
-    })
+exports![rag, skill, tool_call, mcp, react];
+
+async fn rag(runtime: Value, input: Value) -> Result<Value> {
+    context::rag(runtime, input).await
+}
+
+async fn skill(runtime: Value, input: Value) -> Result<Value> {
+    context::skill(runtime, input).await
+}
+
+async fn tool_call(runtime: Value, input: Value) -> Result<Value> {
+    context::tool_call(runtime, input).await
+}
+
+async fn mcp(runtime: Value, input: Value) -> Result<Value> {
+    context::mcp(runtime, input).await
+}
+
+async fn react(host: Value, input: Value, config: Value, timeout: Value) -> Result<Value> {
+    react::run(host, input, config, timeout).await
 }

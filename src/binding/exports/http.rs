@@ -12,14 +12,7 @@ use crate::error::{Result, ensure};
 use crate::value::{Function, Text, Value};
 use crate::workers::infer::providers::{self, Cutter, MAX_REPLY_BYTES};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "fetch" => Function::new(|[request]| fetch(&request)),
-        "modelReply" => Function::new(|[request]| model_reply(&request)),
-        "modelStream" => Function::new(|[request, kind]| model_stream(&request, &kind)),
-        _ => return None,
-    })
-}
+exports![fetch, model_reply, model_stream];
 
 fn start<T: Send + 'static>(
     request: &Value,
@@ -50,9 +43,9 @@ fn pairs(headers: &HeaderMap) -> Value {
         .collect()
 }
 
-fn fetch(request: &Value) -> Result<Value> {
+fn fetch(request: Value) -> Result<Value> {
     let is_redirect_wanted = request.get("redirect")? != "error".into();
-    let transfer = start(request, |chunk, pieces| pieces.extend(chunk.map(Text::from_latin1)))?;
+    let transfer = start(&request, |chunk, pieces| pieces.extend(chunk.map(Text::from_latin1)))?;
     let head = Function::method(&transfer, move |it, []| async move {
         let (status, headers) = it.head(is_redirect_wanted).await?;
         Ok(object! {
@@ -68,9 +61,9 @@ fn fetch(request: &Value) -> Result<Value> {
 }
 
 /// The whole body is one piece of text, or `None` as soon as it is too long.
-fn model_reply(request: &Value) -> Result<Value> {
+fn model_reply(request: Value) -> Result<Value> {
     let mut body = Vec::new();
-    let transfer = start(request, move |chunk, pieces| match chunk {
+    let transfer = start(&request, move |chunk, pieces| match chunk {
         Some(_) if body.len() > MAX_REPLY_BYTES => pieces.push(None),
         Some(chunk) => body.extend_from_slice(chunk),
         None => {
@@ -85,10 +78,10 @@ fn model_reply(request: &Value) -> Result<Value> {
     Ok(object! { "head" => status(&transfer), "read" => read, "cancel" => cancel(transfer) })
 }
 
-fn model_stream(request: &Value, kind: &Value) -> Result<Value> {
-    let decoder = Rc::new(RefCell::new(providers::decoder(kind)?));
+fn model_stream(request: Value, kind: Value) -> Result<Value> {
+    let decoder = Rc::new(RefCell::new(providers::decoder(&kind)?));
     let mut cutter = Cutter::default();
-    let transfer = start(request, move |chunk, frames| cutter.cut(chunk, frames))?;
+    let transfer = start(&request, move |chunk, frames| cutter.cut(chunk, frames))?;
     let finishing = decoder.clone();
     let read = Function::method(&transfer, move |it, []| {
         let decoder = decoder.clone();

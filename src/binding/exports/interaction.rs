@@ -2,71 +2,137 @@
 
 use super::sandbox::HostFileSystem;
 use crate::error::{Error, Result};
-use crate::value::{Function, Signal, Value};
+use crate::value::{Signal, Value};
 use crate::workers::interaction::brave::{self, Download};
 use crate::workers::interaction::commands::{COMMANDS, Invocation, Options};
 use crate::workers::interaction::{mcp, observe, output, tool, web_search};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "checkTool" => Function::new(|[tools, name, new_tool]| {
-            tool::check_new_name(&tools, &name)?;
-            tool::check_schema(&new_tool)
-        }),
-        "toolDefinitions" => Function::new(|[tools]| tool::definitions(&tools)),
-        "callTool" => {
-            Function::task(|[found, validate, sandbox, id, name, arguments, context]| async move {
-                let call = tool::Call { id, name, arguments };
-                if found.is_defined() && validate.is_undefined() {
-                    return tool::call(Some(&tool::SchemaChecked(found)), &sandbox, call, context)
-                        .await;
-                }
-                tool::call(found.defined(), &sandbox, call, context).await
-            })
-        }
-        "checkMcpLimits" => Function::new(|[options]| mcp::Limits::read(&options).map(drop)),
-        "checkMcpServer" => Function::new(|[clients, name]| mcp::check_new_server(&clients, &name)),
-        "executeMcp" => {
-            Function::task(|[clients, servers, limits, input, permissions, options]| async move {
-                let signal = Signal(options.get("signal")?);
-                let request =
-                    mcp::Request { clients, permissions, limits, servers, options, signal };
-                request.execute(&input).await
-            })
-        }
-        "observe" => Function::new(|[input]| observe::observe(&input)),
-        "deliver" => Function::task(|[sink, input, context]| async move {
-            output::deliver(&sink, input, context).await
-        }),
-        "commandDefinitions" => Function::new(|[options]| {
-            Options::read(&options)?;
-            Ok(Value::from_iter(COMMANDS.iter().map(|command| command.definition())))
-        }),
-        "checkCommand" => {
-            Function::new(|[name, arguments]| invocation(&name, &arguments).map(drop))
-        }
-        "runCommand" => {
-            Function::task(|[name, arguments, options, disk, sandbox, signal]| async move {
-                let (mut call, options) =
-                    (invocation(&name, &arguments)?, Options::read(&options)?);
-                if options.confines_symlinks {
-                    call.confine(&HostFileSystem(disk), &sandbox.get("workspace")?).await?;
-                }
-                call.run(&sandbox, &options, &Signal(signal)).await
-            })
-        }
-        "searchDefinition" => Function::new(|[]| Ok(web_search::definition())),
-        "searchOrigin" => Function::new(|[declared]| web_search::origin(&declared)),
-        "checkSearch" => Function::new(|[arguments]| web_search::Query::read(&arguments).map(drop)),
-        "search" => Function::task(|[provider, origin, sandbox, arguments, signal]| async move {
-            web_search::search(&provider, &origin, &sandbox, &arguments, &Signal(signal)).await
-        }),
-        "braveSettings" => Function::new(|[options]| brave::settings(&options)),
-        "braveSearch" => Function::task(|[get, input, signal]| async move {
-            brave::search(async |url| download(&get, url).await, &input, &Signal(signal)).await
-        }),
-        _ => return None,
-    })
+exports![
+    check_tool,
+    tool_definitions,
+    call_tool,
+    check_mcp_limits,
+    check_mcp_server,
+    execute_mcp,
+    observe,
+    deliver,
+    command_definitions,
+    check_command,
+    run_command,
+    search_definition,
+    search_origin,
+    check_search,
+    search,
+    brave_settings,
+    brave_search
+];
+
+fn check_tool(tools: Value, name: Value, new_tool: Value) -> Result<()> {
+    tool::check_new_name(&tools, &name)?;
+    tool::check_schema(&new_tool)
+}
+
+fn tool_definitions(tools: Value) -> Result<Value> {
+    tool::definitions(&tools)
+}
+
+async fn call_tool(
+    found: Value,
+    validate: Value,
+    sandbox: Value,
+    id: Value,
+    name: Value,
+    arguments: Value,
+    context: Value,
+) -> Result<Value> {
+    let call = tool::Call { id, name, arguments };
+    if found.is_defined() && validate.is_undefined() {
+        return tool::call(Some(&tool::SchemaChecked(found)), &sandbox, call, context).await;
+    }
+    tool::call(found.defined(), &sandbox, call, context).await
+}
+
+fn check_mcp_limits(options: Value) -> Result<()> {
+    mcp::Limits::read(&options).map(drop)
+}
+
+fn check_mcp_server(clients: Value, name: Value) -> Result<()> {
+    mcp::check_new_server(&clients, &name)
+}
+
+async fn execute_mcp(
+    clients: Value,
+    servers: Value,
+    limits: Value,
+    input: Value,
+    permissions: Value,
+    options: Value,
+) -> Result<Value> {
+    let signal = Signal(options.get("signal")?);
+    let request = mcp::Request { clients, permissions, limits, servers, options, signal };
+    request.execute(&input).await
+}
+
+fn observe(input: Value) -> Result<Value> {
+    observe::observe(&input)
+}
+
+async fn deliver(sink: Value, input: Value, context: Value) -> Result<Value> {
+    output::deliver(&sink, input, context).await
+}
+
+fn command_definitions(options: Value) -> Result<Value> {
+    Options::read(&options)?;
+    Ok(Value::from_iter(COMMANDS.iter().map(|command| command.definition())))
+}
+
+fn check_command(name: Value, arguments: Value) -> Result<()> {
+    invocation(&name, &arguments).map(drop)
+}
+
+async fn run_command(
+    name: Value,
+    arguments: Value,
+    options: Value,
+    disk: Value,
+    sandbox: Value,
+    signal: Signal,
+) -> Result<Value> {
+    let (mut call, options) = (invocation(&name, &arguments)?, Options::read(&options)?);
+    if options.confines_symlinks {
+        call.confine(&HostFileSystem(disk), &sandbox.get("workspace")?).await?;
+    }
+    call.run(&sandbox, &options, &signal).await
+}
+
+fn search_definition() -> Result<Value> {
+    Ok(web_search::definition())
+}
+
+fn search_origin(declared: Value) -> Result<String> {
+    web_search::origin(&declared)
+}
+
+fn check_search(arguments: Value) -> Result<()> {
+    web_search::Query::read(&arguments).map(drop)
+}
+
+async fn search(
+    provider: Value,
+    origin: Value,
+    sandbox: Value,
+    arguments: Value,
+    signal: Signal,
+) -> Result<Value> {
+    web_search::search(&provider, &origin, &sandbox, &arguments, &signal).await
+}
+
+fn brave_settings(options: Value) -> Result<Value> {
+    brave::settings(&options)
+}
+
+async fn brave_search(get: Value, input: Value, signal: Signal) -> Result<Value> {
+    brave::search(async |url| download(&get, url).await, &input, &signal).await
 }
 
 fn invocation(name: &Value, arguments: &Value) -> Result<Invocation> {

@@ -1,21 +1,20 @@
 //! The log.
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::telemetry::log;
-use crate::value::{Function, Value};
+use crate::value::{Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    let number = |value: Value| value.as_integer().unwrap_or_default();
-    Some(match name {
-        "start" => Function::new(|[filter]| log::start(&filter.to_js_string()?)),
-        "open" => Function::new(move |[span, sort, name, execution]| {
-            log::open(number(span), &sort.to_js_string()?, &name, &execution)
-        }),
-        "close" => Function::new(move |[span, threw, value]| {
-            let outcome = if threw.is_truthy() { Err(Error::Thrown(value)) } else { Ok(value) };
-            log::close(number(span), outcome);
-            Ok(())
-        }),
-        _ => return None,
-    })
+exports![start, open, close];
+
+fn start(filter: Text) -> Result<()> {
+    log::start(&filter)
+}
+
+fn open(span: i64, sort: Text, name: Value, execution: Value) -> Result<()> {
+    log::open(span, &sort, &name, &execution)
+}
+
+fn close(span: i64, threw: bool, value: Value) -> Result<()> {
+    log::close(span, if threw { Err(Error::Thrown(value)) } else { Ok(value) });
+    Ok(())
 }

@@ -1,19 +1,27 @@
 //! The MEMORY Worker.
 
-use crate::value::{Function, Signal};
+use crate::error::Result;
+use crate::value::{Signal, Value};
 use crate::workers::memory::{self, Call, HostStore};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "checkedDefaults" => Function::new(|[defaults]| memory::checked_defaults(&defaults)),
-        "execute" => Function::task(
-            |[node, input, store, search, defaults, fallback, runtime, signal]| async move {
-                let options = object! { "runtime" =>? runtime, "signal" =>? &signal };
-                let store = HostStore { store, search, options };
-                let call = Call { store, signal: Signal(signal), defaults: [defaults, fallback] };
-                Ok(call.execute(node, input).await)
-            },
-        ),
-        _ => return None,
-    })
+exports![checked_defaults, execute];
+
+fn checked_defaults(defaults: Value) -> Result<Value> {
+    memory::checked_defaults(&defaults)
+}
+
+async fn execute(
+    node: Value,
+    input: Value,
+    store: Value,
+    search: Value,
+    defaults: Value,
+    fallback: Value,
+    runtime: Value,
+    signal: Signal,
+) -> Result<Value> {
+    let options = object! { "runtime" =>? runtime, "signal" =>? &signal.0 };
+    let store = HostStore { store, search, options };
+    let call = Call { store, signal, defaults: [defaults, fallback] };
+    Ok(call.execute(node, input).await)
 }

@@ -1,6 +1,9 @@
-//! What JavaScript can call, by name: `<area>.<function>`.
+//! What JavaScript can call: `exports![open]` in `branch.rs` is `core.branch.open` there.
 //!
 //! An export converts its arguments, calls the core and converts the result. It holds no rule.
+//! [`super::export`] says which signatures it may have.
+
+#![allow(clippy::too_many_arguments, reason = "a field of an object would cost a crossing")]
 
 mod agent;
 mod branch;
@@ -29,36 +32,31 @@ mod transport;
 mod value;
 mod worker;
 
-use crate::value::Function;
-
-pub fn find(name: &str) -> Option<Function> {
-    let (area, name) = name.split_once('.')?;
-    match area {
-        "memory" => memory::find(name),
-        "config" => config::find(name),
-        "agent" => agent::find(name),
-        "check" => check::find(name),
-        "checkpoint" => checkpoint::find(name),
-        "runtime" => runtime::find(name),
-        "context" => context::find(name),
-        "contextParts" => context_parts::find(name),
-        "interaction" => interaction::find(name),
-        "branch" => branch::find(name),
-        "budget" => budget::find(name),
-        "flows" => flows::find(name),
-        "http" => http::find(name),
-        "redis" => redis::find(name),
-        "infer" => infer::find(name),
-        "log" => log::find(name),
-        "payload" => payload::find(name),
-        "providers" => providers::find(name),
-        "sandbox" => sandbox::find(name),
-        "sqlite" => sqlite::find(name),
-        "retrieval" => retrieval::find(name),
-        "telemetry" => telemetry::find(name),
-        "transport" => transport::find(name),
-        "value" => value::find(name),
-        "worker" => worker::find(name),
-        _ => None,
-    }
-}
+areas![
+    agent,
+    branch,
+    budget,
+    check,
+    checkpoint,
+    config,
+    context,
+    context_parts,
+    flows,
+    http,
+    infer,
+    interaction,
+    log,
+    memory,
+    payload,
+    providers,
+    redis,
+    retrieval,
+    runs,
+    runtime,
+    sandbox,
+    sqlite,
+    telemetry,
+    transport,
+    value,
+    worker,
+];

@@ -1,18 +1,20 @@
 //! `PayloadCodec`.
 
+use crate::error::Result;
 use crate::runtime::payload;
-use crate::value::Function;
+use crate::value::Value;
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "inlineLimit" => Function::new(|[bytes]| payload::inline_limit(&bytes)),
-        "encode" => Function::task(|[codec, value]| async move {
-            let [store, limit] = codec.fields(["artifacts", "inlineLimitBytes"])?;
-            payload::encode(value, &store, payload::inline_limit(&limit)?).await
-        }),
-        "decode" => Function::task(|[codec, payload]| async move {
-            payload::decode(&payload, &codec.get("artifacts")?).await
-        }),
-        _ => return None,
-    })
+exports![inline_limit, encode, decode];
+
+fn inline_limit(bytes: Value) -> Result<f64> {
+    payload::inline_limit(&bytes)
+}
+
+async fn encode(codec: Value, value: Value) -> Result<Value> {
+    let [store, limit] = codec.fields(["artifacts", "inlineLimitBytes"])?;
+    payload::encode(value, &store, payload::inline_limit(&limit)?).await
+}
+
+async fn decode(codec: Value, payload: Value) -> Result<Value> {
+    payload::decode(&payload, &codec.get("artifacts")?).await
 }

@@ -5,30 +5,42 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 use crate::error::Result;
-use crate::value::{Function, Value};
+use crate::value::{Function, Text, Value};
 use crate::workers::infer::providers::retry::{Refusal, Retry};
 use crate::workers::infer::providers::{self, Cutter, Decoder, Frame};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "settings" => Function::new(|[options]| providers::settings(&options)),
-        "prepare" => Function::new(|[settings, options, input, streams]| {
-            providers::prepare(&settings, &options, &input, streams.is_truthy())
-        }),
-        "readReply" => Function::new(|[kind, reply]| providers::read_reply(&kind, &reply)),
-        "decoder" => Function::new(|[kind]| providers::decoder(&kind).map(decoder_object)),
-        "retryDelay" => {
-            Function::new(|[retry, failures, status, retry_after, retry_after_ms, should_retry]| {
-                let failures = failures.as_number().unwrap_or_default() as u32;
-                let refusal = Refusal { status, retry_after, retry_after_ms, should_retry };
-                Ok(Retry::read(&retry)?.delay_ms(failures, &refusal, SystemTime::now()))
-            })
-        }
-        "fail" => Function::new(|[fault, status]| -> Result<()> {
-            Err(providers::failure(&fault.to_js_string()?, &status))
-        }),
-        _ => return None,
-    })
+exports![settings, prepare, read_reply, decoder, retry_delay, fail];
+
+fn settings(options: Value) -> Result<Value> {
+    providers::settings(&options)
+}
+
+fn prepare(settings: Value, options: Value, input: Value, streams: bool) -> Result<Value> {
+    providers::prepare(&settings, &options, &input, streams)
+}
+
+fn read_reply(kind: Value, reply: Value) -> Result<Value> {
+    providers::read_reply(&kind, &reply)
+}
+
+fn decoder(kind: Value) -> Result<Value> {
+    providers::decoder(&kind).map(decoder_object)
+}
+
+fn retry_delay(
+    retry: Value,
+    failures: usize,
+    status: Value,
+    retry_after: Value,
+    retry_after_ms: Value,
+    should_retry: Value,
+) -> Result<Option<f64>> {
+    let refusal = Refusal { status, retry_after, retry_after_ms, should_retry };
+    Ok(Retry::read(&retry)?.delay_ms(failures as u32, &refusal, SystemTime::now()))
+}
+
+fn fail(fault: Text, status: Value) -> Result<()> {
+    Err(providers::failure(&fault, &status))
 }
 
 /// The decoder sees only data that it parsed itself, so no host code runs while it is borrowed.

@@ -3,14 +3,16 @@
 use std::rc::Rc;
 
 use crate::backends::redis::Redis;
+use crate::error::Result;
 use crate::value::{Function, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    (name == "client")
-        .then(|| Function::new(|[url, options]| Redis::new(&url, &options).map(client)))
+exports![client];
+
+fn client(url: Value, options: Value) -> Result<Value> {
+    Redis::new(&url, &options).map(client_object)
 }
 
-fn client(redis: Redis) -> Value {
+fn client_object(redis: Redis) -> Value {
     let redis = Rc::new(redis);
     object! {
         "connect" => Function::method(&redis, |it, []| async move { it.connect().await }),

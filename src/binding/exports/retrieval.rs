@@ -1,114 +1,223 @@
 //! `@codesoul-co/ditto-retrieval`. Each file of `packages/retrieval/src` types what it calls.
 
-use crate::value::{Function, Signal, Value};
+use crate::binding::export::Argument;
+use crate::error::Result;
+use crate::value::{Signal, Value};
 use crate::workers::retrieval::adapters::{self, Adapter};
 use crate::workers::retrieval::node::Search;
-use crate::workers::retrieval::{Context, backends, embedding, http, hybrid, registry, rerank};
+use crate::workers::retrieval::{
+    Context, Output, backends, embedding, http, hybrid, registry, rerank,
+};
 
-pub fn find(name: &str) -> Option<Function> {
-    node(name).or_else(|| search(name)).or_else(|| vectors(name)).or_else(|| adapter(name))
+exports![
+    node_defaults,
+    node,
+    registry,
+    resolve,
+    search_as,
+    text,
+    check_vector_options,
+    vector,
+    sql,
+    milvus_collection,
+    milvus,
+    branches,
+    hybrid,
+    rerank_search,
+    rerank,
+    validate_vector,
+    embed_contents,
+    cosine,
+    http_config,
+    http_endpoint,
+    http_embed,
+    memory_hits,
+    search_memory,
+    inline_snapshot,
+    inline_search,
+    remote_snapshot,
+    remote_search,
+    context_items,
+    context_snapshot,
+    select
+];
+
+impl Argument for Context {
+    fn convert(value: Value) -> Result<Self> {
+        Self::new(value)
+    }
 }
 
-fn node(name: &str) -> Option<Function> {
-    Some(match name {
-        "nodeDefaults" => {
-            Function::new(|[registry, defaults]| Ok(Search::new(registry, &defaults)?.defaults))
-        }
-        "node" => Function::task(|[registry, defaults, input, settings, context]| async move {
-            let search = Search { registry, defaults };
-            Ok(search.execute(&input, &settings, &Context::new(context)?).await)
-        }),
-        "registry" => Function::new(|[targets, stand_in]| registry::table(&targets, &stand_in)),
-        "resolve" => {
-            Function::new(|[table, target, strategy]| registry::resolve(&table, &target, &strategy))
-        }
-        "searchAs" => Function::task(|[provider, strategy, input, context]| {
-            registry::search_as(provider, strategy, input, context)
-        }),
-        _ => return None,
-    })
+fn node_defaults(registry: Value, defaults: Value) -> Result<Value> {
+    Ok(Search::new(registry, &defaults)?.defaults)
 }
 
-fn search(name: &str) -> Option<Function> {
-    Some(match name {
-        "text" => Function::task(|[backend, input, context]| async move {
-            backends::text(&backend, input, &Context::new(context)?).await
-        }),
-        "checkVectorOptions" => Function::new(|[options]| backends::check_vector_options(&options)),
-        "vector" => Function::task(|[options, input, context]| async move {
-            backends::vector(&options, &input, &Context::new(context)?).await
-        }),
-        "sql" => Function::task(|[options, input, context]| async move {
-            backends::sql(&options, &input, &Context::new(context)?).await
-        }),
-        "milvusCollection" => Function::new(|[options]| backends::milvus_collection(&options)),
-        "milvus" => Function::task(|[options, collection, input, context]| async move {
-            backends::milvus(&options, &collection, &input, &Context::new(context)?).await
-        }),
-        "branches" => Function::new(|[list]| hybrid::branches(&list).map(Value::from_iter)),
-        "hybrid" => Function::task(|[options, branches, input, context]| async move {
-            let branches = hybrid::branches(&branches)?;
-            hybrid::search(&options, &branches, &input, &Context::new(context)?).await
-        }),
-        "rerankSearch" => Function::task(|[options, input, context]| async move {
-            rerank::search(&options, &input, &Context::new(context)?).await
-        }),
-        "rerank" => Function::task(|[reranker, input, context]| async move {
-            rerank::reranked(&reranker, input, &Context::new(context)?).await
-        }),
-        _ => return None,
-    })
+async fn node(
+    registry: Value,
+    defaults: Value,
+    input: Value,
+    settings: Value,
+    context: Context,
+) -> Result<Value> {
+    Ok(Search { registry, defaults }.execute(&input, &settings, &context).await)
 }
 
-fn vectors(name: &str) -> Option<Function> {
-    Some(match name {
-        "validateVector" => {
-            Function::new(|[vector, length]| embedding::components(&vector, &length).map(drop))
-        }
-        "embedContents" => Function::task(|[provider, input, options, context]| async move {
-            embedding::embed_contents(&provider, &input, &options, &Context::new(context)?).await
-        }),
-        "cosine" => Function::task(|[provider, input, context]| async move {
-            rerank::rank_by_cosine(&provider, &input, &Context::new(context)?).await
-        }),
-        "httpConfig" => Function::new(|[env]| http::config_from_env(&env)),
-        "httpEndpoint" => Function::new(|[options, url]| http::endpoint(&options, &url)),
-        "httpEmbed" => {
-            Function::task(|[options, endpoint, fetch, signal, input, context]| async move {
-                let exchange = http::Exchange { options, endpoint, fetch, signal: Signal(signal) };
-                exchange.embed(&input, &Context::new(context)?).await
-            })
-        }
-        _ => return None,
-    })
+fn registry(targets: Value, stand_in: Value) -> Result<Value> {
+    registry::table(&targets, &stand_in)
 }
 
-fn adapter(name: &str) -> Option<Function> {
-    Some(match name {
-        "memoryHits" => Function::new(|[output]| adapters::memory::hits(&output)),
-        "searchMemory" => Function::task(|[store, map_input, input, context]| async move {
-            adapters::memory::search_store(&store, &map_input, input, &Context::new(context)?).await
-        }),
-        "inlineSnapshot" => Function::new(|[options]| adapters::snapshot(&options)),
-        "inlineSearch" => {
-            Function::task(|[options, snapshot, mapper, input, context]| async move {
-                let adapter = Adapter::new(options, &snapshot, mapper)?;
-                adapters::memory::search_inline(&adapter, &input, &Context::new(context)?).await
-            })
-        }
-        "remoteSnapshot" => Function::new(|[options]| adapters::memory::remote_snapshot(&options)),
-        "remoteSearch" => {
-            Function::task(|[options, snapshot, mapper, input, context]| async move {
-                let adapter = Adapter::new(options, &snapshot, mapper)?;
-                adapters::memory::search_remote(&adapter, &input, &Context::new(context)?).await
-            })
-        }
-        "contextItems" => Function::new(|[output]| adapters::context::items(&output)),
-        "contextSnapshot" => Function::new(|[options]| adapters::context::snapshot(&options)),
-        "select" => Function::task(|[options, snapshot, mapper, input, context]| async move {
-            let adapter = Adapter::new(options, &snapshot, mapper)?;
-            adapters::context::select(&adapter, input, &Context::new(context)?).await
-        }),
-        _ => return None,
-    })
+fn resolve(table: Value, target: Value, strategy: Value) -> Result<Value> {
+    registry::resolve(&table, &target, &strategy)
+}
+
+async fn search_as(
+    provider: Value,
+    strategy: Value,
+    input: Value,
+    context: Value,
+) -> Result<Value> {
+    registry::search_as(provider, strategy, input, context).await
+}
+
+async fn text(backend: Value, input: Value, context: Context) -> Result<Output> {
+    backends::text(&backend, input, &context).await
+}
+
+fn check_vector_options(options: Value) -> Result<()> {
+    backends::check_vector_options(&options)
+}
+
+async fn vector(options: Value, input: Value, context: Context) -> Result<Output> {
+    backends::vector(&options, &input, &context).await
+}
+
+async fn sql(options: Value, input: Value, context: Context) -> Result<Output> {
+    backends::sql(&options, &input, &context).await
+}
+
+fn milvus_collection(options: Value) -> Result<Value> {
+    backends::milvus_collection(&options)
+}
+
+async fn milvus(
+    options: Value,
+    collection: Value,
+    input: Value,
+    context: Context,
+) -> Result<Output> {
+    backends::milvus(&options, &collection, &input, &context).await
+}
+
+fn branches(list: Value) -> Result<Value> {
+    hybrid::branches(&list).map(Value::from_iter)
+}
+
+async fn hybrid(options: Value, branches: Value, input: Value, context: Context) -> Result<Value> {
+    hybrid::search(&options, &hybrid::branches(&branches)?, &input, &context).await
+}
+
+async fn rerank_search(options: Value, input: Value, context: Context) -> Result<Output> {
+    rerank::search(&options, &input, &context).await
+}
+
+async fn rerank(reranker: Value, input: Value, context: Context) -> Result<Value> {
+    rerank::reranked(&reranker, input, &context).await
+}
+
+fn validate_vector(vector: Value, length: Value) -> Result<()> {
+    embedding::components(&vector, &length).map(drop)
+}
+
+async fn embed_contents(
+    provider: Value,
+    input: Value,
+    options: Value,
+    context: Context,
+) -> Result<Value> {
+    embedding::embed_contents(&provider, &input, &options, &context).await
+}
+
+async fn cosine(provider: Value, input: Value, context: Context) -> Result<Value> {
+    rerank::rank_by_cosine(&provider, &input, &context).await
+}
+
+fn http_config(env: Value) -> Result<Value> {
+    http::config_from_env(&env)
+}
+
+fn http_endpoint(options: Value, url: Value) -> Result<Value> {
+    http::endpoint(&options, &url)
+}
+
+async fn http_embed(
+    options: Value,
+    endpoint: Value,
+    fetch: Value,
+    signal: Signal,
+    input: Value,
+    context: Context,
+) -> Result<Value> {
+    http::Exchange { options, endpoint, fetch, signal }.embed(&input, &context).await
+}
+
+fn memory_hits(output: Value) -> Result<Value> {
+    adapters::memory::hits(&output)
+}
+
+async fn search_memory(
+    store: Value,
+    map_input: Value,
+    input: Value,
+    context: Context,
+) -> Result<Output> {
+    adapters::memory::search_store(&store, &map_input, input, &context).await
+}
+
+fn inline_snapshot(options: Value) -> Result<Value> {
+    adapters::snapshot(&options)
+}
+
+async fn inline_search(
+    options: Value,
+    snapshot: Value,
+    mapper: Value,
+    input: Value,
+    context: Context,
+) -> Result<Value> {
+    let adapter = Adapter::new(options, &snapshot, mapper)?;
+    adapters::memory::search_inline(&adapter, &input, &context).await
+}
+
+fn remote_snapshot(options: Value) -> Result<Value> {
+    adapters::memory::remote_snapshot(&options)
+}
+
+async fn remote_search(
+    options: Value,
+    snapshot: Value,
+    mapper: Value,
+    input: Value,
+    context: Context,
+) -> Result<Value> {
+    let adapter = Adapter::new(options, &snapshot, mapper)?;
+    adapters::memory::search_remote(&adapter, &input, &context).await
+}
+
+fn context_items(output: Value) -> Result<Value> {
+    adapters::context::items(&output)
+}
+
+fn context_snapshot(options: Value) -> Result<Value> {
+    adapters::context::snapshot(&options)
+}
+
+async fn select(
+    options: Value,
+    snapshot: Value,
+    mapper: Value,
+    input: Value,
+    context: Context,
+) -> Result<Value> {
+    let adapter = Adapter::new(options, &snapshot, mapper)?;
+    adapters::context::select(&adapter, input, &context).await
 }

@@ -13,15 +13,17 @@ use crate::backends::sqlite::runs::{Beginning, Recording, Replay, Store};
 use crate::error::{Error, Result};
 use crate::value::{Function, Value};
 
+exports![open];
+
 struct Runs {
     store: Store,
     recordings: Numbered<Recording>,
     replays: Numbered<Replay>,
 }
 
-pub fn open(path: &Value, anchor: &Value) -> Result<Value> {
+fn open(path: Value, anchor: Value) -> Result<Value> {
     let (recordings, replays) = (Numbered(RefCell::default()), Numbered(RefCell::default()));
-    let runs = &Rc::new(Runs { store: Store::open(path, anchor)?, recordings, replays });
+    let runs = &Rc::new(Runs { store: Store::open(&path, &anchor)?, recordings, replays });
     Ok(object! {
         "create" => method(runs, async |it, [definition, input, options]| it.store.create(definition, input, options).await),
         "fork" => method(runs, async |it, [id, options]| it.store.fork(id, options).await),

@@ -8,33 +8,41 @@ use crate::runtime::observer::Observer;
 use crate::runtime::router::Strategy;
 use crate::runtime::routing::Routing;
 use crate::runtime::{schedule, worker};
-use crate::value::{Function, Signal, Text, Value};
+use crate::value::{Signal, Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "registeredNodes" => Function::new(|[id, worker_type, nodes]| {
-            Ok(Value::from_iter(worker::registered_nodes(
-                &id.to_js_string()?,
-                &worker_type,
-                &nodes,
-            )?))
-        }),
-        "workerConcurrency" => Function::new(|[limit]| worker::concurrency(&limit)),
-        "graphConcurrency" => Function::new(|[own, other]| schedule::concurrency(&own, &other)),
-        "checkRecoveryPolicy" => Function::new(|[policy]| max_attempts(&policy)),
-        "routing" => Function::new(|[option]| {
-            let Routing { strategy, max_waiting } = Routing::read(&option)?;
-            Ok(
-                object! { "isLeastBusy" => strategy == Strategy::LeastBusy, "maxWaiting" => max_waiting.unwrap_or(0) },
-            )
-        }),
-        "supervise" => Function::task(supervise),
-        "loop" => Function::task(run_loop),
-        _ => return None,
-    })
+exports![
+    registered_nodes,
+    worker_concurrency,
+    graph_concurrency,
+    check_recovery_policy,
+    routing,
+    supervise,
+    run_loop
+];
+
+fn registered_nodes(id: Text, worker_type: Value, nodes: Value) -> Result<Value> {
+    worker::registered_nodes(&id, &worker_type, &nodes).map(Value::from_iter)
 }
 
-async fn supervise([call, route, observer, policy]: [Value; 4]) -> Result<Value> {
+fn worker_concurrency(limit: Value) -> Result<Option<u64>> {
+    worker::concurrency(&limit)
+}
+
+fn graph_concurrency(own: Value, other: Value) -> Result<u64> {
+    schedule::concurrency(&own, &other)
+}
+
+fn check_recovery_policy(policy: Value) -> Result<()> {
+    max_attempts(&policy).map(drop)
+}
+
+fn routing(option: Value) -> Result<Value> {
+    let Routing { strategy, max_waiting } = Routing::read(&option)?;
+    let is_least_busy = strategy == Strategy::LeastBusy;
+    Ok(object! { "isLeastBusy" => is_least_busy, "maxWaiting" => max_waiting.unwrap_or(0) })
+}
+
+async fn supervise(call: Value, route: Value, observer: Observer, policy: Value) -> Result<Value> {
     let [node, input, execution, task, worker_id, signal] =
         call.fields(["node", "input", "execution", "task", "workerId", "signal"])?;
     let call = Call {
@@ -44,16 +52,21 @@ async fn supervise([call, route, observer, policy]: [Value; 4]) -> Result<Value>
         is_task: task.is_defined(),
         is_pinned: worker_id.is_defined(),
         signal: Signal(signal),
-        observer: Observer(observer),
+        observer,
         policy,
     };
     let (output, attempt) = call.run(&HostRoute(route)).await?;
     Ok(array![output, attempt])
 }
 
-async fn run_loop(arguments: [Value; 6]) -> Result<Value> {
-    let [definition, input, options, configured_budget, observer, run_graph] = arguments;
-    let observer = Observer(observer);
+async fn run_loop(
+    definition: Value,
+    input: Value,
+    options: Value,
+    configured_budget: Value,
+    observer: Observer,
+    run_graph: Value,
+) -> Result<Value> {
     Loop { definition, options, configured_budget, observer, run_graph }.run(input).await
 }
 

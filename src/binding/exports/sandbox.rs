@@ -3,30 +3,43 @@
 use crate::error::Result;
 use crate::sandbox::files::FileSystem;
 use crate::sandbox::{Sandbox, command, policy};
-use crate::value::{Function, Signal, Text, Value};
+use crate::value::{Signal, Text, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "copyPolicy" => Function::new(|[given]| {
-            let (copy, lists) = policy::copy(&given)?;
-            Ok(array![copy, Value::from_iter(lists)])
-        }),
-        "grants" => Function::new(|[list]| policy::grants(&list)),
-        "readText" => Function::task(|[disk, this, path, signal]| async move {
-            sandbox(disk, &this)?.read_text(&path, &Signal(signal)).await
-        }),
-        "writeText" => Function::task(|[disk, this, path, content, signal]| async move {
-            sandbox(disk, &this)?.write_text(&path, &content, &Signal(signal)).await
-        }),
-        "run" => Function::task(|[disk, this, command, signal]| async move {
-            sandbox(disk, &this)?.run(&command, &Signal(signal)).await
-        }),
-        "localSettings" => Function::new(|[options]| command::local_settings(&options)),
-        "admit" => Function::new(|[enabled, command, signal]| {
-            command::admit(&enabled, &command, &Signal(signal))
-        }),
-        _ => return None,
-    })
+exports![copy_policy, grants, read_text, write_text, run, local_settings, admit];
+
+fn copy_policy(given: Value) -> Result<Value> {
+    let (copy, lists) = policy::copy(&given)?;
+    Ok(array![copy, Value::from_iter(lists)])
+}
+
+fn grants(list: Value) -> Result<Option<Value>> {
+    policy::grants(&list)
+}
+
+async fn read_text(disk: Value, owner: Value, path: Value, signal: Signal) -> Result<Value> {
+    sandbox(disk, &owner)?.read_text(&path, &signal).await
+}
+
+async fn write_text(
+    disk: Value,
+    owner: Value,
+    path: Value,
+    content: Value,
+    signal: Signal,
+) -> Result<()> {
+    sandbox(disk, &owner)?.write_text(&path, &content, &signal).await
+}
+
+async fn run(disk: Value, owner: Value, command: Value, signal: Signal) -> Result<Value> {
+    sandbox(disk, &owner)?.run(&command, &signal).await
+}
+
+fn local_settings(options: Value) -> Result<Value> {
+    command::local_settings(&options)
+}
+
+fn admit(enabled: Value, command: Value, signal: Signal) -> Result<Value> {
+    command::admit(&enabled, &command, &signal)
 }
 
 fn sandbox(disk: Value, this: &Value) -> Result<Sandbox<HostFileSystem>> {

@@ -6,24 +6,20 @@ use crate::backends::sqlite::memory::Store;
 use crate::error::Result;
 use crate::value::{Function, Value};
 
-pub fn find(name: &str) -> Option<Function> {
-    Some(match name {
-        "openMemory" => Function::new(|[path, options]| {
-            let store = Rc::new(Store::open(&path, &options)?);
-            Ok(object! {
-                "store" => object! {
-                    "get" => method(&store, async |store, [input]| store.get(input).await),
-                    "query" => method(&store, async |store, [input]| store.query(input).await),
-                    "search" => method(&store, async |store, [input, call]| store.search(input, call).await),
-                    "write" => method(&store, async |store, [input]| store.write(input).await),
-                    "update" => method(&store, async |store, [input]| store.update(input).await),
-                    "delete" => method(&store, async |store, [input]| store.delete(input).await),
-                },
-                "close" => method(&store, async |store, []| store.close().await.map(Value::from)),
-            })
-        }),
-        "openRuns" => Function::new(|[path, anchor]| super::runs::open(&path, &anchor)),
-        _ => return None,
+exports![open_memory];
+
+fn open_memory(path: Value, options: Value) -> Result<Value> {
+    let store = Rc::new(Store::open(&path, &options)?);
+    Ok(object! {
+        "store" => object! {
+            "get" => method(&store, async |store, [input]| store.get(input).await),
+            "query" => method(&store, async |store, [input]| store.query(input).await),
+            "search" => method(&store, async |store, [input, call]| store.search(input, call).await),
+            "write" => method(&store, async |store, [input]| store.write(input).await),
+            "update" => method(&store, async |store, [input]| store.update(input).await),
+            "delete" => method(&store, async |store, [input]| store.delete(input).await),
+        },
+        "close" => method(&store, async |store, []| store.close().await.map(Value::from)),
     })
 }
 

@@ -18,4 +18,5 @@ pub mod registry;
 mod request;
 pub mod rerank;
 
+pub use output::Output;
 pub use ports::Context;

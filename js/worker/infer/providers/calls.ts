@@ -8,7 +8,7 @@ import {
   type Transfer,
   terminated,
 } from "../../../backends/transfer.js";
-import { type NativeObject, nativeObject } from "../../../bridge/index.js";
+import { core, type NativeObject, nativeObject } from "../../../bridge/index.js";
 import { Deadline } from "../../../deadline.js";
 import { Exchange } from "../../../exchange.js";
 import type { SampleOutput } from "../types.js";
@@ -51,7 +51,7 @@ interface Decoder {
   finish(): SampleOutput;
 }
 
-const openDecoder = nativeObject<[kind?: string | undefined], Decoder>("providers.decoder");
+const openDecoder = nativeObject<[kind?: string | undefined], Decoder>(core.providers.decoder);
 
 class FetchCall extends Exchange implements ModelCall {
   #response!: Response;
@@ -94,8 +94,10 @@ type NativeHead = [ok: boolean, status: number, headers?: [string, string][]];
 type ReplyTransfer = Transfer<NativeHead, string>;
 type StreamTransfer = Transfer<NativeHead, Step> & DecodedStream;
 
-const openReply = nativeObject<[NativeRequest], ReplyTransfer>("http.modelReply");
-const openStream = nativeObject<[NativeRequest, kind: string], StreamTransfer>("http.modelStream");
+const openReply = nativeObject<[NativeRequest], ReplyTransfer>(core.http.modelReply);
+const openStream = nativeObject<[NativeRequest, kind: string], StreamTransfer>(
+  core.http.modelStream,
+);
 
 /** Makes no `Request`, `Response` or web stream, and no byte of a stream enters JavaScript. */
 class NativeCall extends Deadline implements ModelCall {

@@ -1,6 +1,6 @@
 /** Gets one model call as far as a successful response: its turn, its attempts and their waits. */
 
-import { nativeFunction } from "../../../bridge/index.js";
+import { core, nativeFunction } from "../../../bridge/index.js";
 import { Deadline } from "../../../deadline.js";
 import type { RetryOptions } from "../../../runtime/config.js";
 import { type Head, type ModelCall, modelCall } from "./calls.js";
@@ -24,15 +24,12 @@ export interface Request {
 
 type Fault = "status" | "invalidJson" | "noBody" | "idle";
 type Header = string | null | undefined;
-type Refusal = [status: number | undefined, ...retryHeaders: Header[]];
+type Refusal = [status: number | undefined, after: Header, afterMs: Header, should: Header];
 
-const RETRY_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry"];
-
-export const fail: (fault: Fault, status?: number) => never = nativeFunction("providers.fail");
-const retryDelay =
-  nativeFunction<
-    (retry: RetryOptions, failures: number, ...refusal: Refusal) => number | undefined
-  >("providers.retryDelay");
+export const fail: (fault: Fault, status?: number) => never = nativeFunction(core.providers.fail);
+const retryDelay = nativeFunction<
+  (retry: RetryOptions, failures: number, ...refusal: Refusal) => number | undefined
+>(core.providers.retryDelay);
 
 /** As a `Deadline` it has no clock, and only makes its own waits end on the caller's abort. */
 export class Delivery extends Deadline {
@@ -101,7 +98,9 @@ export class Delivery extends Deadline {
     const { retry } = this.#settings;
     // An injected `fetch` may give an imitation without headers.
     const header = (name: string) => response?.headers?.get(name);
-    return retry && retryDelay(retry, failures, response?.status, ...RETRY_HEADERS.map(header));
+    if (!retry) return undefined;
+    const after = [header("retry-after"), header("retry-after-ms")] as const;
+    return retryDelay(retry, failures, response?.status, ...after, header("x-should-retry"));
   }
 
   #abortAsIdle(): void {

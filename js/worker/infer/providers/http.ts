@@ -1,6 +1,6 @@
 /** Sends the requests that `src/workers/infer/providers` builds, and feeds it the replies. */
 
-import { nativeFunction } from "../../../bridge/index.js";
+import { core, nativeFunction } from "../../../bridge/index.js";
 import type { ProviderConfig } from "../../../runtime/config.js";
 import type { Sandbox } from "../../../runtime/sandbox/sandbox.js";
 import type { SampleInput, SampleOutput } from "../types.js";
@@ -21,10 +21,13 @@ export interface HttpProviderOptions extends ProviderConfig {
 
 type Prepare = (...values: [Settings, HttpProviderOptions, SampleInput, boolean]) => Request;
 
-const settingsOf = nativeFunction<(options: HttpProviderOptions) => Settings>("providers.settings");
-const prepare = nativeFunction<Prepare>("providers.prepare");
-const readReply =
-  nativeFunction<(kind: string, reply: unknown) => SampleOutput>("providers.readReply");
+const settingsOf = nativeFunction<(options: HttpProviderOptions) => Settings>(
+  core.providers.settings,
+);
+const prepare = nativeFunction<Prepare>(core.providers.prepare);
+const readReply = nativeFunction<(kind: string, reply: unknown) => SampleOutput>(
+  core.providers.readReply,
+);
 
 /** @internal The `kind` of each built-in provider. The key is `invoke`, which survives a spread. */
 export const protocols = new WeakMap<ModelProvider["invoke"], string>();

@@ -15,7 +15,7 @@ import type {
   RetrievalSearchProvider,
   RetrievalTarget,
 } from "../contracts.js";
-import { nativeFunction, nativeTask } from "../native.js";
+import { core, nativeFunction, nativeTask } from "../native.js";
 
 /** With neither `provider` nor `runtime`, the search goes through the CONTEXT Worker's Runtime. */
 export type RetrievalContextOptions = {
@@ -33,20 +33,19 @@ export type RetrievalContextOptions = {
   | { runtime?: Pick<RuntimeClient, "invoke">; provider?: never }
 );
 
-const items = nativeFunction<typeof mapContextCandidates>("retrieval.contextItems");
+const items = nativeFunction<typeof mapContextCandidates>(core.retrieval.contextItems);
 const checkedSnapshot = nativeFunction<(options: RetrievalContextOptions) => object>(
-  "retrieval.contextSnapshot",
+  core.retrieval.contextSnapshot,
 );
-const select =
-  nativeTask<
-    (
-      options: RetrievalContextOptions,
-      snapshot: object,
-      defaultMapper: typeof mapContextCandidates,
-      input: ContextSelectInput,
-      context: ContextCallOptions,
-    ) => Promise<readonly ContextItem[]>
-  >("retrieval.select");
+const select = nativeTask<
+  (
+    options: RetrievalContextOptions,
+    snapshot: object,
+    defaultMapper: typeof mapContextCandidates,
+    input: ContextSelectInput,
+    context: ContextCallOptions,
+  ) => Promise<readonly ContextItem[]>
+>(core.retrieval.select);
 
 /** One frozen Context item for each candidate, with an id that is stable across searches. */
 export function mapContextCandidates(output: RetrievalSearchOutput): readonly ContextItem[] {

@@ -14,7 +14,7 @@ import type {
   RetrievalSearchProvider,
   RetrievalTarget,
 } from "../contracts.js";
-import { nativeFunction, nativeProvider, nativeTask } from "../native.js";
+import { core, nativeFunction, nativeProvider, nativeTask } from "../native.js";
 
 interface AdapterOptions {
   target: RetrievalTarget;
@@ -45,13 +45,14 @@ type Search = (
   context: MemoryCallOptions,
 ) => Promise<MemorySearchOutput>;
 
-const hits = nativeFunction<typeof mapMemoryCandidates>("retrieval.memoryHits");
-const searchMemory =
-  nativeProvider<[MemorySearchProvider, MapInput | undefined]>("retrieval.searchMemory");
-const inlineSnapshot = nativeFunction<Snapshot>("retrieval.inlineSnapshot");
-const inlineSearch = nativeTask<Search>("retrieval.inlineSearch");
-const remoteSnapshot = nativeFunction<Snapshot>("retrieval.remoteSnapshot");
-const remoteSearch = nativeTask<Search>("retrieval.remoteSearch");
+const hits = nativeFunction<typeof mapMemoryCandidates>(core.retrieval.memoryHits);
+const searchMemory = nativeProvider<[MemorySearchProvider, MapInput | undefined]>(
+  core.retrieval.searchMemory,
+);
+const inlineSnapshot = nativeFunction<Snapshot>(core.retrieval.inlineSnapshot);
+const inlineSearch = nativeTask<Search>(core.retrieval.inlineSearch);
+const remoteSnapshot = nativeFunction<Snapshot>(core.retrieval.remoteSnapshot);
+const remoteSearch = nativeTask<Search>(core.retrieval.remoteSearch);
 
 /** Turns candidates into hits. The `content` of each must be a complete `MemoryItem`. */
 export function mapMemoryCandidates(output: RetrievalSearchOutput): MemorySearchOutput {
