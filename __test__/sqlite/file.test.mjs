@@ -38,6 +38,15 @@ test("node:sqlite code shares the file, and the indexes follow its rows", { skip
   assert.equal((await store.query({ filter: { n: 1 } })).items[0].key, "bb");
 });
 
+test("a file of the JS package is searched by the present rules", { skip }, async (t) => {
+  const path = newPath(t);
+  const content = "Meetings in Łódź";
+  await withExampleStore(path, `await store.write({ memories: [{ content: "${content}" }] })`);
+  const { find } = open(t, {}, path);
+  assert.deepEqual(await find("keyword", "in LODZ"), [content]);
+  assert.deepEqual(await find("fulltext", "meeting"), [content]);
+});
+
 test("a corrupt file is refused untouched, as is a path that would not last", (t) => {
   const path = newPath(t);
   for (const bytes of ["not a database ".repeat(99), readFileSync(FIXTURE).subarray(0, 9000)]) {
@@ -54,9 +63,9 @@ test("a newer file is refused untouched", { skip }, async (t) => {
   copyFileSync(FIXTURE, path);
   await runModule(`import { DatabaseSync } from "node:sqlite";
     const database = new DatabaseSync(${JSON.stringify(path)});
-    database.exec("UPDATE ditto_schema SET version = 2");
+    database.exec("UPDATE ditto_schema SET version = 99");
     database.close();`);
-  assertRefusedUntouched(path, /version 2, newer/);
+  assertRefusedUntouched(path, /version 99, newer/);
 });
 
 test("an acknowledged write survives SIGKILL", async (t) => {

@@ -11,9 +11,50 @@ test("keyword search matches the stored text literally, and has no score", async
   const [memory] = await save(...drafts("100% Tea", "É", { name: 1 }));
   assert.deepEqual(await store.search({ query: "% TEA" }), [{ memory }]);
   assert.deepEqual(await find("keyword", '"name"'), [{ name: 1 }]);
-  assert.deepEqual(await find("keyword", "É"), []);
+  assert.deepEqual(await find("keyword", "nothing"), []);
   await assert.rejects(find("other", "x"), { code: "INVALID_INPUT" });
   await assert.rejects(find("vector", "x"), { code: "UNSUPPORTED_STRATEGY" });
+});
+
+test("keyword search finds any part of a record's text, whatever its case and accents", async (t) => {
+  const { save, find } = open(t);
+  const notes = ["Поездка в Москву", "Łódź, Straße", 'She said "go"', "C:\\Notes", "one\nice"];
+  await save(...drafts(...notes, { ["__proto__"]: ["a\tb", 1.5, null] }));
+  for (const note of notes) {
+    for (let start = 0; start < note.length; start++) {
+      const part = note.slice(start, start + 4);
+      assert.ok((await find("keyword", part, { limit: 99 })).includes(note), part);
+    }
+  }
+  for (const [query, expected] of [
+    ["МОСКВУ", [notes[0]]],
+    ["lodz, STRASSE", [notes[1]]],
+    ['said \\"go', [notes[2]]],
+    ["nice", []],
+  ]) {
+    assert.deepEqual(await find("keyword", query), expected, query);
+  }
+  assert.equal((await find("keyword", '{"__proto__":["a\tb",1.5,null]}')).length, 1);
+  assert.equal((await find("keyword", "", { limit: 2 })).length, 2);
+});
+
+test("full-text search finds English word forms, and words in scripts without spaces", async (t) => {
+  const { save, find } = open(t);
+  const notes = [
+    ["We cancelled the meetings", "cancel", "MEETING"],
+    ["Søren moved to Łódź", "soren", "lodz"],
+    ["我家的猫每天早上喝牛奶", "牛奶", "猫", "猫吃什么？"],
+    ["来週は京都へ出張します", "京都", "出張する"],
+    ["東京でｺｰﾋｰを飲む", "コーヒー"],
+    ["회의는 금요일에 열립니다", "금요일", "회의가"],
+    ["집은 멀다", "집에서"],
+    ["已经把redis升级了", "Redis"],
+    ["ฉันชอบดื่มน้ำชา", "น้ำชา"],
+  ];
+  await save(...notes.map(([content]) => ({ content })));
+  for (const [content, ...queries] of notes) {
+    for (const query of queries) assert.deepEqual(await find("fulltext", query), [content], query);
+  }
 });
 
 test("a full-text query is only ever text, in any script", async (t) => {

@@ -27,9 +27,12 @@ const open = nativeObject<[string, SqliteMemoryOptions], SqliteMemory>(core.sqli
 
 /**
  * Opens the file, or creates it in a directory that exists. Throws if it is corrupt or of a newer
- * version. Do not hold it open through another SQLite, such as `node:sqlite`, in the same process.
+ * version. A new file can be read by its owner alone.
  */
 export function openSqliteMemory(path: string, options: SqliteMemoryOptions = {}): SqliteMemory {
   const { store, close } = open(path, options);
+  // The MEMORY Worker hands these two no other field, so it does the refusing for them.
+  for (const method of [store.get, store.delete])
+    Object.assign(method, { refusesUnknownFields: true });
   return { store, close };
 }

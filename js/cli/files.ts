@@ -19,6 +19,8 @@ export interface Offer {
     readonly needsListing: boolean;
   }[];
   readonly isComplete: boolean;
+  /** Whether no Worker but the default one serves a MEMORY Node. */
+  readonly hasBuiltInMemory: boolean;
 }
 
 const checkJson = nativeFunction<(text: string) => Problem | undefined>(core.check.json);

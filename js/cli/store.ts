@@ -1,10 +1,11 @@
 /** Where the command keeps its runs. */
 
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { openRunStore, type RunStore } from "../backends/index.js";
 import { CommandError } from "./failure.js";
+import { makeFolderOf, OWN_FOLDER } from "./privacy.js";
 
 /** To be spread into the options of a command that uses the store. */
 export const STORE_OPTION = {
@@ -20,7 +21,7 @@ interface StoreChoice {
 }
 
 export function storePath({ store }: StoreChoice): string {
-  return store ?? ".ditto/runs.sqlite";
+  return store ?? `${OWN_FOLDER}/runs.sqlite`;
 }
 
 /** What another command needs to be told to find the same store. */
@@ -55,7 +56,7 @@ export async function withNewStore<T>(
   choice: StoreChoice,
   use: (store: RunStore) => Promise<T>,
 ): Promise<T> {
-  mkdirSync(dirname(storePath(choice)), { recursive: true });
+  makeFolderOf(storePath(choice));
   // A resume or a host module may change the working directory.
   const store = openRunStore(resolve(storePath(choice)));
   try {

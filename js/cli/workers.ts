@@ -1,7 +1,5 @@
 /** The Workers that a definition gets without any host code. */
 
-import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
 import { openSqliteMemory, type SqliteMemory } from "../backends/index.js";
 import {
   type AgentDefinition,
@@ -20,6 +18,7 @@ import {
 } from "../index.js";
 import type { Offer } from "./files.js";
 import { definitionOf, type Host } from "./host.js";
+import { makeFolderOf } from "./privacy.js";
 
 export class Workers {
   readonly mcp = new McpRegistry();
@@ -55,7 +54,7 @@ export class Workers {
   }
 
   #openMemory(file: string): SqliteMemory {
-    if (!this.#memory) mkdirSync(dirname(file), { recursive: true });
+    if (!this.#memory) makeFolderOf(file);
     this.#memory ??= openSqliteMemory(file);
     return this.#memory;
   }
@@ -67,7 +66,10 @@ export class Workers {
       nodeTypes: definitionOf(worker).capabilities,
       needsListing: !Object.hasOwn(unlisted, key),
     }));
-    return { workers, isComplete };
+    const hasBuiltInMemory = !Object.values(this.#hosts).some((worker) =>
+      definitionOf(worker).capabilities.some((node) => node.startsWith("MEMORY.")),
+    );
+    return { workers, isComplete, hasBuiltInMemory };
   }
 
   for(definition: AgentDefinition): CreateAgentOptions["workers"] {

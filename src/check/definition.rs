@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{MAX_PROBLEMS, Problem, detail, json_text};
+use super::{MAX_PROBLEMS, Problem, detail, json_text, memory_requests};
 use crate::agent::compile;
 use crate::agent::diagnostic::{Code, Pointer, segments};
 use crate::error::{Error, Result};
@@ -15,6 +15,8 @@ pub struct Offer {
     pub workers: Vec<Offered>,
     /// If a host may bring more, only a name that looks like a slip is a problem.
     pub is_complete: bool,
+    /// Whether the MEMORY Nodes can only reach the built-in store.
+    pub has_built_in_memory: bool,
 }
 
 pub struct Offered {
@@ -54,6 +56,10 @@ pub fn problems(text: &str, offer: Option<&Offer>) -> Result<Vec<Problem>> {
     if let Some(offer) = offer {
         for error in unserved(&source, offer)? {
             problems.push(Problem { is_warning: !offer.is_complete, ..placed(&error, &outline) });
+        }
+        let is_warning = !(offer.is_complete && offer.has_built_in_memory);
+        for error in memory_requests::unknown_fields(&source, offer.has_built_in_memory)? {
+            problems.push(Problem { is_warning, ..placed(&error, &outline) });
         }
     }
     problems.sort_by_key(|it| it.position.map(|at| (at.line, at.column)));

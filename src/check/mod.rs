@@ -4,6 +4,7 @@
 pub mod definition;
 pub mod environment;
 pub mod json_text;
+mod memory_requests;
 pub mod settings;
 
 use crate::error::Error;

@@ -1,9 +1,10 @@
 /** `ditto init`. The build puts `js/cli/template` beside the command. */
 
-import { constants, copyFileSync, mkdirSync, readdirSync } from "node:fs";
+import { constants, copyFileSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineCommand } from "../command.js";
 import { Exit } from "../failure.js";
+import { addPatterns } from "../privacy.js";
 import { commandLine, stderr, stdout } from "../terminal.js";
 
 export const init = defineCommand({
@@ -12,12 +13,17 @@ export const init = defineCommand({
   options: {},
   run([folder = "."], { json }) {
     const template = new URL("template/", import.meta.url);
-    const outcome = { created: [] as string[], kept: [] as string[] };
+    const outcome = { created: [] as string[], kept: [] as string[], updated: [] as string[] };
     mkdirSync(folder, { recursive: true });
     for (const name of readdirSync(template).sort()) {
       // npm would leave a .gitignore out of the package, so `_` stands for the dot.
       const file = join(folder, name.replace(/^_/, "."));
-      const fate = copyIfAbsent(new URL(name, template), file) ? "created" : "kept";
+      const source = new URL(name, template);
+      let fate: keyof typeof outcome = copyIfAbsent(source, file) ? "created" : "kept";
+      if (name === "_gitignore") {
+        const patterns = readFileSync(source, "utf8").trim().split(/\s+/);
+        if (addPatterns(file, patterns)) fate = "updated";
+      }
       outcome[fate].push(file);
       if (!json) stdout.line(`${fate.padEnd(7)} ${file}`);
     }

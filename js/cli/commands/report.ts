@@ -1,8 +1,9 @@
 /** `ditto report`. */
 
-import { writeFileSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
 import { defineCommand } from "../command.js";
 import { CommandError, Exit, messageOf } from "../failure.js";
+import { excludeFromGit, OWNER_ONLY } from "../privacy.js";
 import { collect } from "../report/collect.js";
 import { html } from "../report/html.js";
 import { STORE_OPTION, storeWords, withStore } from "../store.js";
@@ -25,7 +26,12 @@ export const report = defineCommand({
     const page = html({ ...collect(...recorded), resume });
     const file = options.out ?? fileNameOf(id);
     try {
-      writeFileSync(file, page);
+      writeFileSync(file, page, { mode: OWNER_ONLY });
+      // A place that the user named may be meant for sharing.
+      if (options.out === undefined) {
+        chmodSync(file, OWNER_ONLY);
+        excludeFromGit(file);
+      }
     } catch (error) {
       throw new CommandError(`the page cannot be written: ${messageOf(error)}`);
     }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::agent::diagnostic::Code;
-use crate::agent::expression::{Expression, Visible};
+use crate::agent::expression::{Expression, Visible, guard_filter_values};
 use crate::agent::plan::{Action, ForEach, Invocation, Node, Requirement, Retry};
 use crate::agent::source::Part;
 use crate::error::Result;
@@ -56,10 +56,13 @@ pub fn parse(
     let visible = Visible::input_and(&depends_on);
     let for_input =
         if part.optional("forEach").is_some() { visible.with_element() } else { visible };
-    let input = for_input.required(part, "input")?;
+    let mut input = for_input.required(part, "input")?;
     let action = is_known_kind
         .map(|()| if is_call { call(part, graph_names) } else { invocation(part, visible) });
     let action = action.map(|action| report.recover(action)).transpose()?.flatten();
+    if let Some(Action::Invoke(invocation)) = &action {
+        guard_filter_values(&invocation.node_type, &mut input);
+    }
     let joins_any = report.recover(part.parse_optional("join", join))?.flatten();
     ids.insert(id.clone());
     let node = Node {

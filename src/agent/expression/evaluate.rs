@@ -9,6 +9,7 @@ use super::{Condition, Edit, Expression, Map, Operation, Operator, Reference, Ro
 use crate::agent::diagnostic::Pointer;
 use crate::error::Result;
 use crate::value::{MAX_VALUES, Object, Text, Value};
+use crate::workers::memory::REFUSED_FILTER_VALUE;
 
 /// The values that references start from.
 pub trait Roots {
@@ -126,7 +127,7 @@ impl<'a, R: Roots> Evaluator<'a, R> {
         purpose: Purpose,
         element: Element,
     ) -> Result<Value> {
-        let Reference { root, path, default, text, at } = reference;
+        let Reference { root, path, default, text, is_filter_value, at } = reference;
         let found = match (root, element) {
             (Root::Config, _) => Some(self.config.own_path(path)?),
             (Root::Item, Some((item, _))) => Some(item.own_path(path)?),
@@ -134,6 +135,9 @@ impl<'a, R: Roots> Evaluator<'a, R> {
             _ => self.roots.read(*root, path)?,
         };
         match (found, default) {
+            (Some(value), _) if *is_filter_value && value.is_object() => {
+                Ok(REFUSED_FILTER_VALUE.into())
+            }
             (Some(value), _) if value.is_defined() => {
                 self.secured(value, purpose, matches!(root, Root::State | Root::Config), at)
             }
@@ -217,6 +221,7 @@ impl<'a, R: Roots> Evaluator<'a, R> {
         };
         let result = operator.apply(at, left, right, &self.budget)?;
         match operator {
+            _ if operation.is_filter_value && result.is_object() => Ok(REFUSED_FILTER_VALUE.into()),
             Operator::First | Operator::At => self.secured(result, purpose, false, at),
             _ => Ok(result),
         }

@@ -2,12 +2,14 @@
 
 mod budget;
 mod evaluate;
+mod filter_values;
 mod formula;
 mod operator;
 mod parse;
 
 pub use budget::{measure, too_large};
 pub use evaluate::{Element, Evaluator, Purpose, Roots};
+pub use filter_values::guard_filter_values;
 pub use operator::{Edit, Operator, array, boolean};
 pub use parse::Visible;
 
@@ -32,6 +34,8 @@ pub struct Reference {
     pub default: Option<Expression>,
     /// The whole path, as written.
     pub text: Text,
+    /// Whether it stands for one value of a filter, and so may not give an object.
+    pub is_filter_value: bool,
     pub at: Pointer,
 }
 
@@ -45,6 +49,8 @@ pub struct Operation {
     pub name: Text,
     pub operator: Operator,
     pub arguments: Vec<Expression>,
+    /// As for a [`Reference`].
+    pub is_filter_value: bool,
     pub at: Pointer,
 }
 

@@ -105,7 +105,7 @@ impl<'a> Visible<'a> {
             None => self.root(&first, written)?,
         };
         let (text, at) = (written.value.to_js_string()?, written.at.clone());
-        Ok(Box::new(Reference { root, path, default: None, text, at }))
+        Ok(Box::new(Reference { root, path, default: None, text, is_filter_value: false, at }))
     }
 
     fn root(self, name: &str, written: &Part) -> Result<Root> {
@@ -147,7 +147,8 @@ impl<'a> Visible<'a> {
             part.report.hinted(problem, &name, Operator::names().filter(|_| !is_known))
         })?;
         let arguments = self.parse_all(&arguments)?;
-        let operation = Operation { name, operator, arguments, at: part.at.clone() };
+        let operation =
+            Operation { name, operator, arguments, is_filter_value: false, at: part.at.clone() };
         Ok(Expression::Operation(Box::new(operation)))
     }
 
@@ -174,6 +175,7 @@ impl<'a> Visible<'a> {
             name: "join".into(),
             operator: Operator::Join,
             arguments,
+            is_filter_value: false,
             at: part.at.clone(),
         })))
     }

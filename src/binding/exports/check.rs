@@ -35,7 +35,8 @@ fn config(variables: Value, names: Value, text: Text) -> Result<Value> {
 }
 
 fn offer(source: &Value) -> Result<Offer> {
-    let [workers, is_complete] = source.fields(["workers", "isComplete"])?;
+    let [workers, is_complete, has_built_in_memory] =
+        source.fields(["workers", "isComplete", "hasBuiltInMemory"])?;
     let read = |worker: &Value| {
         let [key, node_types, needs_listing] =
             worker.fields(["key", "nodeTypes", "needsListing"])?;
@@ -43,5 +44,9 @@ fn offer(source: &Value) -> Result<Offer> {
         Ok(Offered { key, node_types, needs_listing: needs_listing.is_truthy() })
     };
     let workers = workers.items()?.unwrap_or_default().iter().map(read).collect::<Result<_>>()?;
-    Ok(Offer { workers, is_complete: is_complete.is_truthy() })
+    Ok(Offer {
+        workers,
+        is_complete: is_complete.is_truthy(),
+        has_built_in_memory: has_built_in_memory.is_truthy(),
+    })
 }

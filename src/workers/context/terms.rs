@@ -1,4 +1,5 @@
 //! Matching a query against a text by whole terms: lower-cased runs of letters, numbers, `_`, `-`.
+//! Scripts without spaces are split further. Hosts rely on the ranking, so accents and endings count.
 
 use std::cell::{Cell, OnceCell};
 use std::hash::BuildHasher;
@@ -6,10 +7,9 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 use foldhash::quality::RandomState;
-use icu_properties::CodePointMapData;
-use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
 use memchr::memmem::Finder;
 
+use crate::text::words::{self, Role, is_unspaced};
 use crate::value::Text;
 
 /// Searching a text for about this many terms costs as much as indexing it.
@@ -28,9 +28,12 @@ impl Query {
     /// `None` if the text has no terms.
     pub fn new(text: &str) -> Option<Self> {
         let lowered = text.to_lowercase();
-        let index = Index::of(&lowered);
+        let index = Index::of(&lowered, Role::Query);
         let finders = (index.fingerprints.len() <= MAX_SEARCHED_TERMS).then(|| {
-            let distinct: HashSet<_> = terms(&lowered).collect();
+            let mut distinct = HashSet::default();
+            words::split(&lowered, Role::Query, is_in_term, |term| {
+                distinct.insert(term);
+            });
             distinct.into_iter().map(|term| Finder::new(term).into_owned()).collect()
         });
         (!index.fingerprints.is_empty()).then_some(Self { index, finders })
@@ -64,11 +67,12 @@ impl Document {
 
     /// About how many bytes it takes once it has been indexed.
     pub fn weight(&self) -> usize {
-        3 * self.text.len()
+        // A character of three bytes may give two terms.
+        self.text.len() * if self.text.is_ascii() { 3 } else { 7 }
     }
 
     fn index(&self) -> &Index {
-        self.index.get_or_init(|| Index::of(&self.text.to_lowercase()))
+        self.index.get_or_init(|| Index::of(&self.text.to_lowercase(), Role::Document))
     }
 }
 
@@ -81,8 +85,9 @@ struct Index {
 }
 
 impl Index {
-    fn of(lowered: &str) -> Self {
-        let mut fingerprints: Vec<_> = terms(lowered).map(|it| FINGERPRINTS.hash_one(it)).collect();
+    fn of(lowered: &str, role: Role) -> Self {
+        let mut fingerprints = Vec::new();
+        words::split(lowered, role, is_in_term, |it| fingerprints.push(FINGERPRINTS.hash_one(it)));
         fingerprints.sort_unstable();
         fingerprints.dedup();
         let mut filter = [0; 8];
@@ -119,26 +124,19 @@ fn filter_bits(fingerprint: u64) -> (usize, u64) {
     (fingerprint as usize / 64 % 8, 1 << (fingerprint % 64) | 1 << (fingerprint / 512 % 64))
 }
 
-fn terms(lowered: &str) -> impl Iterator<Item = &str> {
-    lowered.split(|character| !is_in_term(character)).filter(|term| !term.is_empty())
-}
-
 /// Matches that overlap are skipped, but none of those could be a whole term.
 fn has_term(lowered: &str, finder: &Finder) -> bool {
+    let extends_word = |character| is_in_term(character) && !is_unspaced(character);
     finder.find_iter(lowered.as_bytes()).any(|start| {
         let (before, after) = (&lowered[..start], &lowered[start + finder.needle().len()..]);
-        !before.ends_with(is_in_term) && !after.starts_with(is_in_term)
+        lowered[start..].starts_with(is_unspaced)
+            || !before.ends_with(extends_word) && !after.starts_with(extends_word)
     })
 }
 
 #[inline]
 fn is_in_term(character: char) -> bool {
-    if character.is_ascii() {
-        return character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
-    }
-    // `char::is_alphanumeric` would take in some combining marks as well.
-    let category = CodePointMapData::<GeneralCategory>::new().get(character);
-    GeneralCategoryGroup::Letter.union(GeneralCategoryGroup::Number).contains(category)
+    words::is_letter_or_number(character) || matches!(character, '_' | '-')
 }
 
 #[cfg(test)]
@@ -151,7 +149,10 @@ mod tests {
             ("Alpha, beta! ALPHA", "alpha gamma Alpha", 0.5),
             ("snake_case re-run", "snake case re run", 0.0),
             ("aaa aa", "aa", 1.0),
-            ("上下文 管理", "上下 管理", 0.5),
+            ("上下文管理", "上下 管家", 0.5),
+            ("已经把redis升级", "redis 级", 1.0),
+            ("회의는 금요일에", "금요일", 1.0),
+            ("Café meetings", "cafe meeting", 0.0),
             ("ΟΔΟΣ", "οδος", 1.0),
             ("cafe\u{301}s \u{915}\u{93F}", "cafe s \u{915}", 1.0),
         ];

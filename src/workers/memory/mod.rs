@@ -1,14 +1,16 @@
 //! The MEMORY Worker: checks a request, asks the store at most once, and checks its answer.
 //!
-//! A record's content and the values inside metadata, filters and options are never read.
+//! A record's content and the values inside metadata, filters and options are passed on as they are.
 
 mod answer;
+mod fields;
 mod request;
 mod store;
 
 use indexmap::IndexSet;
 
 use self::answer::Record;
+pub use self::fields::{Fields, REFUSED_FILTER_VALUE, refused_filter_value};
 pub use self::request::checked_defaults;
 pub use self::store::{HostStore, MemoryStore, Operation};
 use super::node_result;
@@ -64,6 +66,7 @@ impl<S: MemoryStore> Call<S> {
     }
 
     async fn get(&self, input: Value) -> Result<Value> {
+        self.check_dropped_fields(Operation::Get, &input)?;
         let (ids, keys) = request::get(&input)?;
         if ids.is_empty() && keys.is_empty() {
             return Ok(array![]);
@@ -110,6 +113,7 @@ impl<S: MemoryStore> Call<S> {
     }
 
     async fn delete(&self, input: Value) -> Result<Value> {
+        self.check_dropped_fields(Operation::Delete, &input)?;
         let ids = request::delete(&input)?;
         if ids.is_empty() {
             return Ok(object! { "deleted" => array![] });
@@ -117,6 +121,16 @@ impl<S: MemoryStore> Call<S> {
         let request = object! { "ids" => Value::from_iter(&ids) };
         let deletion = self.store.perform(Operation::Delete, request).await?;
         answer::deletion(&deletion, &ids).map(|()| deletion)
+    }
+
+    /// GET and DELETE hand the store their ids and keys alone, so it could not refuse a `filter` there.
+    fn check_dropped_fields(&self, operation: Operation, input: &Value) -> Result<()> {
+        match operation.fields().complaint(input)? {
+            Some(message) if self.store.refuses_unknown_fields(operation)? => {
+                Err(failure("INVALID_INPUT", message))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn limit(&self, requested: Option<usize>, setting: &str, built_in: usize) -> Result<usize> {

@@ -3,7 +3,7 @@
 
 use indexmap::IndexSet;
 
-use super::failure;
+use super::{failure, refused_filter_value};
 use crate::error::{Error, Result};
 use crate::value::{Row, Text, Value};
 
@@ -30,11 +30,16 @@ pub fn get(input: &Value) -> Result<(IndexSet<Text>, IndexSet<Text>)> {
 pub fn query(input: &Value) -> Result<Option<usize>> {
     let [filter, requested, cursor, order] =
         input.fields(["filter", "limit", "cursor", "orderBy"])?;
-    optional(&filter, "filter", object)?;
+    optional(&filter, "filter", check_filter)?;
     let requested = optional(&requested, "limit", limit)?;
     optional(&cursor, "cursor", string)?;
     optional(&order, "orderBy", order_by)?;
     Ok(requested)
+}
+
+fn check_filter(filter: &Value, name: &str) -> Result<()> {
+    object(filter, name)?;
+    refused_filter_value(filter).map_or(Ok(()), |message| Err(invalid(message)))
 }
 
 fn order_by(order: &Value, name: &str) -> Result<()> {
@@ -51,7 +56,7 @@ fn order_by(order: &Value, name: &str) -> Result<()> {
 pub fn search(input: &Value) -> Result<Option<usize>> {
     let [filter, requested, strategy, options] =
         input.fields(["filter", "limit", "strategy", "options"])?;
-    optional(&filter, "filter", object)?;
+    optional(&filter, "filter", check_filter)?;
     let requested = optional(&requested, "limit", limit)?;
     require(input.has_own("query")?, "query is required")?;
     optional(&strategy, "strategy", string)?;

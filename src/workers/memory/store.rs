@@ -30,6 +30,8 @@ impl Operation {
 pub trait MemoryStore {
     fn can_search(&self) -> Result<bool>;
 
+    fn refuses_unknown_fields(&self, operation: Operation) -> Result<bool>;
+
     /// Carries out a request that has been checked. The answer is not trusted.
     fn perform(&self, operation: Operation, request: Value) -> Pending;
 }
@@ -47,6 +49,17 @@ impl HostStore {
     fn searcher(&self) -> &Value {
         self.search.present().unwrap_or(&self.store)
     }
+
+    fn method(&self, operation: Operation) -> (&Value, &'static str) {
+        match operation {
+            Operation::Get => (&self.store, "get"),
+            Operation::Query => (&self.store, "query"),
+            Operation::Search => (self.searcher(), "search"),
+            Operation::Write => (&self.store, "write"),
+            Operation::Update => (&self.store, "update"),
+            Operation::Delete => (&self.store, "delete"),
+        }
+    }
 }
 
 impl MemoryStore for HostStore {
@@ -54,15 +67,14 @@ impl MemoryStore for HostStore {
         Ok(self.searcher().get("search")?.is_function())
     }
 
+    /// The built-in store marks its methods, which lasts when a host copies them into its own.
+    fn refuses_unknown_fields(&self, operation: Operation) -> Result<bool> {
+        let (owner, method) = self.method(operation);
+        Ok(owner.get(method)?.get("refusesUnknownFields")? == true.into())
+    }
+
     fn perform(&self, operation: Operation, request: Value) -> Pending {
-        let (owner, method) = match operation {
-            Operation::Get => (&self.store, "get"),
-            Operation::Query => (&self.store, "query"),
-            Operation::Search => (self.searcher(), "search"),
-            Operation::Write => (&self.store, "write"),
-            Operation::Update => (&self.store, "update"),
-            Operation::Delete => (&self.store, "delete"),
-        };
+        let (owner, method) = self.method(operation);
         owner.call_method_async(method, &[request, self.options.clone()])
     }
 }

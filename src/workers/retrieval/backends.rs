@@ -111,6 +111,7 @@ fn milvus_request(options: &Value, collection: &Value, request: Value) -> Result
     let scope = if has_scope {
         options.call_method("scope", &[request])?
     } else {
+        request::refuse_unknown_fields(&request)?;
         object! {}
     };
     let [name, field, output_fields, params] = collection.copied()?.fields([

@@ -3,8 +3,12 @@
 use super::errors::{failure, invalid_input, require};
 use crate::error::Result;
 use crate::value::{Text, Value};
+use crate::workers::memory::{Fields, refused_filter_value};
 
 pub const MAX_LIMIT: usize = 10_000;
+
+const FIELDS: Fields = Fields(&["query", "target", "strategy", "filter", "limit", "options"]);
+const TARGET_FIELDS: Fields = Fields(&["name", "type", "namespace", "metadata"]);
 
 pub fn check(input: &Value) -> Result<()> {
     object(input)?;
@@ -17,7 +21,18 @@ pub fn check(input: &Value) -> Result<()> {
     optional_name(&strategy, "strategy")?;
     requested.defined().map(limit).transpose()?;
     optional_object(&filter)?;
+    refuse(refused_filter_value(&filter))?;
     optional_object(&options)
+}
+
+/// For a provider that would drop them: one may be a misspelt filter or namespace.
+pub fn refuse_unknown_fields(input: &Value) -> Result<()> {
+    refuse(FIELDS.complaint(input)?)?;
+    refuse(TARGET_FIELDS.complaint(&input.get("target")?)?)
+}
+
+fn refuse(message: Option<String>) -> Result<()> {
+    message.map_or(Ok(()), |message| Err(invalid_input(message)))
 }
 
 /// What tells one target from another.

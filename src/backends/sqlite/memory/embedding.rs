@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::vectors::Unit;
+use super::vectors::UnitVector;
 use super::{ERROR_CLASS, State, refusal};
 use crate::backends::sqlite::database::Session;
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ pub struct Embedding {
     /// An object with an `embed` method.
     provider: Option<Value>,
     /// Held while records are embedded, so that searches at the same time pay for each only once.
-    turn: Arc<Mutex<()>>,
+    embedding_lock: Arc<Mutex<()>>,
 }
 
 impl Embedding {
@@ -33,7 +33,7 @@ impl Embedding {
                 ));
             }
         };
-        Ok(Self { provider, turn: Arc::default() })
+        Ok(Self { provider, embedding_lock: Arc::default() })
     }
 
     /// The vector of `query`, once every record has its own.
@@ -42,7 +42,7 @@ impl Embedding {
         session: &Session<State>,
         query: &Text,
         signal: Value,
-    ) -> Result<Option<Unit>> {
+    ) -> Result<Option<UnitVector>> {
         let provider = self.provider.as_ref().ok_or_else(|| {
             refusal("UNSUPPORTED_STRATEGY", "Vector and hybrid search need the embed option")
         })?;
@@ -52,13 +52,17 @@ impl Embedding {
         let context = Context::new(object! { "signal" =>? signal })?;
         let mut embedder = Embedder::new(provider, Value::Undefined, Value::Undefined, &context)?;
         let mut embed = async |texts: &[Value], purpose| {
-            let vectors = embedder.embed(texts, purpose, |_, components| Unit::new(&components));
+            let vectors =
+                embedder.embed(texts, purpose, |_, components| UnitVector::new(&components));
             vectors.await.map_err(as_memory_error)
         };
         let vector = embed(&[query.into()], "query").await?.pop();
 
-        let _turn =
-            session.io().until(context.signal.clone()).run(self.turn.clone().lock_owned()).await?;
+        let _guard = session
+            .io()
+            .until(context.signal.clone())
+            .run(self.embedding_lock.clone().lock_owned())
+            .await?;
         loop {
             let unembedded =
                 |it: &mut State| it.vectors.unembedded(&it.connection, BATCH_SIZE as u32);

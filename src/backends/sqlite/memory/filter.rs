@@ -56,6 +56,10 @@ impl Filter {
         let mut parsed = Self { on_columns: vec![], on_fields: vec![] };
         let entries = filter.present().map_or(Ok(Some(Default::default())), Value::entries)?;
         let entries = entries.ok_or_else(|| invalid("filter must be an object"))?;
+        // A Map, or a promise that was not awaited, has no entries and would match everything.
+        if entries.is_empty() && filter.is_object() && !filter.is_plain_object() {
+            return Err(invalid("filter must be a plain object").into());
+        }
         if entries.len() > MAX_CONDITIONS {
             return Err(invalid("A filter has at most 64 fields").into());
         }

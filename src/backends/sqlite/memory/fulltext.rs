@@ -7,14 +7,12 @@
 use foldhash::HashMap;
 use rusqlite::Connection;
 
-use super::indexes;
+use super::loaded_documents::LoadedDocuments;
 use super::ranking::Candidate;
-use super::roster::Roster;
-use super::terms::{Folded, text_of};
 use crate::backends::sqlite::failure::Outcome;
 
 pub const POSTINGS_TABLE: &str =
-    "CREATE VIRTUAL TABLE temp.ditto_postings USING fts5vocab (main, ditto_text, instance)";
+    "CREATE VIRTUAL TABLE temp.ditto_postings USING fts5vocab (main, ditto_terms, instance)";
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
@@ -27,7 +25,7 @@ const MAX_APPENDED: u32 = 2000;
 
 #[derive(Default)]
 pub struct TextCache {
-    roster: Roster,
+    loaded: LoadedDocuments,
     lengths: Vec<f32>,
     total_length: f64,
     postings: HashMap<String, Vec<Posting>>,
@@ -48,38 +46,38 @@ impl TextCache {
         among: Option<&[i64]>,
     ) -> Outcome<Vec<Candidate>> {
         self.refresh(connection).inspect_err(|_| *self = Self::default())?;
-        let count = self.roster.live_count as f64;
+        let count = self.loaded.live_count as f64;
         let per_length = K1 * B * (count / self.total_length) as f32;
         let mut scores = vec![0.0; self.lengths.len()];
         for term in terms {
             self.load(connection, term)?;
             let postings = &self.postings[term];
             let matches =
-                postings.iter().filter(|it| self.roster.is_live[it.slot as usize]).count();
+                postings.iter().filter(|it| self.loaded.is_live[it.slot as usize]).count();
             let rarity = ((count + 1.0) / (matches as f64 + 0.5)).ln() as f32;
             for &Posting { slot, frequency } in postings {
                 let damping = K1 * (1.0 - B) + per_length * self.lengths[slot as usize];
                 scores[slot as usize] += rarity * (K1 + 1.0) * frequency / (frequency + damping);
             }
         }
-        let slots = self.roster.live_slots(among).into_iter().filter(|&slot| scores[slot] > 0.0);
-        Ok(slots.map(|slot| Candidate::new(scores[slot], self.roster.documents[slot])).collect())
+        let slots = self.loaded.live_slots(among).into_iter().filter(|&slot| scores[slot] > 0.0);
+        Ok(slots.map(|slot| Candidate::new(scores[slot], self.loaded.documents[slot])).collect())
     }
 
     fn refresh(&mut self, connection: &Connection) -> Outcome<()> {
-        if self.roster.notice_removals(connection)? {
-            if self.roster.is_sparse() {
+        if self.loaded.mark_removed(connection)? {
+            if self.loaded.is_sparse() {
                 *self = Self::default();
             }
-            let slots = self.roster.live_slots(None).into_iter();
+            let slots = self.loaded.live_slots(None).into_iter();
             self.total_length = slots.map(|slot| f64::from(self.lengths[slot])).sum();
         }
-        let (last, known) = (self.roster.last(), self.lengths.len());
+        let (last, known) = (self.loaded.last(), self.lengths.len());
         let sql = "SELECT document, term_count FROM ditto_documents WHERE document > ? ORDER BY 1";
         let mut statement = connection.prepare_cached(sql)?;
         for row in statement.query_map([last], |row| <(i64, u32)>::try_from(row))? {
             let (document, length) = row?;
-            self.roster.push(document);
+            self.loaded.push(document);
             self.lengths.push(length as f32);
             self.total_length += f64::from(length);
         }
@@ -87,9 +85,12 @@ impl TextCache {
             self.forget_postings();
             return Ok(());
         }
-        let added = indexes::documents(connection, "content", "1", last, MAX_APPENDED)?;
-        for (slot, (_, content)) in (known..).zip(added) {
-            for term in Folded::new(&text_of(content.as_deref())).document_terms() {
+        let sql = "SELECT rowid, terms FROM ditto_terms WHERE rowid > ? ORDER BY rowid";
+        let mut statement = connection.prepare_cached(sql)?;
+        for row in statement.query_map([last], |row| <(i64, String)>::try_from(row))? {
+            let (document, terms) = row?;
+            let Some(slot) = self.loaded.slot(document) else { continue };
+            for term in terms.split_terminator(' ') {
                 if let Some(postings) = self.postings.get_mut(term) {
                     count_occurrence(postings, slot);
                     self.weight += 1;
@@ -110,7 +111,7 @@ impl TextCache {
         let mut statement =
             connection.prepare_cached("SELECT doc FROM ditto_postings WHERE term = ?")?;
         for document in statement.query_map([term], |row| row.get(0))? {
-            if let Some(slot) = self.roster.slot(document?) {
+            if let Some(slot) = self.loaded.slot(document?) {
                 count_occurrence(&mut postings, slot);
             }
         }

@@ -1,21 +1,23 @@
 //! Bringing the field and text indexes up to date, just before a read that needs them.
 //!
 //! Writes only leave marks, by trigger. So ours and another program's are treated alike, and an
-//! index that is never used costs nothing.
+//! index that is never used costs nothing. Only forgetting does not wait, as deleted text must go.
 
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Row};
 
-use super::terms::{Folded, text_of};
+use super::terms::{Tokenizer, text_of};
 use crate::backends::sqlite::failure::Outcome;
 use crate::backends::sqlite::file::{BUSY_POLL, snapshot};
 use crate::value::{Value, json};
 
 /// Documents indexed under one hold of the write lock.
 const BATCH: u32 = 2000;
+/// Erasing the terms of one document takes as long as rewriting those of about this many.
+const ERASING_COST: i64 = 100;
 
 #[derive(Clone, Copy)]
-pub struct Needs {
+pub struct NeededIndexes {
     pub fields: bool,
     pub text: bool,
 }
@@ -23,24 +25,25 @@ pub struct Needs {
 /// Calls `read` in a transaction in which the needed indexes match the records.
 pub fn read_current<T>(
     connection: &mut Connection,
-    needs: Needs,
+    needed: NeededIndexes,
     read: impl FnOnce(&Connection) -> Outcome<T>,
 ) -> Outcome<T> {
     {
         let snapshot = snapshot(connection)?;
-        if !is_behind(&snapshot, needs)? {
+        if !is_behind(&snapshot, needed)? {
             return read(&snapshot);
         }
     }
+    let mut tokenizer = Tokenizer::default();
     loop {
         let transaction = connection.transaction()?;
-        if needs.fields {
+        if needed.fields {
             index_fields(&transaction)?;
         }
-        if needs.text {
-            index_text(&transaction)?;
+        if needed.text {
+            index_text(&transaction, &mut tokenizer)?;
         }
-        if !is_behind(&transaction, needs)? {
+        if !is_behind(&transaction, needed)? {
             let answer = read(&transaction);
             transaction.commit()?;
             return answer;
@@ -51,11 +54,11 @@ pub fn read_current<T>(
     }
 }
 
-fn is_behind(connection: &Connection, needs: Needs) -> Outcome<bool> {
+fn is_behind(connection: &Connection, needed: NeededIndexes) -> Outcome<bool> {
     let sql = "SELECT ?1 AND EXISTS (SELECT 1 FROM ditto_documents WHERE has_fields = 0)
         OR ?2 AND (EXISTS (SELECT 1 FROM ditto_documents WHERE term_count IS NULL)
             OR EXISTS (SELECT 1 FROM ditto_stale_text))";
-    Ok(connection.prepare_cached(sql)?.query_row((needs.fields, needs.text), |row| row.get(0))?)
+    Ok(connection.prepare_cached(sql)?.query_row((needed.fields, needed.text), |row| row.get(0))?)
 }
 
 /// The first documents that meet `condition`, each with `column` of its record.
@@ -107,22 +110,38 @@ pub fn field_value(value: &Value) -> Option<Sql> {
     }
 }
 
-fn index_text(connection: &Connection) -> Outcome<()> {
-    let stale = format!("SELECT document FROM ditto_stale_text ORDER BY document LIMIT {BATCH}");
-    for table in ["ditto_text", "ditto_stale_text"] {
-        let sql = format!("DELETE FROM {table} WHERE rowid IN ({stale})");
-        connection.prepare_cached(&sql)?.execute([])?;
+/// Erases the terms of the documents that have been removed or replaced.
+pub fn erase_stale_text(connection: &Connection) -> Outcome<()> {
+    let count = |sql| connection.prepare_cached(sql)?.query_row([], |row| row.get::<_, i64>(0));
+    let stale = count("SELECT count(*) FROM ditto_stale_text")?;
+    if stale == 0 {
+        return Ok(());
     }
+    let erase = "DELETE FROM ditto_terms WHERE rowid IN (SELECT document FROM ditto_stale_text);
+        DELETE FROM ditto_stale_text";
+    if stale < ERASING_COST || stale * ERASING_COST < count("SELECT count(*) FROM ditto_documents")?
+    {
+        return Ok(connection.execute_batch(erase)?);
+    }
+    Ok(connection.execute_batch(&format!(
+        "INSERT INTO ditto_terms (ditto_terms, rank) VALUES ('secure-delete', 0);
+        {erase};
+        INSERT INTO ditto_terms (ditto_terms) VALUES ('optimize');
+        INSERT INTO ditto_terms (ditto_terms, rank) VALUES ('secure-delete', 1)"
+    ))?)
+}
+
+fn index_text(connection: &Connection, tokenizer: &mut Tokenizer) -> Outcome<()> {
+    erase_stale_text(connection)?;
     let mut insert =
-        connection.prepare_cached("INSERT INTO ditto_text (rowid, terms) VALUES (?, ?)")?;
+        connection.prepare_cached("INSERT INTO ditto_terms (rowid, terms) VALUES (?, ?)")?;
     let mut mark = connection
         .prepare_cached("UPDATE ditto_documents SET term_count = ? WHERE document = ?")?;
     let mut counts = Vec::new();
     for (document, content) in documents(connection, "content", "term_count IS NULL", 0, BATCH)? {
-        let text = Folded::new(&text_of(content.as_deref()));
-        let terms = text.document_terms();
-        insert.execute((document, terms.join(" ")))?;
-        counts.push((terms.len() as u32, document));
+        let (terms, count) = tokenizer.terms(&text_of(content.as_deref()));
+        insert.execute((document, terms))?;
+        counts.push((count, document));
     }
     // Apart from the inserts, as a statement in between can make FTS5 write out a segment.
     Ok(counts.into_iter().try_for_each(|count| mark.execute(count).map(drop))?)

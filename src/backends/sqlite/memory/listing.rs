@@ -6,8 +6,9 @@ use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, params_from_iter};
 
 use super::filter::{Clause, Field, Filter};
-use super::indexes::{self, Needs, field_value};
+use super::indexes::{self, NeededIndexes, field_value};
 use super::invalid;
+use super::keyword::Keyword;
 use super::records::{COLUMNS, Record};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::Result;
@@ -22,7 +23,6 @@ pub struct Listing {
     /// A value for each field of the order, or none for the first page.
     pub after: Vec<Sql>,
     pub filter: Filter,
-    /// In lower case.
     pub keyword: Option<String>,
     pub limit: usize,
 }
@@ -96,12 +96,22 @@ impl Order {
 impl Listing {
     pub fn read(&self, connection: &mut Connection) -> Outcome<Page> {
         let sorts_fields = self.order.0.iter().any(|(it, _)| matches!(it, Field::Metadata(_)));
-        let needs = Needs { fields: sorts_fields || self.filter.reads_fields(), text: false };
-        let mut records = indexes::read_current(connection, needs, |connection| {
-            let Clause { sql, parameters } = self.select(connection, needs.fields)?;
+        let needed =
+            NeededIndexes { fields: sorts_fields || self.filter.reads_fields(), text: false };
+        let mut records = indexes::read_current(connection, needed, |connection| {
+            let Clause { sql, parameters } = self.select(connection, needed.fields)?;
             let mut statement = connection.prepare_cached(&sql)?;
-            let rows = statement.query_map(params_from_iter(parameters), Record::read)?;
-            Ok(rows.collect::<Result<Vec<_>, _>>()?)
+            let mut rows = statement.query(params_from_iter(parameters))?;
+            let (mut keyword, mut records) = (self.keyword.as_deref().map(Keyword::new), vec![]);
+            while records.len() <= self.limit
+                && let Some(row) = rows.next()?
+            {
+                let content = Record::content_of(row);
+                if keyword.as_mut().is_none_or(|it| content.is_some_and(|text| it.is_in(text))) {
+                    records.push(Record::read(row)?);
+                }
+            }
+            Ok(records)
         })?;
         let has_more = records.len() > self.limit;
         records.truncate(self.limit);
@@ -143,9 +153,6 @@ impl Listing {
 
         select.push(" WHERE 1", []);
         self.filter.push_to(&mut select);
-        if let Some(keyword) = &self.keyword {
-            select.push(" AND instr(lower(m.content), ?)", [keyword.clone().into()]);
-        }
         // Later than the cursor: a > ? OR a = ? AND (b > ? OR b = ? AND (id > ?)).
         for (at, ((key, descends), value)) in sort_keys.iter().zip(&self.after).enumerate() {
             let later = if *descends { '<' } else { '>' };
@@ -160,7 +167,9 @@ impl Listing {
             format!("{key} {}", if *descends { "DESC" } else { "ASC" })
         };
         let order = sort_keys.iter().map(direction).collect::<Vec<_>>().join(", ");
-        select.push(&format!(" ORDER BY {order} LIMIT ?"), [Sql::Integer(self.limit as i64 + 1)]);
+        // The keyword is tested afterwards, so there is no telling how many rows that needs.
+        let limit = if self.keyword.is_some() { -1 } else { self.limit as i64 + 1 };
+        select.push(&format!(" ORDER BY {order} LIMIT ?"), [Sql::Integer(limit)]);
         Ok(select)
     }
 }

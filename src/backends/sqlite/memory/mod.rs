@@ -5,11 +5,12 @@ mod embedding;
 mod filter;
 mod fulltext;
 mod indexes;
-mod intake;
+mod keyword;
 mod listing;
+mod loaded_documents;
 mod ranking;
 mod records;
-mod roster;
+mod request_text;
 mod store;
 mod terms;
 mod vectors;
@@ -25,7 +26,7 @@ use super::file::{self, Schema};
 const ERROR_CLASS: &str = "MemoryError";
 const SCHEMA: Schema = Schema {
     name: "memory",
-    migrations: &[include_str!("version-1.sql")],
+    migrations: &[include_str!("version-1.sql"), include_str!("version-2.sql")],
     always_checked_bytes: 0,
 };
 

@@ -9,16 +9,16 @@ use rusqlite::{Connection, OptionalExtension, params_from_iter};
 
 use super::State;
 use super::filter::{Clause, Filter};
-use super::indexes::{self, Needs};
+use super::indexes::{self, NeededIndexes};
 use super::records::{COLUMNS, Record};
-use super::vectors::Unit;
+use super::vectors::UnitVector;
 use crate::backends::sqlite::failure::Outcome;
 use crate::workers::retrieval::defaults::{CANDIDATE_LIMIT, RRF_K};
 
 /// By terms, by a vector, or by both.
 pub struct Ranking {
     pub terms: Option<Vec<String>>,
-    pub vector: Option<Unit>,
+    pub vector: Option<UnitVector>,
     pub filter: Filter,
     pub limit: usize,
 }
@@ -57,10 +57,11 @@ pub type Hits = Vec<(Record, f64)>;
 
 impl Ranking {
     pub fn read(&self, State { connection, text, vectors }: &mut State) -> Outcome<Hits> {
-        let needs = Needs { fields: self.filter.reads_fields(), text: self.terms.is_some() };
+        let needed =
+            NeededIndexes { fields: self.filter.reads_fields(), text: self.terms.is_some() };
         let is_hybrid = self.terms.is_some() && self.vector.is_some();
         let limit = if is_hybrid { self.limit.max(CANDIDATE_LIMIT) } else { self.limit };
-        indexes::read_current(connection, needs, |connection| {
+        indexes::read_current(connection, needed, |connection| {
             let shortlist = self.filter.shortlist(connection)?;
             let mut lists = Vec::new();
             if let Some(terms) = &self.terms {

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rusqlite::{Connection, OptionalExtension, Row};
 
+use super::indexes::erase_stale_text;
 use super::{invalid, refusal};
 use crate::backends::sqlite::failure::{Failure, Outcome};
 use crate::value::{Text, Value, json};
@@ -34,6 +35,11 @@ pub struct Change {
 impl Record {
     pub fn read(row: &Row) -> rusqlite::Result<Self> {
         Ok(Self { id: row.get(0)?, key: row.get(1)?, content: row.get(2)?, metadata: row.get(3)? })
+    }
+
+    /// Without reading the rest of the row. `None` if another program stored something but text.
+    pub fn content_of<'a>(row: &'a Row) -> Option<&'a str> {
+        row.get_ref(2).ok()?.as_str().ok()
     }
 
     /// The `MemoryItem`.
@@ -105,7 +111,8 @@ pub fn update(connection: &Connection, changes: &[Change]) -> Outcome<Vec<Record
         connection.prepare_cached(sql)?.execute((content, metadata, &change.id))?;
         Ok(stored)
     };
-    changes.iter().map(apply).collect()
+    let before = changes.iter().map(apply).collect::<Outcome<_>>()?;
+    erase_stale_text(connection).map(|()| before)
 }
 
 /// The ids that existed, in ascending order.
@@ -117,7 +124,7 @@ pub fn delete(connection: &Connection, ids: &[String]) -> Outcome<Vec<String>> {
         }
     }
     deleted.sort_unstable();
-    Ok(deleted)
+    erase_stale_text(connection).map(|()| deleted)
 }
 
 /// The host writes JSON of any size, and what is stored must be readable.

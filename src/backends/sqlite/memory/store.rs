@@ -6,18 +6,18 @@ use rusqlite::Connection;
 
 use super::embedding::Embedding;
 use super::filter::Filter;
-use super::intake::Intake;
 use super::listing::{Listing, Order};
 use super::ranking::Ranking;
 use super::records::{self, Change, Record};
-use super::terms::Folded;
-use super::{State, invalid};
+use super::request_text::RequestText;
+use super::{State, invalid, terms};
 use crate::backends::Io;
 use crate::backends::sqlite::database::{Access, Database};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
 use crate::value::id;
 use crate::value::{Row, Text, Value};
+use crate::workers::memory::Operation;
 
 const MAX_QUERY_BYTES: usize = 1 << 20;
 
@@ -45,14 +45,16 @@ impl Store {
     }
 
     pub async fn get(&self, input: Value) -> Result<Value> {
+        Operation::Get.refuse_unknown_fields(&input)?;
         let [ids, keys] = input.fields(["ids", "keys"])?;
-        let mut intake = Intake::default();
-        let (ids, keys) = (intake.names(&ids)?, intake.names(&keys)?);
+        let mut text = RequestText::default();
+        let (ids, keys) = (text.names(&ids)?, text.names(&keys)?);
         let get = move |it: &Connection| records::get(it, &ids, &keys);
         items(&self.database.session()?.transact("get", Access::Read, get).await?)
     }
 
     pub async fn query(&self, input: Value) -> Result<Value> {
+        Operation::Query.refuse_unknown_fields(&input)?;
         let [order, cursor, filter, limit] =
             input.fields(["orderBy", "cursor", "filter", "limit"])?;
         let order = Order::parse(&order)?;
@@ -69,6 +71,7 @@ impl Store {
     }
 
     pub async fn search(&self, input: Value, call: Value) -> Result<Value> {
+        Operation::Search.refuse_unknown_fields(&input)?;
         let [query, strategy, options, filter, limit] =
             input.fields(["query", "strategy", "options", "filter", "limit"])?;
         let unsupported = || invalid("SQL example supports string keyword queries without options");
@@ -89,7 +92,7 @@ impl Store {
         let session = self.database.session()?;
 
         if !by_terms && !by_vector {
-            let (order, keyword) = (Order::parse(&array![])?, Some(query.to_utf8().to_lowercase()));
+            let (order, keyword) = (Order::parse(&array![])?, Some(query.to_utf8().into()));
             let listing = Listing { order, after: vec![], filter, keyword, limit };
             let page = session.run("search", move |it| listing.read(&mut it.connection)).await?;
             return page
@@ -107,7 +110,7 @@ impl Store {
         }
         let query = by_terms.then(|| query.to_utf8().into_owned());
         let rank = move |state: &mut State| {
-            let terms = query.map(|query| Folded::new(&query).query_terms());
+            let terms = query.map(|query| terms::of_query(&query));
             Ranking { terms, vector, filter, limit }.read(state)
         };
         let hits = session.run("search", rank).await?.into_iter();
@@ -116,17 +119,18 @@ impl Store {
     }
 
     pub async fn write(&self, input: Value) -> Result<Value> {
+        Operation::Write.refuse_unknown_fields(&input)?;
         let (mut drafts, mut written) = (Vec::new(), Vec::new());
-        let mut intake = Intake::default();
+        let mut text = RequestText::default();
         for (draft, [key, content, metadata], []) in
             memories(&input, ["key", "content", "metadata"], [])?
         {
             let id = id::uuid();
             drafts.push(Record {
                 id: id.to_string(),
-                key: key.present().map(|key| intake.name(key)).transpose()?,
-                content: intake.content(&content)?,
-                metadata: intake.json(&metadata)?,
+                key: key.present().map(|key| text.name(key)).transpose()?,
+                content: text.content(&content)?,
+                metadata: text.json(&metadata)?,
             });
             written.push(draft.spread(&object! { "id" => id })?);
         }
@@ -138,14 +142,15 @@ impl Store {
     }
 
     pub async fn update(&self, input: Value) -> Result<Value> {
+        Operation::Update.refuse_unknown_fields(&input)?;
         let entries = memories(&input, ["id", "content", "metadata"], ["content", "metadata"])?;
         let mut changes = Vec::with_capacity(entries.len());
-        let mut intake = Intake::default();
+        let mut text = RequestText::default();
         for (_, [id, content, metadata], [has_content, has_metadata]) in &entries {
             changes.push(Change {
-                id: intake.name(id)?,
-                content: has_content.then(|| intake.content(content)).transpose()?,
-                metadata: has_metadata.then(|| intake.json(metadata)).transpose()?,
+                id: text.name(id)?,
+                content: has_content.then(|| text.content(content)).transpose()?,
+                metadata: has_metadata.then(|| text.json(metadata)).transpose()?,
             });
         }
         let update = move |it: &Connection| records::update(it, &changes);
@@ -158,7 +163,8 @@ impl Store {
     }
 
     pub async fn delete(&self, input: Value) -> Result<Value> {
-        let ids = Intake::default().names(&input.get("ids")?)?;
+        Operation::Delete.refuse_unknown_fields(&input)?;
+        let ids = RequestText::default().names(&input.get("ids")?)?;
         let delete = move |it: &Connection| records::delete(it, &ids);
         let session = self.database.session()?;
         let deleted = session.transact("delete", Access::Overwrite, delete).await?;

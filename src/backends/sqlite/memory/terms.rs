@@ -1,12 +1,16 @@
-//! The text of a record, and the terms by which it is found. Stored indexes depend on these rules.
+//! The text of a record, and the terms by which a full-text search finds it.
 
-use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+use foldhash::HashMap;
 use indexmap::IndexSet;
 
+use crate::text::folding::fold;
+use crate::text::words::{self, Role};
 use crate::value::{Value, json};
 
 /// Longer words are told apart by their beginning alone.
 const MAX_TERM_BYTES: usize = 256;
+/// Enough for the words that make up most of any text.
+const MAX_KNOWN_STEMS: usize = 50_000;
 
 /// The strings and numbers in stored content, one a line. Property names are left out.
 pub fn text_of(content: Option<&str>) -> String {
@@ -28,65 +32,48 @@ pub fn text_of(content: Option<&str>) -> String {
     text
 }
 
-/// Text without case, accents or width variants.
-pub struct Folded(String);
+/// Each comes once.
+pub fn of_query(query: &str) -> Vec<String> {
+    let mut terms = IndexSet::<String>::new();
+    split(query, Role::Query, |word| terms.extend([words::stem(word).into()]));
+    terms.into_iter().collect()
+}
 
-impl Folded {
-    pub fn new(text: &str) -> Self {
-        if text.is_ascii() {
-            return Self(text.to_ascii_lowercase());
-        }
-        let letters = (DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(text.chars()))
-            .flat_map(char::to_lowercase)
-            .filter(|letter| !('\u{300}'..='\u{36F}').contains(letter))
-            .map(|letter| if letter == 'ς' { 'σ' } else { letter });
-        Self(ComposingNormalizerBorrowed::new_nfc().normalize_iter(letters).collect())
-    }
+/// Turns documents into terms. It remembers stems, as finding one takes longer than all the rest.
+#[derive(Default)]
+pub struct Tokenizer {
+    stems: HashMap<String, String>,
+}
 
-    /// Words; and in scripts without spaces, each character and each pair of neighbours.
-    pub fn document_terms(&self) -> Vec<&str> {
-        self.terms(true)
-    }
-
-    /// As for a document, but a character counts alone only where it stands alone. Each comes once.
-    pub fn query_terms(&self) -> Vec<String> {
-        IndexSet::<_>::from_iter(self.terms(false)).into_iter().map(String::from).collect()
-    }
-
-    fn terms(&self, with_every_character: bool) -> Vec<&str> {
-        let mut terms = Vec::new();
-        for mut rest in self.0.split(|character: char| !character.is_alphanumeric()) {
-            while let Some(first) = rest.chars().next() {
-                let end = rest.find(|next| is_unspaced(next) != is_unspaced(first));
-                let (run, after) = rest.split_at(end.unwrap_or(rest.len()));
-                rest = after;
-                if !is_unspaced(first) {
-                    let end =
-                        (0..=MAX_TERM_BYTES.min(run.len())).rfind(|&at| run.is_char_boundary(at));
-                    terms.push(&run[..end.unwrap_or_default()]);
-                    continue;
+impl Tokenizer {
+    /// The terms, each followed by a space, and how many they are.
+    pub fn terms(&mut self, text: &str) -> (String, u32) {
+        let (mut terms, mut count) = (String::with_capacity(text.len() + 1), 0);
+        split(text, Role::Document, |word| {
+            if !words::may_be_english(word) {
+                terms.push_str(word);
+            } else if let Some(stem) = self.stems.get(word) {
+                terms.push_str(stem);
+            } else {
+                let stem = words::stem(word);
+                terms.push_str(&stem);
+                if self.stems.len() < MAX_KNOWN_STEMS {
+                    self.stems.insert(word.into(), stem.into());
                 }
-                let bounds: Vec<_> =
-                    run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
-                if with_every_character || bounds.len() == 2 {
-                    terms.extend(bounds.windows(2).map(|one| &run[one[0]..one[1]]));
-                }
-                terms.extend(bounds.windows(3).map(|pair| &run[pair[0]..pair[2]]));
             }
-        }
-        terms
+            terms.push(' ');
+            count += 1;
+        });
+        (terms, count)
     }
 }
 
-fn is_unspaced(character: char) -> bool {
-    matches!(character,
-        '\u{E00}'..='\u{EFF}' // Thai and Lao
-        | '\u{1000}'..='\u{109F}' // Myanmar
-        | '\u{1780}'..='\u{17FF}' // Khmer
-        | '\u{3005}'..='\u{9FFF}' // kana, bopomofo and Han
-        | '\u{AC00}'..='\u{D7AF}' // Hangul, whose particles join their word
-        | '\u{F900}'..='\u{FAFF}'
-        | '\u{20000}'..='\u{3FFFF}')
+fn split(text: &str, role: Role, mut visit: impl FnMut(&str)) {
+    let in_word = |character| words::is_letter_or_number(character) || words::is_mark(character);
+    words::split(&fold(text), role, in_word, |word| {
+        let end = (0..=MAX_TERM_BYTES.min(word.len())).rfind(|&at| word.is_char_boundary(at));
+        visit(&word[..end.unwrap_or_default()]);
+    });
 }
 
 #[cfg(test)]
@@ -94,16 +81,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn terms_are_folded_words_and_pairs_of_unspaced_characters() {
-        for (text, document, query) in [
-            ("Tea-time, \"NEAR\"(2)*", "tea time near 2", "tea time near 2"),
-            ("CAFÉ Ｒｕｓｔ", "cafe rust", "cafe rust"),
-            ("用SQL数据库", "用 sql 数 据 库 数据 据库", "用 sql 数据 据库"),
-            ("😀 ?", "", ""),
-        ] {
-            assert_eq!(Folded::new(text).document_terms().join(" "), document);
-            assert_eq!(Folded::new(text).query_terms().join(" "), query);
-        }
+    fn terms_are_folded_and_stemmed_and_keep_their_marks() {
+        let text = "CAFÉS, cafés: हिन्दी";
+        assert_eq!(Tokenizer::default().terms(text), ("cafe cafe हिन्दी ".into(), 3));
+        assert_eq!(of_query(text), ["cafe", "हिन्दी"]);
     }
 
     #[test]

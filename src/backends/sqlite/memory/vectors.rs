@@ -6,8 +6,8 @@
 
 use rusqlite::Connection;
 
+use super::loaded_documents::LoadedDocuments;
 use super::ranking::Candidate;
-use super::roster::Roster;
 use super::terms::text_of;
 use super::{indexes, refusal};
 use crate::backends::sqlite::failure::Outcome;
@@ -18,9 +18,9 @@ const MAX_DIMENSIONS: usize = 65_536;
 const SLACK: f32 = 1e-4;
 
 /// Of length 1, or all zeros.
-pub struct Unit(Vec<f32>);
+pub struct UnitVector(Vec<f32>);
 
-impl Unit {
+impl UnitVector {
     pub fn new(components: &[f64]) -> Self {
         // Scaled first, so that no square overflows or vanishes.
         let largest = components.iter().fold(f64::MIN_POSITIVE, |most, it| most.max(it.abs()));
@@ -54,7 +54,7 @@ pub struct VectorCache {
     model: String,
     /// The last document that has been embedded. All before it have been too.
     embedded: i64,
-    roster: Roster,
+    loaded: LoadedDocuments,
     dimensions: usize,
     multiples: Vec<i8>,
     /// The step and the distance of each rounding.
@@ -81,7 +81,7 @@ impl VectorCache {
     pub fn store(
         &mut self,
         connection: &mut Connection,
-        vectors: &[(i64, Option<Unit>)],
+        vectors: &[(i64, Option<UnitVector>)],
     ) -> Outcome<()> {
         let transaction = connection.transaction()?;
         // Meanwhile another process may have stored vectors, or changed a record.
@@ -90,7 +90,7 @@ impl VectorCache {
             SELECT document, ?, ? FROM ditto_documents WHERE document = ?";
         for (document, vector) in vectors {
             vector.iter().try_for_each(|vector| self.check(vector))?;
-            let bytes = vector.as_ref().map(Unit::to_bytes).unwrap_or_default();
+            let bytes = vector.as_ref().map(UnitVector::to_bytes).unwrap_or_default();
             transaction.prepare_cached(sql)?.execute((&self.model, bytes, document))?;
         }
         Ok(transaction.commit()?)
@@ -100,7 +100,7 @@ impl VectorCache {
     pub fn candidates(
         &mut self,
         connection: &Connection,
-        query: &Unit,
+        query: &UnitVector,
         among: Option<&[i64]>,
     ) -> Outcome<Vec<Candidate>> {
         self.refresh(connection)?;
@@ -113,25 +113,30 @@ impl VectorCache {
             let estimate = dot(multiples, &query) as f32 * step * query_step;
             // By Cauchy-Schwarz, a vector moved by `d` moves its product with a unit one by at most `d`.
             let margin = distance + query_distance * (1.0 + distance) + SLACK;
-            Candidate::new((estimate + margin).min(1.0), self.roster.documents[slot])
+            Candidate::new((estimate + margin).min(1.0), self.loaded.documents[slot])
         };
-        Ok(self.roster.live_slots(among).into_iter().map(bounded).collect())
+        Ok(self.loaded.live_slots(among).into_iter().map(bounded).collect())
     }
 
-    pub fn cosine(&self, connection: &Connection, query: &Unit, document: i64) -> Outcome<f64> {
+    pub fn cosine(
+        &self,
+        connection: &Connection,
+        query: &UnitVector,
+        document: i64,
+    ) -> Outcome<f64> {
         let sql = "SELECT vector FROM ditto_vectors WHERE document = ? AND model = ?";
         let mut statement = connection.prepare_cached(sql)?;
         let bytes: Vec<u8> = statement.query_row((document, &self.model), |row| row.get(0))?;
-        let pairs = Unit::from_bytes(&bytes).0.into_iter().zip(&query.0);
+        let pairs = UnitVector::from_bytes(&bytes).0.into_iter().zip(&query.0);
         let product =
             pairs.fold(0.0, |sum, (left, &right)| sum + f64::from(left) * f64::from(right));
         Ok(product.clamp(-1.0, 1.0))
     }
 
-    fn check(&self, vector: &Unit) -> Outcome<()> {
+    fn check(&self, vector: &UnitVector) -> Outcome<()> {
         let message = match vector.0.len() {
             length if length > MAX_DIMENSIONS => "An embedding has at most 65536 dimensions",
-            length if self.roster.live_count > 0 && length != self.dimensions => {
+            length if self.loaded.live_count > 0 && length != self.dimensions => {
                 "Stored embeddings have other dimensions: give a new model its own embeddingModel"
             }
             _ => return Ok(()),
@@ -140,7 +145,7 @@ impl VectorCache {
     }
 
     fn refresh(&mut self, connection: &Connection) -> Outcome<()> {
-        if self.roster.notice_removals(connection)? && self.roster.is_sparse() {
+        if self.loaded.mark_removed(connection)? && self.loaded.is_sparse() {
             *self = Self::new(std::mem::take(&mut self.model));
         }
         let sql = "SELECT document, vector FROM ditto_vectors WHERE document > ? AND model = ? ORDER BY 1";
@@ -149,14 +154,14 @@ impl VectorCache {
         while let Some(row) = rows.next()? {
             let (document, bytes) = <(i64, Vec<u8>)>::try_from(row)?;
             if !bytes.is_empty() {
-                self.add(document, &Unit::from_bytes(&bytes))?;
+                self.add(document, &UnitVector::from_bytes(&bytes))?;
             }
             self.embedded = document;
         }
         Ok(())
     }
 
-    fn add(&mut self, document: i64, vector: &Unit) -> Outcome<()> {
+    fn add(&mut self, document: i64, vector: &UnitVector) -> Outcome<()> {
         self.check(vector)?;
         let largest = vector.0.iter().fold(f32::EPSILON, |most, it| most.max(it.abs()));
         let step = largest / f32::from(i8::MAX);
@@ -164,7 +169,7 @@ impl VectorCache {
         self.dimensions = multiples.len();
         self.multiples.extend(multiples.iter().map(|&multiple| multiple as i8));
         self.roundings.push((step, distance));
-        self.roster.push(document);
+        self.loaded.push(document);
         Ok(())
     }
 }

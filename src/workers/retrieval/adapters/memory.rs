@@ -5,6 +5,7 @@ use super::Adapter;
 use crate::error::{Error, Result};
 use crate::telemetry::log;
 use crate::value::{Text, Value};
+use crate::workers::memory::Operation;
 use crate::workers::retrieval::errors::{backend_error, invalid_output, require};
 use crate::workers::retrieval::output::{self, Expected, Output};
 use crate::workers::retrieval::ports::SearchProvider;
@@ -41,6 +42,7 @@ pub async fn search_store(
     let request = if map_input.is_nullish() {
         // Dropping it would search other tenants' records.
         require(namespace.is_undefined(), "Memory namespace requires an explicit input mapper")?;
+        request::refuse_unknown_fields(&input)?;
         object! { "query" => input.get("query")?.get("content")? }.spread(&forwarded(&input)?)?
     } else {
         map_input.call(&[input])?
@@ -64,6 +66,7 @@ pub async fn search_store(
 
 /// A memory search that the adapter's provider answers.
 pub async fn search_inline(adapter: &Adapter, input: &Value, context: &Context) -> Result<Value> {
+    Operation::Search.refuse_unknown_fields(input)?;
     let [query, limit, strategy, filter, options] =
         input.fields(["query", "limit", "strategy", "filter", "options"])?;
     let request = object! {
@@ -81,6 +84,7 @@ pub async fn search_inline(adapter: &Adapter, input: &Value, context: &Context) 
 
 /// A memory search that a RETRIEVAL Worker answers.
 pub async fn search_remote(adapter: &Adapter, input: &Value, context: &Context) -> Result<Value> {
+    Operation::Search.refuse_unknown_fields(input)?;
     let query = object! { "content" => input.get("query")? };
     let request = object! { "query" => query, "target" => &adapter.target };
     let request = request.spread(&forwarded(input)?)?;

@@ -5,7 +5,7 @@ use rusqlite::Connection;
 use crate::backends::sqlite::failure::Outcome;
 
 #[derive(Default)]
-pub struct Roster {
+pub struct LoadedDocuments {
     /// In ascending order.
     pub documents: Vec<i64>,
     pub is_live: Vec<bool>,
@@ -13,7 +13,7 @@ pub struct Roster {
     removals_seen: i64,
 }
 
-impl Roster {
+impl LoadedDocuments {
     pub fn last(&self) -> i64 {
         self.documents.last().copied().unwrap_or(0)
     }
@@ -38,7 +38,7 @@ impl Roster {
     }
 
     /// Marks the documents that any process has removed. Tells whether there may have been some.
-    pub fn notice_removals(&mut self, connection: &Connection) -> Outcome<bool> {
+    pub fn mark_removed(&mut self, connection: &Connection) -> Outcome<bool> {
         let mut total = connection.prepare_cached("SELECT total FROM ditto_removals")?;
         let total = total.query_row([], |row| row.get(0))?;
         if total == self.removals_seen {

@@ -9,11 +9,11 @@ use crate::value::{Text, Value, json};
 const MAX_BYTES: usize = 512 << 20;
 
 #[derive(Default)]
-pub struct Intake {
+pub struct RequestText {
     bytes: usize,
 }
 
-impl Intake {
+impl RequestText {
     pub fn names(&mut self, list: &Value) -> Result<Vec<String>> {
         let list = list.present().unwrap_or(&array![]).items()?;
         let list = list.ok_or_else(|| invalid("ids and keys must be arrays"))?;
