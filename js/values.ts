@@ -1,7 +1,6 @@
 /** Copying, freezing and telling apart JavaScript values: what only JavaScript can do. */
 
-/** The same limit as the core's; it turns a stack overflow into a clear error. */
-const MAX_DEPTH = 1000;
+import { hasToJson, MAX_DEPTH, MAX_VALUES, sizeOf, tooLarge } from "./size.js";
 
 /** Whether the prototype is `null` or the `Object.prototype` of any realm, such as a `vm` context. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
@@ -69,50 +68,79 @@ export const immutables = {
   },
 };
 
-const NOT_PLAIN = Symbol("not plain data");
-
 /**
  * `structuredClone`, about ten times as fast on plain data. With `keepImmutables`, what is in
  * `immutables` is shared rather than copied.
  */
 export function clone<T>(value: T, keepImmutables = false): T {
-  try {
-    return clonePlain(value, keepImmutables, new Map(), 0) as T;
-  } catch (error) {
-    if (error !== NOT_PLAIN) throw error;
-    return structuredClone(value);
-  }
+  return new Cloner(keepImmutables, false).copy(value, 0) as T;
 }
 
-function clonePlain(
-  value: unknown,
-  keep: boolean,
-  copies: Map<object, object>,
-  depth: number,
-): unknown {
-  if (typeof value === "function" || typeof value === "symbol") throw NOT_PLAIN;
-  if (typeof value !== "object" || value === null || (keep && immutables.has(value))) return value;
-  const known = copies.get(value);
-  if (known) return known;
-  if (depth > MAX_DEPTH) throw new RangeError(`Value is too large: it exceeds ${MAX_DEPTH} levels`);
-  if (Array.isArray(value)) {
-    const items: unknown[] = [];
-    copies.set(value, items);
-    for (let index = 0, { length } = value; index < length; index++) {
+/** Whether `structuredClone` would make a plain object of the own fields of `value`. */
+export const isOrdinaryObject = (value: object): boolean =>
+  Object.prototype.toString.call(value) === "[object Object]";
+
+export class Cloner {
+  /** How many members have been copied. */
+  count = 0;
+  readonly #copies = new Map<object, unknown>();
+  readonly #keepsImmutables: boolean;
+  readonly #asksToJson: boolean;
+
+  /** With `asksToJson`, an instance that would lose its class becomes what its `toJSON` gives. */
+  constructor(keepsImmutables: boolean, asksToJson: boolean) {
+    this.#keepsImmutables = keepsImmutables;
+    this.#asksToJson = asksToJson;
+  }
+
+  copy(value: unknown, depth: number, asksToJson = this.#asksToJson): unknown {
+    // This throws the platform's own error.
+    if (typeof value === "function" || typeof value === "symbol") return structuredClone(value);
+    if (typeof value !== "object" || value === null) return value;
+    if (this.#keepsImmutables && immutables.has(value)) return value;
+    const known = this.#copies.get(value);
+    if (known) return known;
+    if (depth > MAX_DEPTH) throw tooLarge(`${MAX_DEPTH} levels`);
+    if (Array.isArray(value)) return this.#copyItems(value, depth);
+    if (isPlainObject(value)) return this.#copyFields(value, depth);
+    if (asksToJson && hasToJson(value) && !isDateOrBytes(value)) {
+      return this.copy(value.toJSON(), depth, false);
+    }
+    if (isOrdinaryObject(value)) return this.#copyFields(value as Record<string, unknown>, depth);
+    const size = sizeOf(value, "copy");
+    if (!size) throw tooLarge();
+    return this.#begin(value, structuredClone(value), size.values - 1);
+  }
+
+  #copyItems(value: unknown[], depth: number): unknown[] {
+    const { length } = value;
+    const items = this.#begin<unknown[]>(value, [], length);
+    for (let index = 0; index < length; index++) {
       const item = value[index];
-      if (item === undefined && !(index in value)) throw NOT_PLAIN;
-      items.push(clonePlain(item, keep, copies, depth + 1));
+      if (item === undefined && !(index in value)) items.length++;
+      else items.push(this.copy(item, depth + 1));
     }
     return items;
   }
-  if (!isPlainObject(value)) throw NOT_PLAIN;
-  const object: Record<string, unknown> = {};
-  copies.set(value, object);
-  for (const key of Object.keys(value)) {
-    setOwn(object, key, clonePlain(value[key], keep, copies, depth + 1));
+
+  #copyFields(value: Record<string, unknown>, depth: number): object {
+    const keys = Object.keys(value);
+    const object = this.#begin(value, {}, keys.length);
+    for (const key of keys) setOwn(object, key, this.copy(value[key], depth + 1));
+    return object;
   }
-  return object;
+
+  #begin<T>(value: object, copy: T, members: number): T {
+    this.count += members;
+    if (!(this.count <= MAX_VALUES)) throw tooLarge();
+    this.#copies.set(value, copy);
+    return copy;
+  }
 }
+
+/** The tag holds for a `Date` of any realm. */
+const isDateOrBytes = (value: object): boolean =>
+  ArrayBuffer.isView(value) || Object.prototype.toString.call(value) === "[object Date]";
 
 /** Defines an enumerable property whose value is made when it is first read. */
 export function defineLazily<T extends object>(object: T, key: keyof T, make: () => unknown): void {

@@ -63,18 +63,33 @@ test("a malformed result is refused with the field at fault", () => {
     [{ content: "", metadata: [1n] }, "metadata.0 must be JSON-serializable"],
     [{ content: [() => {}] }, "content.0 must be JSON-serializable"],
     [
-      { structuredContent: { rows: [{ at: new Date() }] } },
-      "structuredContent.rows.0.at must contain only JSON objects and arrays",
+      { content: { rows: [{ mean: Number.NaN }] } },
+      "content.rows.0.mean must be JSON-serializable",
     ],
+    [{ content: [new Date(), Number.NaN] }, "content.1 must be JSON-serializable"],
     [{ content: cycle }, "content.list.0 must not contain a cycle"],
     [{ content: [1, { a: cycle }] }, "content.1.a.list.0 must not contain a cycle"],
-    [{ content: new Map() }, "content must contain only JSON objects and arrays"],
     [{ references: {} }, "references must be an array"],
     [{ references: [null] }, "Invalid reference"],
     [{ references: [{ uri: "" }] }, "reference.uri must be a nonempty string"],
   ]) {
     assert.throws(() => observe(fields), { name: "Error", message });
   }
+});
+
+test("a Date or another instance is observed as JSON.stringify gives it", () => {
+  class Row {
+    at = new Date(0);
+    note = undefined;
+    link = new URL("https://a.example/");
+  }
+  const data = { rows: [{ at: "1970-01-01T00:00:00.000Z", link: "https://a.example/" }] };
+  const observation = observe({ structuredContent: { rows: [new Row()] }, content: new Date(0) });
+  assert.deepEqual(observation.structuredContent, data);
+  assert.deepEqual(observation.message.content, [
+    { type: "text", text: data.rows[0].at },
+    { type: "json", data },
+  ]);
 });
 
 test("repeats, holes and objects of another realm are JSON; endless nesting is not", () => {
@@ -118,6 +133,8 @@ test("a message with a credential, an absolute path or a stack frame is unsafe",
     "that a.js:3",
     "the bearer",
     "sk-_",
+    "task-1 failed: disk-full, risk-assessment in sk-SK",
+    "the pallbearer left",
     "del \u007f",
     "😀".repeat(256),
   ]) {
@@ -127,7 +144,7 @@ test("a message with a credential, an absolute path or a stack frame is unsafe",
     "😀".repeat(257),
     "a\tb",
     "BEARER\u00a0x",
-    "task-1 failed",
+    "key sk-proj-4fQ9x2 was refused",
     "no file /tmp/x",
     "('/a')",
     'open "D:\\a"',

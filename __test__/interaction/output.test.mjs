@@ -56,6 +56,12 @@ test("a refusal resolves with its error reduced, and a throw rejects", async () 
   await assert.rejects(answering(Promise.reject(error)), same(error));
 });
 
+test("the message of a refusal is redacted, since the sink has been called", async () => {
+  const error = { code: "C", message: "no\n/etc/x" };
+  const receipt = await answering({ deliveryId: "d", status: "rejected", error });
+  assert.deepEqual(receipt.error, { code: "C", message: "no [redacted]" });
+});
+
 test("a malformed receipt rejects, a wrong id last of all", async () => {
   await assert.rejects(answering(undefined), { message: "Output receipt must be an object" });
   for (const [change, problem] of [

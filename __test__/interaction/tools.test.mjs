@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import {
+  createAgent,
   createInteractionNodes,
   createInteractionWorker,
   interactionToolNode,
@@ -11,7 +12,8 @@ import {
   Sandbox,
   ToolRegistry,
 } from "@codesoul-co/ditto";
-import { same, thrower } from "../support/runtime.mjs";
+import { agent, ref } from "../support/agent.mjs";
+import { config, same, thrower } from "../support/runtime.mjs";
 import { callTool, interactionRuntime, tool } from "./support.mjs";
 
 const permitting = (...tools) => ({ services: { sandbox: new Sandbox(".", { tools }) } });
@@ -106,6 +108,52 @@ test("an outcome is checked, and its error reduced", async (t) => {
     callId: "c1",
     source: "echo",
   });
+});
+
+test("a failure stays a failure, whatever its message holds", async (t) => {
+  const fail = ({ message }) => ({ status: "failed", error: { code: "C", message } });
+  const runtime = interactionRuntime(t, { tools: [tool("fail", { execute: fail })] });
+  const stack = "Error: boom\n    at a (/srv/a.js:1:2)\n    at b (b.js:3:4)\n    at c.ts:5";
+  for (const [message, expected = message] of [
+    ["task-1  is done"],
+    ["first\r\n\tsecond", "first second"],
+    ["sent Bearer\nabc.def, then sk-proj-4fQ9x2.", "sent [redacted] then [redacted]."],
+    ["ENOENT: open '/Users/Ann Lee/a.txt' or C:\\a", "ENOENT: open '[redacted]' or [redacted]"],
+    [stack, "Error: boom [redacted] [redacted] [redacted]"],
+    ["😀".repeat(1e6), `${"😀".repeat(255)}…`],
+    ["", "No message can be shown"],
+  ]) {
+    const result = await callTool(runtime, "fail", { message });
+    assert.deepEqual([result.status, result.error], ["failed", { code: "C", message: expected }]);
+    const observed = await runtime.invoke("INTERACTION.OBSERVE", { result });
+    assert.equal(observed.message.content, `failed: C: ${expected}`);
+  }
+});
+
+test("a result with a Date or an instance is passed on, and an Agent observes its JSON", async (t) => {
+  class Price {
+    #cents = 250;
+    toJSON() {
+      return this.#cents / 100;
+    }
+  }
+  const structuredContent = { at: new Date(0), price: new Price() };
+  const tools = [tool("quote", { execute: () => ({ status: "success", structuredContent }) })];
+  const result = await callTool(interactionRuntime(t, { tools }), "quote");
+  assert.equal(result.structuredContent, structuredContent);
+
+  const call = { id: "c", name: "quote", arguments: {} };
+  const nodes = [
+    { id: "a", type: "INTERACTION.ACT.TOOL", input: { call } },
+    { id: "b", type: "INTERACTION.OBSERVE", dependsOn: ["a"], input: { result: ref("nodes.a") } },
+  ];
+  const quoting = await createAgent(agent({ nodes, output: ref("nodes.b.structuredContent") }), {
+    workers: { interaction: createInteractionWorker({ tools }) },
+    sandbox: { tools: ["quote"] },
+    config,
+  });
+  t.after(() => quoting.close());
+  assert.deepEqual(await quoting.run(null), { at: "1970-01-01T00:00:00.000Z", price: 2.5 });
 });
 
 test("tools re-enter the Runtime, each under the async context of its own call", async (t) => {

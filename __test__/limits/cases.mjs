@@ -21,12 +21,32 @@ const VALUES = {
   // Written out, this has 2^60 members.
   doubled: () => grown(60, (half) => [half, half]),
   wordy: () => new Array(100_000).fill(mebibyte()),
+  // An array that has any length that it is asked for, and takes no memory.
+  lying: () =>
+    new Proxy([], { get: (_, key) => (key === "length" ? 2 ** 31 : 0), has: () => true }),
+  hidden: () => new Holder(VALUES.doubled()),
+  // Each read makes new members, so none is ever met twice.
+  endless: () => new Holder(unfolding(60)),
 };
+
+class Holder {
+  constructor(value) {
+    this.value = value;
+  }
+}
+
+function unfolding(depth) {
+  const half = { get: () => (depth > 0 ? unfolding(depth - 1) : 0), enumerable: true };
+  return Object.defineProperties(
+    {},
+    { left: half, right: half, rest: { value: list(99), enumerable: true } },
+  );
+}
 
 /** A case for each of the named VALUES. */
 const withValues = (label, kinds, refusal, use) =>
   kinds.split(" ").map((kind) => [`${label}: ${kind}`, refusal, (at) => use(VALUES[kind](), at)]);
-const ALL = "deep sparse doubled wordy";
+const ALL = "deep sparse doubled wordy lying";
 
 const compile = (...parts) => ditto.compileAgent(agent(...parts));
 const single = { nodes: [node("a")] };
@@ -76,8 +96,16 @@ const EXCESS = /would exceed|too large/;
 const repeatedText = () => map(list(300), map(list(300), mebibyte()));
 
 const expressions = [
-  ...withValues("a reference", "deep", EXCESS, (value) => evaluate(ref("input"), value)),
-  ...withValues("stringifyJson", ALL, EXCESS, (value) =>
+  ...withValues("a reference", "deep sparse lying endless", EXCESS, (value) =>
+    evaluate(ref("input"), value),
+  ),
+  ...["eq", "contains"].map((name) => [
+    `${name} on shared parts`,
+    /would exceed/,
+    () => evaluate(op(name, ref("input.0"), ref("input.1")), [VALUES.doubled(), VALUES.doubled()]),
+  ]),
+  ["a reference in a map", EXCESS, () => evaluate(map(list(9000), ref("input")), list(1e5))],
+  ...withValues("stringifyJson", `${ALL} hidden`, EXCESS, (value) =>
     evaluate(op("stringifyJson", ref("input")), value),
   ),
   [
@@ -142,6 +170,14 @@ const values = [
   ["a Context", EXCESS, () => ditto.createContext().load({ sources: VALUES.sparse() })],
   ...withValues("a tool's result", "deep sparse doubled", EXCESS, (value) =>
     interact(succeeding({ value }), {}),
+  ),
+  ...withValues("an observation", "hidden endless", EXCESS, (content) =>
+    ditto.observeExternalResult({
+      result: { callId: "c", source: "s", status: "success", content },
+    }),
+  ),
+  ...withValues("a tool's name", "doubled", EXCESS, (name) =>
+    new ditto.ToolRegistry().register({ name }),
   ),
   ...withValues("a tool's arguments", ALL, EXCESS, (value) => interact(succeeding({}), { value })),
   ...withValues("a schema", ALL, EXCESS, (value) =>
@@ -231,6 +267,9 @@ async function readStream(chunk) {
 const frame = (content) => `data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\n`;
 
 const streams = [
+  ...withValues("a model request", "doubled", EXCESS, (value) =>
+    provider("").invoke({ ...question, model: { ...model, providerOptions: { value } } }),
+  ),
   ["a frame", /exceeds 1 MiB/, () => readStream("x".repeat(65_536))],
   ["a frame's nesting", /not a JSON object/, () => readStream(`data: ${"[".repeat(1e6)}\n\n`)],
   ["a streamed reply", /exceeds 256 MiB/, () => readStream(frame("x".repeat(500_000)))],

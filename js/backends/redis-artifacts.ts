@@ -3,6 +3,7 @@
 import type { Reference } from "../contracts/index.js";
 import { uuid } from "../id.js";
 import type { ArtifactStore } from "../runtime/artifacts.js";
+import { stringify } from "../size.js";
 import type { RedisContextClient } from "../worker/context/stores.js";
 
 export interface RedisArtifactOptions {
@@ -33,7 +34,7 @@ export function createRedisArtifactStore(
 
   return Object.freeze<ArtifactStore>({
     async put(value) {
-      const text = JSON.stringify(value);
+      const text = stringify(value);
       if (text === undefined) throw new TypeError("An artifact must be JSON");
       const reference = { uri: SCHEME + uuid() };
       await client.eval(SET, { keys: [keyOf(reference)], arguments: [text, ...expiry] });

@@ -9,20 +9,17 @@ import { type Slots, writeContainer, writeHandle, writeString, writeValue } from
 
 export class Pruning {
   readonly #maxDepth: number;
-  readonly #isSizeOnly: boolean;
+  readonly #allowsInstances: boolean;
   #valuesLeft: number;
-  #charactersLeft: number;
   /** Filled on the way back from the oddity, so innermost first. */
   readonly #keys: string[] = [];
   readonly #trail: unknown[] = [];
   #isExcess = false;
 
-  /** With `maxCharacters`, nothing is odd but a cycle or a size, that of the text included. */
-  constructor(maxDepth: number, maxValues: number, maxCharacters?: number) {
+  constructor(maxDepth: number, maxValues: number, allowsInstances: boolean) {
     this.#maxDepth = maxDepth;
     this.#valuesLeft = maxValues;
-    this.#isSizeOnly = maxCharacters !== undefined;
-    this.#charactersLeft = maxCharacters ?? Infinity;
+    this.#allowsInstances = allowsInstances;
   }
 
   write(value: unknown, slots: Slots): void {
@@ -32,7 +29,7 @@ export class Pruning {
     }
     // A cycle is not looked for on the way down. It runs into a limit, and shows in the trail.
     const trail = this.#trail.reverse();
-    const repeat = trail.findIndex((step, depth) => trail.indexOf(step) < depth);
+    const repeat = trail.findIndex((step, depth) => trail.slice(0, depth).includes(step));
     if (this.#isExcess && repeat < 0) {
       writeHandle(value, HostKind.Excess, slots);
       return;
@@ -46,8 +43,7 @@ export class Pruning {
   }
 
   #isOrdinary(value: unknown, depth: number): boolean {
-    if (typeof value === "string") this.#charactersLeft -= value.length;
-    if (--this.#valuesLeft < 0 || this.#charactersLeft < 0 || depth > this.#maxDepth) {
+    if (--this.#valuesLeft < 0 || depth > this.#maxDepth) {
       this.#isExcess = true;
     } else if (typeof value === "string" || typeof value === "boolean") return true;
     else if (value === null || Number.isFinite(value)) return true;
@@ -70,9 +66,10 @@ export class Pruning {
       }
       return undefined;
     }
-    if (!isPlainObject(value)) return this.#isSizeOnly ? undefined : null;
+    if (!isPlainObject(value)) {
+      return this.#allowsInstances && typeof value === "object" ? undefined : null;
+    }
     for (const key of Object.keys(value)) {
-      this.#charactersLeft -= key.length;
       if (!this.#isOrdinary(value[key], depth)) return key;
     }
     return undefined;

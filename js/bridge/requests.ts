@@ -2,7 +2,8 @@
 
 import { builtin } from "../builtins.js";
 import { errorFields } from "../errors.js";
-import { clone } from "../values.js";
+import { fitsAsText, sizeOf, stringify, writable } from "../size.js";
+import { Cloner } from "../values.js";
 import { HostKind, Request } from "./generated.js";
 import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
@@ -18,6 +19,7 @@ type Reading =
   | Request.Snapshot
   | Request.PartialSnapshot
   | Request.Prune
+  | Request.Copy
   | Request.ErrorFields;
 
 type ValueRequest = Exclude<Request, Reading>;
@@ -49,8 +51,14 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
       break;
     }
     case Request.Prune: {
-      const [, depth, values, characters] = operands as [unknown, number, number, number?];
-      new Pruning(depth, values, characters).write(target, slots);
+      const [, depth, values, allowsInstances] = operands as [unknown, number, number, boolean];
+      new Pruning(depth, values, allowsInstances).write(target, slots);
+      break;
+    }
+    case Request.Copy: {
+      const cloner = new Cloner(operands[1] as boolean, operands[2] as boolean);
+      const copy = cloner.copy(target, 0);
+      writeOpened([copy, cloner.count], 2, slots);
       break;
     }
     case Request.ErrorFields:
@@ -80,8 +88,10 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
       return isObject(target) && (second as string) in target;
     case Request.HasOwn:
       return isObject(target) && Object.hasOwn(target, second as string);
-    case Request.Copy:
-      return clone(target, second as boolean);
+    case Request.Count:
+      return sizeOf(target, "compare")?.values;
+    case Request.FitsAsText:
+      return fitsAsText(target, second as number);
     case Request.Spread:
       return { ...(target as object), ...(second as object) };
     case Request.Is:
@@ -89,11 +99,11 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
     case Request.DeepEquals:
       return builtin("node:util").isDeepStrictEqual(target, second);
     case Request.Stringify:
-      return JSON.stringify(target);
+      return stringify(target);
     case Request.Length:
       return (target as string).length;
     case Request.ToString:
-      return String(target);
+      return String(Array.isArray(target) ? writable(target) : target);
     case Request.Itself:
       return target;
     default:

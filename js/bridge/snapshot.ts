@@ -1,5 +1,6 @@
 /** Writes a whole value to the tape. Whatever is not plain data becomes a handle that says so. */
 
+import { Ancestors } from "../ancestors.js";
 import { isPlainObject } from "../values.js";
 import { HostKind } from "./generated.js";
 import {
@@ -13,15 +14,11 @@ import {
   writeValue,
 } from "./tape.js";
 
-/** Ancestors down to this depth are scanned, which is quicker than hashing each of them. */
-const SCANNED_DEPTH = 24;
-
 export class Snapshot {
   readonly #slots: Slots;
   readonly #maxDepth: number;
   readonly #withText: boolean;
-  readonly #nearAncestors: object[] = [];
-  #farAncestors: Set<object> | undefined;
+  readonly #ancestors = new Ancestors();
   #allOrNothing = false;
   #valuesLeft: number;
   #charactersLeft: number;
@@ -53,20 +50,18 @@ export class Snapshot {
     }
     if (typeof value === "string") writeString(this.#withText ? value : "");
     else if (!Array.isArray(value) && !isPlainObject(value)) writeValue(value, this.#slots);
-    else if (this.#nearAncestors.includes(value) || this.#farAncestors?.has(value)) {
+    else if (this.#ancestors.has(value)) {
       writeHandle(value, HostKind.Cycle, this.#slots);
     } else return this.#writeContainer(value, depth);
     return true;
   }
 
   #writeContainer(value: unknown[] | Record<string, unknown>, depth: number): boolean {
-    if (depth < SCANNED_DEPTH) this.#nearAncestors.push(value);
-    else this.#farAncestors = (this.#farAncestors ?? new Set()).add(value);
+    this.#ancestors.add(value);
     const whole = Array.isArray(value)
       ? this.#writeItems(value, depth)
       : this.#writeEntries(value, depth);
-    if (depth < SCANNED_DEPTH) this.#nearAncestors.pop();
-    else this.#farAncestors?.delete(value);
+    this.#ancestors.delete(value);
     return whole;
   }
 

@@ -27,6 +27,14 @@ impl Json {
         Ok(Self { value, text: writer.out.into() })
     }
 
+    /// Like [`Json::capture`], for what a Node returned and all that is made from it. The Node has
+    /// had its effect, so a `Date` or another instance is no reason to fail: it is taken as
+    /// `JSON.stringify` gives it.
+    #[allow(dead_code, reason = "for the journal")]
+    pub fn capture_output(value: &Value) -> Result<Self> {
+        Self::capture(&with_instances_as_json(value.snapshot()?)?)
+    }
+
     /// An object of fields that are already captured. Their keys must differ.
     pub fn object<'a>(fields: impl IntoIterator<Item = (Text, &'a Self)>) -> Self {
         let mut fields: Vec<_> = fields.into_iter().collect();
@@ -125,6 +133,27 @@ impl Writer {
     }
 }
 
+/// A snapshot that has some other fault is left as it is, for the writer to name that.
+fn with_instances_as_json(snapshot: Value) -> Result<Value> {
+    let has_instances = snapshot.first_handle().is_some();
+    if has_instances && is_json_but_for_instances(&snapshot) {
+        return snapshot.json_form();
+    }
+    Ok(snapshot)
+}
+
+fn is_json_but_for_instances(snapshot: &Value) -> bool {
+    match snapshot {
+        Value::Null | Value::Bool(_) | Value::String(_) => true,
+        Value::Number(number) => number.is_finite(),
+        Value::Array(items) => items.iter().all(is_json_but_for_instances),
+        Value::Object(object) => {
+            object.values().all(|field| field.is_undefined() || is_json_but_for_instances(field))
+        }
+        _ => snapshot.host_kind() == Some(HostKind::Instance),
+    }
+}
+
 fn write_key(out: &mut String, key: &str) {
     out.push_str(if out.ends_with('{') { "" } else { "," });
     write_string(out, key);
@@ -149,6 +178,13 @@ fn normalized(value: &Value) -> Value {
 mod tests {
     use super::*;
     use crate::value::json::parse;
+
+    #[test]
+    fn an_output_that_is_no_json_is_still_refused() {
+        let output = object! { "b" => (), "a" => array![1] };
+        assert_eq!(*Json::capture_output(&output).unwrap().text, r#"{"a":[1]}"#);
+        assert!(Json::capture_output(&array![f64::NAN]).is_err());
+    }
 
     #[test]
     fn an_object_of_captured_fields_equals_the_object_captured_whole() {

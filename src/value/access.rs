@@ -274,17 +274,45 @@ impl Value {
         }
     }
 
-    /// `util.isDeepStrictEqual`.
+    /// `util.isDeepStrictEqual`. Fails with [`Value::too_large`] past [`MAX_VALUES`].
     pub fn deep_equals(&self, other: &Self) -> Result<bool> {
+        let mut left = MAX_VALUES;
+        self.deep_equals_within(other, &mut |values| {
+            left = left.checked_sub(values).ok_or_else(Self::too_large)?;
+            Ok(())
+        })
+    }
+
+    /// [`Value::deep_equals`] that has `spend` approve the size of each part before it is compared.
+    pub fn deep_equals_within(
+        &self,
+        other: &Self,
+        spend: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<bool> {
+        let is_container = |value: &Self| value.is_array() || value.is_object();
+        let mut all_equal = |pairs: &mut dyn Iterator<Item = (&Self, Option<&Self>)>| {
+            for (left, right) in pairs {
+                spend(1)?;
+                if !right.map_or(Ok(false), |right| left.deep_equals_within(right, spend))? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        };
         match (self, other) {
-            (Self::Host(handle), _) | (_, Self::Host(handle)) => {
+            (counted, Self::Host(handle)) | (Self::Host(handle), counted) => {
+                // A comparison goes no further than either side reaches, so one count is enough.
+                if is_container(self) && is_container(other) {
+                    let size = handle.ask(Request::Count, &[One(counted)])?;
+                    spend(size.as_positive().map_or(usize::MAX, |size| size as usize))?;
+                }
                 Ok(handle.ask(Request::DeepEquals, &[One(self), One(other)])?.is_truthy())
             }
             (Self::Array(left), Self::Array(right)) if left.len() == right.len() => {
-                all_deep_equal(left.iter().zip(right.iter().map(Some)))
+                all_equal(&mut left.iter().zip(right.iter().map(Some)))
             }
             (Self::Object(left), Self::Object(right)) if left.len() == right.len() => {
-                all_deep_equal(left.iter().map(|(key, value)| (value, right.get(key))))
+                all_equal(&mut left.iter().map(|(key, value)| (value, right.get(key))))
             }
             _ => Ok(self.is(other)),
         }
@@ -330,13 +358,4 @@ impl Value {
             _ => None,
         }
     }
-}
-
-fn all_deep_equal<'a>(pairs: impl Iterator<Item = (&'a Value, Option<&'a Value>)>) -> Result<bool> {
-    for (left, right) in pairs {
-        if !right.map_or(Ok(false), |right| left.deep_equals(right))? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

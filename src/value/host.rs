@@ -55,6 +55,8 @@ pub enum Request {
     PartialSnapshot,
     Prune,
     Copy,
+    Count,
+    FitsAsText,
     Spread,
     Is,
     DeepEquals,

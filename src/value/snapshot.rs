@@ -1,7 +1,7 @@
 //! Taking a whole value at one moment, since a handle is live and its owner may change it.
 
 use super::Operand::{All, One};
-use super::{Handle, HostKind, Object, Request, Text, Value};
+use super::{Handle, HostKind, Object, Request, Text, Value, json};
 use crate::error::{Error, Result};
 
 /// Nothing nests deeper than this in the core, so recursion over a value cannot exhaust the stack.
@@ -34,20 +34,27 @@ impl Value {
     /// Plain objects, arrays, strings, finite numbers, booleans and `null` are ordinary. The first
     /// thing that is not is kept as in a snapshot, inside an object for each key or index on the
     /// way to it, and all else is left out. A value without handles is returned whole.
-    pub fn pruned(&self) -> Result<Self> {
-        self.prune(None)
-    }
-
-    /// Refuses data past the limits before the host is asked to write it out. `JSON.stringify`
-    /// unfolds shared parts until the process has no memory left.
-    pub fn check_size(&self) -> Result<()> {
-        self.prune(Some(MAX_CHARACTERS)).map(drop)
-    }
-
-    fn prune(&self, characters: Option<usize>) -> Result<Self> {
+    ///
+    /// With `allows_instances`, a `Date` or any other instance is ordinary too, and is not entered.
+    pub fn pruned(&self, allows_instances: bool) -> Result<Self> {
         let Some(handle) = self.first_handle() else { return Ok(self.clone()) };
-        let limits = [MAX_DEPTH.into(), MAX_VALUES.into(), characters.into()];
-        handle.ask(Request::Prune, &[One(self), All(&limits)])?.unless_excess()
+        let rules = [MAX_DEPTH.into(), MAX_VALUES.into(), allows_instances.into()];
+        handle.ask(Request::Prune, &[One(self), All(&rules)])?.unless_excess()
+    }
+
+    /// Refuses a value whose JSON the core could not take in, before the host writes that out.
+    pub fn check_size(&self) -> Result<()> {
+        let Some(handle) = self.first_handle() else { return Ok(()) };
+        let fits = handle.ask(Request::FitsAsText, &[One(self), One(&MAX_CHARACTERS.into())])?;
+        if fits.is_truthy() { Ok(()) } else { Err(Self::too_large()) }
+    }
+
+    /// What `JSON.stringify` makes of the value, as data: a `Date` is its text, and another
+    /// instance is what its `toJSON` gives, or else its own fields.
+    pub fn json_form(&self) -> Result<Self> {
+        self.check_size()?;
+        let Some(text) = json::stringify(self)? else { return Ok(Self::Undefined) };
+        json::parse(&text).map_err(|_| Self::too_large())
     }
 
     fn unless_excess(self) -> Result<Self> {
@@ -71,30 +78,43 @@ impl Value {
 
     /// `structuredClone`: every host object inside is replaced by a copy that nobody else has.
     pub fn copied(&self) -> Result<Self> {
-        self.copy(false)
+        self.copy([false, false], &mut 0)
     }
 
-    /// Like [`Value::copied`], but keeps what we froze ourselves, such as a Context. For values
-    /// that are stored, or that go to code which does not mind their being frozen.
-    pub fn copied_unless_frozen(&self) -> Result<Self> {
-        self.copy(true)
+    /// The copy that a `$ref` gives, and how many members the host copied for it. An instance whose
+    /// class would be lost is what its `toJSON` gives, if it has one.
+    ///
+    /// `keeps_frozen` shares what we froze ourselves, such as a Context. It is for values that are
+    /// stored, or that go to code which does not mind their being frozen.
+    pub fn copied_for_reference(&self, keeps_frozen: bool) -> Result<(Self, usize)> {
+        let mut count = 0;
+        self.copy([keeps_frozen, true], &mut count).map(|copy| (copy, count))
     }
 
-    fn copy(&self, keep_frozen: bool) -> Result<Self> {
+    /// `rules` are those of the `Cloner` in `js/values.ts`.
+    fn copy(&self, rules: [bool; 2], count: &mut usize) -> Result<Self> {
         if self.first_handle().is_none() {
             return Ok(self.clone());
         }
         Ok(match self {
             Self::Array(items) => {
-                items.iter().map(|item| item.copy(keep_frozen)).collect::<Result<_>>()?
+                items.iter().map(|item| item.copy(rules, count)).collect::<Result<_>>()?
             }
             Self::Object(object) => {
                 let copy =
-                    |(key, value): &(Text, Self)| Ok((key.clone(), value.copy(keep_frozen)?));
+                    |(key, value): &(Text, Self)| Ok((key.clone(), value.copy(rules, count)?));
                 Object::from_distinct(object.iter().map(copy).collect::<Result<_>>()?).into()
             }
             Self::Host(handle) if handle.kind() != HostKind::String => {
-                handle.ask(Request::Copy, &[One(self), One(&keep_frozen.into())])?
+                let mut answer = [Self::Undefined, Self::Undefined];
+                let operands = [One(self), All(&rules.map(Self::from))];
+                handle.host().ask_into(Request::Copy, &operands, &mut answer)?;
+                let [copy, members] = answer;
+                *count += members.as_positive().unwrap_or(0) as usize;
+                if *count > MAX_VALUES {
+                    return Err(Self::too_large());
+                }
+                copy
             }
             _ => self.clone(),
         })

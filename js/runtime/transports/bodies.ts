@@ -1,10 +1,11 @@
 /** What `src/transport` has JavaScript do with HTTP bodies, so that it never converts one. */
 
 import type { IncomingMessage } from "node:http";
+import { stringify } from "../../size.js";
 
 export const bodies = {
   parse: JSON.parse,
-  stringify: JSON.stringify,
+  stringify,
   byteLength: Buffer.byteLength,
 
   /** The text of all that `read` gives; nothing as soon as that passes `maxBytes`. */

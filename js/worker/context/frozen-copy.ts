@@ -1,10 +1,7 @@
 /** The copy of a host's value from which the core reads, and which ends up in a Context. */
 
-import { deepFreeze, immutables, setOwn } from "../../values.js";
-
-/** The limits of the core's snapshots. A copy stops there too, as getters can go on for ever. */
-const MAX_DEPTH = 1000;
-const MAX_VALUES = 10_000_000;
+import { MAX_DEPTH, MAX_VALUES, tooLarge } from "../../size.js";
+import { clone, deepFreeze, immutables, isOrdinaryObject, setOwn } from "../../values.js";
 
 /** Within these a value has no cycle, and whatever it repeats is cheap to copy again. */
 const TREE_DEPTH = 32;
@@ -27,9 +24,7 @@ export function frozenCopy(value: unknown): unknown {
   } catch (error) {
     if (error !== TOO_LARGE) throw error;
   }
-  throw new RangeError(
-    `Value is too large: it exceeds ${MAX_DEPTH} levels or ${MAX_VALUES} values`,
-  );
+  throw tooLarge();
 }
 
 class Copier {
@@ -49,9 +44,7 @@ class Copier {
     const known = this.#copies?.get(value);
     if (known) return known;
     if (Array.isArray(value)) return this.#copyItems(value, depth);
-    if (Object.prototype.toString.call(value) !== "[object Object]") {
-      return deepFreeze(structuredClone(value));
-    }
+    if (!isOrdinaryObject(value)) return deepFreeze(clone(value));
     return this.#copyFields(value as Record<string, unknown>, depth);
   }
 

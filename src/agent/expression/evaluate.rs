@@ -162,11 +162,11 @@ impl<'a, R: Roots> Evaluator<'a, R> {
             return self.budget.spend(0, at).map(|()| value);
         }
         self.budget.spend_on(&value, at)?;
-        match purpose {
-            Purpose::Keep if is_private => Ok(value),
-            Purpose::HandOut => value.copied(),
-            _ => value.copied_unless_frozen(),
+        if purpose == Purpose::Keep && is_private {
+            return Ok(value);
         }
+        let (copy, members) = value.copied_for_reference(purpose != Purpose::HandOut)?;
+        self.budget.spend(members, at).map(|()| copy)
     }
 
     fn map(&self, map: &Map, purpose: Purpose, outer: Element) -> Result<Value> {

@@ -76,7 +76,7 @@ impl Operator {
     /// Applies the operator to arguments that are already evaluated.
     pub fn apply(self, at: &Pointer, left: Value, right: Value, budget: &Budget) -> Result<Value> {
         Ok(match self {
-            Self::Equality(wanted) => (left.deep_equals(&right)? == wanted).into(),
+            Self::Equality(wanted) => (equals(at, &left, &right, budget)? == wanted).into(),
             Self::Compare(holds) => holds(&number(at, &left)?, &number(at, &right)?).into(),
             Self::Arithmetic(compute) => {
                 number(at, &compute(number(at, &left)?, number(at, &right)?).into())?.into()
@@ -135,7 +135,11 @@ fn contains(at: &Pointer, whole: &Value, part: &Value, budget: &Budget) -> Resul
     }
     let items = array(at, whole)?;
     budget.spend(items.len(), at)?;
-    items.iter().try_fold(false, |found, item| Ok(found || item.deep_equals(part)?))
+    items.iter().try_fold(false, |found, item| Ok(found || equals(at, item, part, budget)?))
+}
+
+fn equals(at: &Pointer, left: &Value, right: &Value, budget: &Budget) -> Result<bool> {
+    left.deep_equals_within(right, &mut |values| budget.spend(values, at))
 }
 
 fn json_text(at: &Pointer, value: &Value, budget: &Budget) -> Result<Text> {

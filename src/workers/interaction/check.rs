@@ -33,10 +33,19 @@ pub fn single_line(value: &Value, max_length: usize) -> Option<Text> {
 
 /// Checks that `value` is JSON data. Nothing of it is converted, except the way to a fault.
 pub fn json(value: &Value, field: &str) -> Result<()> {
+    check_data(value, field, false)
+}
+
+/// Like [`json`], where a `Date` or any other instance may stand for what it is as JSON.
+pub fn json_or_instances(value: &Value, field: &str) -> Result<()> {
+    check_data(value, field, true)
+}
+
+fn check_data(value: &Value, field: &str, allows_instances: bool) -> Result<()> {
     if value.is_string() {
         return Ok(());
     }
-    match first_offence(&value.pruned()?) {
+    match first_offence(&value.pruned(allows_instances)?) {
         None => Ok(()),
         Some((path, rule)) => Err(must(&format!("{field}{path}"), rule)),
     }

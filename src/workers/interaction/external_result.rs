@@ -5,7 +5,7 @@ use super::safe_error::{SafeError, with_reduced_error};
 use crate::error::{Error, Result, ensure};
 use crate::value::{Text, Value};
 
-/// The fields of a valid result. The payloads are still the host's own objects.
+/// The fields of a valid result. Payloads of plain data are still the host's own objects.
 pub struct ExternalResult {
     pub call_id: Value,
     pub source: Value,
@@ -18,7 +18,29 @@ pub struct ExternalResult {
 }
 
 impl ExternalResult {
-    pub fn read(result: &Value) -> Result<Self> {
+    /// For a result whose call has been made: no wording of a failure is a reason to lose it.
+    fn read_outcome(result: &Value) -> Result<Self> {
+        Self::read_with(result, SafeError::read_redacted, |payload, field| {
+            check::json_or_instances(&payload, field).map(|()| payload)
+        })
+    }
+
+    /// For a result that a model is to read. A payload that holds an instance becomes its JSON.
+    pub fn read_as_json(result: &Value) -> Result<Self> {
+        Self::read_with(result, SafeError::read, |payload, field| {
+            if check::json(&payload, field).is_ok() {
+                return Ok(payload);
+            }
+            check::json_or_instances(&payload, field)?;
+            payload.json_form()
+        })
+    }
+
+    fn read_with(
+        result: &Value,
+        read_failure: fn(&Value) -> Result<SafeError>,
+        read_payload: fn(Value, &str) -> Result<Value>,
+    ) -> Result<Self> {
         ensure(is_composite(result), "External result is required")?;
         let [call_id, source, status, content, structured_content, references, error, metadata] =
             result.fields([
@@ -42,15 +64,14 @@ impl ExternalResult {
         let has_content = [&content, &structured_content, &references].map(Value::is_defined);
         let failed = status != "success";
         ensure(failed || has_content.contains(&true), "Successful external result has no content")?;
-        let error = SafeError::read_if(failed, &error)?;
-        let payloads = [
-            ("content", &content),
-            ("structuredContent", &structured_content),
-            ("metadata", &metadata),
-        ];
-        for (field, payload) in payloads.into_iter().filter(|(_, payload)| payload.is_defined()) {
-            check::json(payload, field)?;
-        }
+        let error = SafeError::read_if(failed.then_some(read_failure), &error)?;
+        let read = |payload: Value, field| match payload.is_defined() {
+            true => read_payload(payload, field),
+            false => Ok(payload),
+        };
+        let content = read(content, "content")?;
+        let structured_content = read(structured_content, "structuredContent")?;
+        let metadata = read(metadata, "metadata")?;
         if references.is_defined() {
             check_references(&references)?;
         }
@@ -69,7 +90,7 @@ impl ExternalResult {
 
 /// A result as a Node returns it: checked, with its unknown fields kept and its error reduced.
 pub fn checked(result: Value) -> Result<Value> {
-    let error = ExternalResult::read(&result)?.error;
+    let error = ExternalResult::read_outcome(&result)?.error;
     with_reduced_error(result, error)
 }
 

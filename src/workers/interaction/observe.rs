@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::value::Value;
 
 pub fn observe(input: &Value) -> Result<Value> {
-    let result = ExternalResult::read(&input.get("result")?)?;
+    let result = ExternalResult::read_as_json(&input.get("result")?)?;
     let message = object! {
         "role" => "tool",
         "name" => &result.source,

@@ -51,10 +51,10 @@ fn checked_receipt(receipt: Value, expected_id: &Text) -> Result<Value> {
         Some("rejected" | "unknown") => true,
         _ => return Err(Error::new("Invalid output status")),
     };
-    let error = SafeError::read_if(failed, &error)?;
+    let error = SafeError::read_if(failed.then_some(SafeError::read_redacted), &error)?;
     if metadata.is_defined() {
         check::object(&metadata, "metadata")?;
-        check::json(&metadata, "metadata")?;
+        check::json_or_instances(&metadata, "metadata")?;
     }
     check_artifacts(&artifacts)?;
     ensure(id == *expected_id, "Output receipt deliveryId mismatch")?;

@@ -11,14 +11,19 @@ use crate::value::{Text, Value};
 const MAX_CODE_LENGTH: usize = 64;
 const MAX_MESSAGE_LENGTH: usize = 512;
 
-/// Matched against text in which every kind of whitespace has become a space.
+/// More than this of a message is not searched, since it could hardly shrink to the limit.
+const MAX_SEARCHED_LENGTH: usize = 8 * MAX_MESSAGE_LENGTH;
+
+/// Matched against text in which every kind of whitespace has become a space. The groups hold what
+/// stands around a leak.
 static LEAK: LazyLock<Regex> = LazyLock::new(|| {
-    // There is no word boundary here, so `task-1` counts. Programs can observe that, so it stays.
-    let credential = r"bearer |sk-[a-z0-9]";
-    let absolute_path = r#"(?:^|[ ("'])(?:[a-z]:[/\\]|\\\\[^/\\ ]+[/\\]|/[^/ ])"#;
+    let credential = r"\bbearer +[^ ]+|\bsk-[a-z0-9][a-z0-9_-]{5,}";
     let stack_frame =
-        r"(?:^| )at +(?:async +)?(?:[^ ()]+ +\()?[^ ()]+\.[cm]?[jt]sx?:\d+(?::\d+)?\)?(?: |$)";
-    Regex::new(&format!("(?i){credential}|{absolute_path}|{stack_frame}")).expect("valid pattern")
+        r"(^| )at +(?:async +)?(?:[^ ()]+ +\()?[^ ()]+\.[cm]?[jt]sx?:\d+(?::\d+)?\)?( |$)";
+    let root = r"(?:[a-z]:[/\\]|\\\\[^/\\ ]+[/\\]|/[^/ ])";
+    // Within quotes or brackets, a path may have spaces.
+    let absolute_path = format!(r#"([("']){root}[^)"']*|(^| ){root}[^ ]*"#);
+    Regex::new(&format!("(?i){credential}|{stack_frame}|{absolute_path}")).expect("valid pattern")
 });
 
 /// All that is kept of an error: `stack`, `cause` and any other field are dropped.
@@ -29,11 +34,22 @@ pub struct SafeError {
 }
 
 impl SafeError {
+    /// Fails if the message is unsafe.
     pub fn read(error: &Value) -> Result<Self> {
+        Self::read_with(error, |message| nonblank(message, "error.message"))
+    }
+
+    /// Takes what is unsafe out of the message.
+    pub fn read_redacted(error: &Value) -> Result<Self> {
+        Self::read_with(error, |message| {
+            nonblank(&message.as_text().map(redacted).into(), "error.message")
+        })
+    }
+
+    fn read_with(error: &Value, read_message: fn(&Value) -> Result<Text>) -> Result<Self> {
         ensure(is_composite(error), "Interaction error is required")?;
         let [code, message, retryable] = error.fields(["code", "message", "retryable"])?;
-        let (code, message) =
-            (nonblank(&code, "error.code")?, nonblank(&message, "error.message")?);
+        let (code, message) = (nonblank(&code, "error.code")?, read_message(&message)?);
         let is_code_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
         let is_code = code.len() <= MAX_CODE_LENGTH && code.bytes().all(is_code_byte);
         ensure(is_code, "Invalid error code")?;
@@ -43,9 +59,15 @@ impl SafeError {
         Ok(Self { code, message, retryable: retryable.as_bool() })
     }
 
-    /// An error is `required` of a failure, and checked whenever there is one.
-    pub fn read_if(required: bool, error: &Value) -> Result<Option<Self>> {
-        (required || error.is_defined()).then(|| Self::read(error)).transpose()
+    /// A failure has a `read_failure`, and must have an error. Any other error must be safe as it is.
+    pub fn read_if(
+        read_failure: Option<fn(&Value) -> Result<Self>>,
+        error: &Value,
+    ) -> Result<Option<Self>> {
+        match read_failure {
+            Some(read) => read(error).map(Some),
+            None => error.defined().map(Self::read).transpose(),
+        }
     }
 }
 
@@ -67,4 +89,30 @@ fn is_safe(message: &Text) -> bool {
     message.utf16_len() <= MAX_MESSAGE_LENGTH
         && !message.contains(|character| character < ' ')
         && !LEAK.is_match(&message.replace(Text::is_space, " "))
+}
+
+/// `message` if it is safe, and else one short line of what is safe in it.
+fn redacted(message: Text) -> Text {
+    if is_safe(&message) && !message.is_blank() {
+        return message;
+    }
+    let start: String = message.chars().take(MAX_SEARCHED_LENGTH).collect();
+    let words = start.split(|it| it < ' ' || Text::is_space(it)).filter(|word| !word.is_empty());
+    let mut line = words.collect::<Vec<_>>().join(" ");
+    // A frame takes the space before the next one with it, so a stack needs a second pass.
+    for _ in 0..2 {
+        line = LEAK.replace_all(&line, "${1}${3}${4}[redacted]${2}").into_owned();
+    }
+    let line = Text::from(line);
+    let line = if line.utf16_len() > MAX_MESSAGE_LENGTH { shortened(&line) } else { line };
+    if is_safe(&line) && !line.is_blank() { line } else { "No message can be shown".into() }
+}
+
+fn shortened(line: &str) -> Text {
+    let mut length = 0;
+    let fitting = line.chars().take_while(|character| {
+        length += character.len_utf16();
+        length < MAX_MESSAGE_LENGTH
+    });
+    fitting.chain(['…']).collect::<String>().into()
 }

@@ -3,6 +3,7 @@
 import { core, nativeFunction } from "../../../bridge/index.js";
 import { Deadline } from "../../../deadline.js";
 import type { RetryOptions } from "../../../runtime/config.js";
+import { stringify } from "../../../size.js";
 import { type Head, type ModelCall, modelCall } from "./calls.js";
 import { IdleClock } from "./idle-clock.js";
 import type { Slots } from "./slots.js";
@@ -60,7 +61,7 @@ export class Delivery extends Deadline {
 
   /** Nothing is repeated once this has resolved, so no part of a reply can arrive twice. */
   async send({ url, headers, body }: Request): Promise<void> {
-    const text = JSON.stringify(body);
+    const text = stringify(body);
     this.follow();
     if (this.#slots) await this.#slots.enter(this);
     for (let attempt = 1; ; attempt++) {
