@@ -2,7 +2,7 @@
 //
 //   node scripts/build.mjs [--profile dev|profiling|release] [--only addon|js|types]
 
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import {
   cpSync,
   existsSync,
@@ -47,15 +47,21 @@ const bundling = {
 const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const entriesOf = (root) => Object.values(manifestOf(root).exports).filter(({ types }) => types);
 
+/** A tool that fails has said why, so this adds no stack trace. */
+function run(command, values, options) {
+  const settings = { stdio: ["ignore", 2, 2], encoding: "utf8", maxBuffer: 1 << 28, ...options };
+  const { status, stdout, error } = spawnSync(command, values, settings);
+  if (error) throw error;
+  if (status !== 0) process.exit(status ?? 1);
+  return stdout;
+}
+
 function installTools() {
   const tools = Object.keys(manifestOf(".").devDependencies);
   if (tools.every((name) => existsSync(`node_modules/${name}`))) return;
   // Without --ignore-scripts, `prepare` would start this script again.
   const shell = process.platform === "win32";
-  execFileSync("npm", ["ci", "--ignore-scripts", "--include=dev"], {
-    stdio: ["ignore", 2, 2],
-    shell,
-  });
+  run("npm", ["ci", "--ignore-scripts", "--include=dev"], { shell });
 }
 
 /** The links stay out of the top node_modules, which is npm's to prune and may be shared. */
@@ -70,16 +76,23 @@ function linkForUsers({ root, users }) {
 }
 
 function buildAddon() {
-  const messages = execFileSync(
+  const messages = run(
     "cargo",
-    ["build", "--profile", profile, "--message-format=json-render-diagnostics"],
-    { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], maxBuffer: 1 << 28 },
+    [
+      "rustc",
+      "--lib",
+      "--crate-type=cdylib",
+      "--profile",
+      profile,
+      "--message-format=json-render-diagnostics",
+    ],
+    { stdio: ["ignore", "pipe", 2] },
   );
   const library = messages
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line))
-    .findLast((message) => message.target?.kind.includes("cdylib")).filenames[0];
+    .findLast((message) => message.target?.crate_types.includes("cdylib")).filenames[0];
   const addon = `dist/ditto.${process.platform}-${process.arch}.node`;
   // Overwriting a library that a process has loaded would crash that process.
   rmSync(addon, { force: true });
@@ -135,7 +148,7 @@ function buildPage(build) {
 
 function compileTypes(project) {
   const compiler = ["node_modules/typescript/bin/tsc", "--project", project];
-  execFileSync(process.execPath, compiler, { stdio: ["ignore", 2, 2] });
+  run(process.execPath, compiler);
 }
 
 function buildTypes({ root }) {

@@ -7,7 +7,7 @@
 #![cfg_attr(test, allow(dead_code, unused_imports))]
 
 #[macro_use]
-mod value;
+pub mod value;
 
 mod agent;
 mod backends;
@@ -24,3 +24,16 @@ mod telemetry;
 mod text;
 mod transport;
 mod workers;
+
+/// What `fuzz/` drives. The modules themselves stay private, so that the compiler finds dead code.
+#[cfg(feature = "internals")]
+pub mod internals {
+    macro_rules! open {
+        ($($name:ident),*) => {$(
+            pub mod $name {
+                pub use crate::$name::*;
+            }
+        )*};
+    }
+    open![agent, checkpoint, error, runtime, transport, workers];
+}

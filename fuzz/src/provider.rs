@@ -35,21 +35,3 @@ fn decode(frames: &[Frame]) {
         drop(decoder.finish());
     }
 }
-
-/// Only requests have one. The real module would bring a JSON Schema compiler into the build.
-pub mod output_format {
-    use crate::error::Result;
-    use crate::value::{Text, Value};
-
-    pub struct OutputFormat {
-        pub schema: Value,
-        pub name: Text,
-        pub is_strict: bool,
-    }
-
-    impl OutputFormat {
-        pub fn read(_: &Value) -> Result<Self> {
-            unreachable!("no target makes a request")
-        }
-    }
-}

@@ -1,8 +1,8 @@
 /** `fetch` on the native HTTP client: Node's own `Request` and `Response` around a transfer. */
 
 import type { UnderlyingSource } from "node:stream/web";
+import { addAbortListener, removeAbortListener } from "../abort/listeners.js";
 import { core, nativeObject } from "../bridge/index.js";
-import { follow, unfollow } from "../followers.js";
 import { throwIfAborted } from "../runtime/signals.js";
 import {
   endTransfer,
@@ -50,7 +50,7 @@ export async function nativeFetch(
 
   let isOpen = true;
   let body: ReadableStreamDefaultController<Uint8Array> | undefined;
-  const follower = {
+  const listener = {
     abort(reason: unknown) {
       body?.error(reason);
       end();
@@ -59,7 +59,7 @@ export async function nativeFetch(
   function end(): void {
     if (isOpen) endTransfer(transfer);
     isOpen = false;
-    if (signal) unfollow(signal, follower);
+    if (signal) removeAbortListener(signal, listener);
   }
   const source: UnderlyingSource<Uint8Array> = {
     start(controller) {
@@ -77,7 +77,7 @@ export async function nativeFetch(
     cancel: end,
   };
 
-  if (signal) follow(signal, follower);
+  if (signal) addAbortListener(signal, listener);
   try {
     const head = await transfer.head();
     throwIfAborted(signal);

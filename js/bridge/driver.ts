@@ -6,9 +6,9 @@
  */
 
 import { type RaisedFields, raise } from "../errors.js";
-import { Abandonment, type Watch } from "./abandonment.js";
 import { addon } from "./addon.js";
 import { enter, register, registers } from "./entry.js";
+import { type Finalizer, FinalizerPool } from "./finalizers.js";
 import { FINGERPRINT, GROW, Operation, Status } from "./generated.js";
 import { enterSpan, spans } from "./log.js";
 import { answer, perform } from "./requests.js";
@@ -24,7 +24,7 @@ const NO_SLOT = -1;
 const INITIAL_SLOTS = 12;
 const SUSPENDED = Symbol("suspended");
 
-const abandoned = new Abandonment((scope) => enter(Operation.Release, scope));
+const finalizers = new FinalizerPool((scope) => enter(Operation.Release, scope));
 let lastId = 0;
 let currentScope: Scope | undefined;
 let currentTask: Task | undefined;
@@ -38,7 +38,7 @@ export class Scope implements tape.Slots {
   /** Calls in progress, plus one for an object that has not been released. */
   #users = 0;
   /** Present while the core keeps something for this scope. */
-  #watch: Watch | undefined;
+  #finalizer: Finalizer | undefined;
 
   hold(value: unknown): number {
     let slot = this.#lastFreed;
@@ -65,7 +65,7 @@ export class Scope implements tape.Slots {
   }
 
   retain(): void {
-    this.#watch ??= abandoned.begin(this.id);
+    this.#finalizer ??= finalizers.register(this.id);
   }
 
   enter(): void {
@@ -73,9 +73,9 @@ export class Scope implements tape.Slots {
   }
 
   leave(): void {
-    if (--this.#users > 0 || !this.#watch) return;
-    abandoned.end(this.#watch);
-    this.#watch = undefined;
+    if (--this.#users > 0 || !this.#finalizer) return;
+    finalizers.unregister(this.#finalizer);
+    this.#finalizer = undefined;
     // A host may keep a function of this scope.
     this.#values = [];
     this.#lastFreed = NO_SLOT;
@@ -179,7 +179,7 @@ function cross(
 }
 
 /** The one function that the core calls. */
-function gate(): void {
+function callback(): void {
   registers[0] = serve(register(0), register(1), (registers[2] as number) >>> 0);
 }
 
@@ -206,4 +206,4 @@ function serve(request: number, offset: number, wait: number): Status {
   }
 }
 
-addon.connect(gate, tape.initialBuffer(), registers.buffer, FINGERPRINT);
+addon.connect(callback, tape.initialBuffer(), registers.buffer, FINGERPRINT);

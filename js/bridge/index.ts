@@ -12,7 +12,7 @@ import type { ExportFor } from "./export.js";
 import { core, Operation } from "./generated.js";
 import { logFilter } from "./log.js";
 
-export { Abandonment, type Watch } from "./abandonment.js";
+export { type Finalizer, FinalizerPool } from "./finalizers.js";
 export * from "./generated.js";
 export { addon, type ExportFor, enter };
 

@@ -9,7 +9,7 @@ import { Pruning } from "./prune.js";
 import { Snapshot } from "./snapshot.js";
 import { type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
 import { unknownCase } from "./unknown.js";
-import { catchUpSoon, ended } from "./wake.js";
+import { ended, runJobsSoon } from "./wake.js";
 
 /** The requests whose answers are written to the tape piece by piece. */
 type Reading =
@@ -81,7 +81,7 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
     case Request.Ended:
       return ended(target as number, second as AbortSignal | undefined);
     case Request.Soon:
-      return catchUpSoon();
+      return runJobsSoon();
     case Request.OwnPath:
       return followOwnPath(operands);
     case Request.Has:

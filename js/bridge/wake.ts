@@ -1,6 +1,6 @@
 /** A promise for each piece of native I/O. `src/binding/wake.rs` is the other half. */
 
-import { follow, unfollow } from "../followers.js";
+import { addAbortListener, removeAbortListener } from "../abort/listeners.js";
 import { addon } from "./addon.js";
 import { enter } from "./entry.js";
 import { Operation } from "./generated.js";
@@ -16,18 +16,18 @@ export function ended(ticket: number, signal: AbortSignal | undefined): Promise<
   return new Promise((resolve, abort) => {
     waiting.set(ticket, resolve);
     if (!signal) return;
-    const follower = { abort };
-    follow(signal, follower);
+    const listener = { abort };
+    addAbortListener(signal, listener);
     waiting.set(ticket, () => {
-      unfollow(signal, follower);
+      removeAbortListener(signal, listener);
       resolve();
     });
   });
 }
 
 /** Work that many runs start in step then costs one wake-up of an I/O thread, and not one each. */
-export function catchUpSoon(): void {
-  Promise.resolve().then(() => enter(Operation.CatchUp));
+export function runJobsSoon(): void {
+  Promise.resolve().then(() => enter(Operation.RunJobs));
 }
 
 function deliver(ticket: number): void {

@@ -1,6 +1,6 @@
 /** A span for each call of a model provider. */
 
-import { type Follower, follow, unfollow } from "../followers.js";
+import { type AbortListener, addAbortListener, removeAbortListener } from "../abort/listeners.js";
 import { around } from "../runtime/telemetry.js";
 import type { ModelProvider } from "../worker/infer/providers/types.js";
 import type { SampleInput } from "../worker/infer/types.js";
@@ -47,7 +47,7 @@ export function tracedProvider(
 
 /** INFER does not wait for a provider that ignores its signal, so neither does the span. */
 function endOnAbort(recording: Recording, signal: AbortSignal): () => void {
-  const follower: Follower = { abort: (reason) => recording.end(true, reason) };
-  follow(signal, follower);
-  return () => unfollow(signal, follower);
+  const listener: AbortListener = { abort: (reason) => recording.end(true, reason) };
+  addAbortListener(signal, listener);
+  return () => removeAbortListener(signal, listener);
 }

@@ -1,8 +1,8 @@
 /** The ReAct flow. This runs its steps as Graphs; `src/flows/react` decides which. */
 
+import { Deadline } from "../abort/deadline.js";
 import { core, nativeTask } from "../bridge/index.js";
 import type { NodeType, Observation } from "../contracts/index.js";
-import { Deadline } from "../deadline.js";
 import { markHistoryChecked } from "../worker/infer/call.js";
 import type {
   ActionRequest,

@@ -1,24 +1,24 @@
 /** The two ways to run a Graph's tasks. In both, the core says which starts when. */
 
 import {
-  Abandonment,
   addon,
   enter,
+  type Finalizer,
+  FinalizerPool,
   NO_TASK,
   Operation,
   RUN_OVER,
-  type Watch,
 } from "../bridge/index.js";
 import { uuid } from "../id.js";
 import { NOW, type RunSetup, TaskRunner } from "./task-runner.js";
 import type { OpenSpan } from "./telemetry.js";
 
-const abandoned = new Abandonment((schedule) => addon.scheduleClose(schedule));
+const finalizers = new FinalizerPool((schedule) => addon.scheduleClose(schedule));
 
 /** Runs each task as soon as it is ready. */
 export class ScheduledRunner extends TaskRunner {
   #schedule = 0;
-  #watch: Watch | undefined;
+  #finalizer: Finalizer | undefined;
   #failure: { readonly error: unknown } | undefined;
   #resolve!: (results: object) => void;
   #reject!: (error: unknown) => void;
@@ -31,7 +31,7 @@ export class ScheduledRunner extends TaskRunner {
     const id = runId ?? uuid();
     this.identify(id, executionId ?? id);
     this.#schedule = addon.scheduleOpen(this.setup.program.topology, concurrency);
-    this.#watch = abandoned.begin(this.#schedule);
+    this.#finalizer = finalizers.register(this.#schedule);
     NOW.then(() => this.#follow(enter(Operation.NextTask, this.#schedule)));
     return new Promise((resolve, reject) => {
       this.#resolve = resolve;
@@ -58,8 +58,8 @@ export class ScheduledRunner extends TaskRunner {
       next = next & 1 ? enter(Operation.NextTask, this.#schedule) : NO_TASK;
     }
     if (next !== RUN_OVER) return;
-    abandoned.end(this.#watch as Watch);
-    this.#watch = undefined;
+    finalizers.unregister(this.#finalizer as Finalizer);
+    this.#finalizer = undefined;
     if (this.#failure) this.#reject(this.#failure.error);
     else this.#resolve(this.setup.steps.finish());
   }

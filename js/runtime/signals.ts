@@ -1,6 +1,6 @@
 /** Following an `AbortSignal`: checks, waits and time limits. */
 
-import { onAbort } from "../followers.js";
+import { onAbort } from "../abort/listeners.js";
 
 /** Throws the signal's own reason once it has been aborted. */
 export function throwIfAborted(signal: AbortSignal | undefined): void {

@@ -1,8 +1,8 @@
 /** The calls that wait for a slot. `src/runtime/queue.rs` decides whose turn it is. */
 
+import { onAbort } from "../abort/listeners.js";
 import { addon, Refusal } from "../bridge/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
-import { onAbort } from "../followers.js";
 
 /** How a Runtime chooses a Worker, and what it does when all are full. */
 export interface RoutingOptions {

@@ -97,7 +97,6 @@ fn runtime() -> Result<&'static Runtime> {
         Builder::new_multi_thread()
             .worker_threads(threads)
             .thread_name("ditto-io")
-            .on_thread_start(super::threads::defer_to_waker)
             .enable_all()
             .build()
     });

@@ -4,7 +4,6 @@ pub mod http;
 mod io;
 pub mod redis;
 pub mod sqlite;
-mod threads;
 mod tls;
 
 pub use io::Io;

@@ -50,7 +50,7 @@ operations! {
     /// `succeeded` is 1 or 0.
     FinishTask { schedule: usize, task: u32, succeeded: u32 },
     /// Does what the core has put off with `Host::soon`.
-    CatchUp {},
+    RunJobs {},
 }
 
 /// Gives the function `() => void`.
@@ -73,7 +73,7 @@ unsafe extern "C" fn enter(env: sys::napi_env, _: sys::napi_callback_info) -> sy
     let work = || {
         let bridge = Bridge::of(env).map_err(|_| "The addon is not connected")?;
         let answer = perform(&bridge)?;
-        bridge.with_registers(|registers| registers[0] = answer.into());
+        bridge.set_registers(&[answer.into()]);
         Ok(())
     };
     let panicked = |_| Err("Internal Ditto error: the core panicked");
@@ -85,8 +85,8 @@ unsafe extern "C" fn enter(env: sys::napi_env, _: sys::napi_callback_info) -> sy
 }
 
 fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
-    let registers = bridge.with_registers(|it| it.map(|it| it as i64));
-    let machines = || bridge.machines.borrow_mut();
+    let registers = bridge.registers().map(|it| it as i64);
+    let scheduling = || bridge.scheduling.borrow_mut();
     let retained = |scope| {
         let found = bridge.scopes.borrow().get(&scope).cloned();
         found.ok_or("The call that made this function has ended")
@@ -108,13 +108,17 @@ fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
             driver::release(bridge, scope);
             0
         }
-        Operation::TakeSlot { router, node, pinned } => machines().take_slot(router, node, pinned),
-        Operation::ReleaseSlot { router, worker } => machines().release_slot(router, worker).into(),
-        Operation::NextTask { schedule } => machines().next_task(schedule),
-        Operation::FinishTask { schedule, task, succeeded } => {
-            machines().finish_task(schedule, task, succeeded != 0)
+        Operation::TakeSlot { router, node, pinned } => {
+            scheduling().take_slot(router, node, pinned)
         }
-        Operation::CatchUp {} => {
+        Operation::ReleaseSlot { router, worker } => {
+            scheduling().release_slot(router, worker).into()
+        }
+        Operation::NextTask { schedule } => scheduling().next_task(schedule),
+        Operation::FinishTask { schedule, task, succeeded } => {
+            scheduling().finish_task(schedule, task, succeeded != 0)
+        }
+        Operation::RunJobs {} => {
             bridge.jobs.take().into_iter().for_each(|job| job());
             0
         }

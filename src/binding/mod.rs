@@ -11,12 +11,13 @@
 //! of the crate whose documentation ends in "Shared with JavaScript."
 
 mod bridge;
+mod buffer;
 mod driver;
 mod entry;
 #[macro_use]
 mod export;
 mod exports;
-mod machines;
+mod scheduling;
 mod scope;
 mod tape;
 mod wake;

@@ -101,7 +101,7 @@ impl Scope {
             return Err(internal("a handle was used outside its scope"));
         }
         self.write_frame(operands)?;
-        self.bridge.call_gate(request as i32, offset, wait)
+        self.bridge.call_back(request as i32, offset, wait)
     }
 
     fn shared(&self) -> Rc<Self> {

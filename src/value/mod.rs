@@ -8,6 +8,7 @@
 
 /// Builds an object [`Value`]. `key =>? value` leaves the key out when the value is `None` or
 /// `undefined`.
+#[macro_export]
 macro_rules! object {
     (@fill $object:ident) => {};
     (@fill $object:ident $key:expr =>? $value:expr $(, $($rest:tt)*)?) => {
@@ -27,6 +28,7 @@ macro_rules! object {
 }
 
 /// Builds an array [`Value`] from anything that converts to one.
+#[macro_export]
 macro_rules! array {
     ($($item:expr),* $(,)?) => {
         $crate::value::Value::from(vec![$($crate::value::Value::from($item)),*])

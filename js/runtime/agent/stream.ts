@@ -1,6 +1,6 @@
 /** A run as a stream of events. */
 
-import { onAbort } from "../../followers.js";
+import { onAbort } from "../../abort/listeners.js";
 import type { LoopGraphEvent } from "../loop.js";
 import type { NodeEvent, NodeWatcher } from "../node-events.js";
 import type { AgentRunOptions } from "./options.js";

@@ -1,8 +1,8 @@
 /** Starts real processes on this host. `src/sandbox/command.rs` decides which. */
 
+import { onAbort } from "../../abort/listeners.js";
 import { core, nativeFunction } from "../../bridge/index.js";
 import { builtin } from "../../builtins.js";
-import { onAbort } from "../../followers.js";
 import type { CommandResult, SandboxCommand, SandboxExecutor } from "./sandbox.js";
 
 export interface LocalSandboxExecutorOptions {

@@ -1,8 +1,8 @@
 /** Remote Workers over HTTP. `src/transport` has the protocol; this has the sockets and timers. */
 
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
+import { AbortableFetch } from "../../abort/fetch.js";
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
-import { Exchange } from "../../exchange.js";
 import type { DittoRuntime } from "../runtime.js";
 import type { InvocationEnvelope, InvocationResult, InvokeTransport } from "../transport.js";
 import { bodies } from "./bodies.js";
@@ -42,7 +42,7 @@ type Invoke = (
   settings: ClientSettings,
   envelope: InvocationEnvelope,
   signal: AbortSignal | undefined,
-  exchange: Exchange,
+  exchange: AbortableFetch,
   host: typeof bodies,
 ) => Promise<InvocationResult>;
 
@@ -75,7 +75,7 @@ export function createHttpTransport(options: HttpTransportOptions): InvokeTransp
   return {
     id: options.id,
     async invoke(envelope, call) {
-      const exchange = new Exchange(call?.signal);
+      const exchange = new AbortableFetch(call?.signal);
       try {
         exchange.start(settings.timeoutMs, "The operation was aborted due to timeout");
         return await invoke(settings, envelope, call?.signal, exchange, bodies);

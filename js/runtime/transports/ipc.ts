@@ -1,8 +1,8 @@
 /** Remote Workers over an IPC channel. `src/transport/ipc.rs` has the protocol. */
 
 import type { EventEmitter } from "node:events";
+import { Deadline } from "../../abort/deadline.js";
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
-import { Deadline } from "../../deadline.js";
 import type { DittoRuntime } from "../runtime.js";
 import { throwIfAborted } from "../signals.js";
 import type { InvocationEnvelope, InvocationResult, InvokeTransport } from "../transport.js";

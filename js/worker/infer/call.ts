@@ -1,7 +1,7 @@
 /** The host's half of one INFER call: what `src/workers/infer/call.rs` cannot do itself. */
 
+import { Deadline } from "../../abort/deadline.js";
 import { core, nativeTask } from "../../bridge/index.js";
-import { Deadline } from "../../deadline.js";
 import { defineError } from "../../errors.js";
 import type { InferStreamEvent } from "./client.js";
 import type { ModelDelta, ModelProvider, ProviderResolver } from "./providers/types.js";

@@ -10,7 +10,7 @@ use tokio::sync::{oneshot, watch};
 use super::failure::Outcome;
 use super::group::{self, Member};
 use super::wipe::Wipe;
-use crate::backends::{Io, threads};
+use crate::backends::Io;
 use crate::error::{Error, Result};
 use crate::telemetry::log;
 
@@ -50,7 +50,6 @@ impl<S: AsMut<Connection> + Send + 'static> Database<S> {
         let (jobs, queue) = mpsc::channel::<Job<S>>();
         let (alive, running) = watch::channel(());
         let serve = move || {
-            threads::defer_to_waker();
             serve(&queue, state);
             drop(alive);
         };

@@ -1,5 +1,5 @@
 //! The Runtime's checks, observed calls and Loops. The router and the schedule are crossed too
-//! often for the tape: see `binding/machines.rs`.
+//! often for the tape: see `binding/scheduling.rs`.
 
 use crate::error::Result;
 use crate::runtime::attempts::{Call, Route, max_attempts};

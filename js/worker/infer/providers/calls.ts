@@ -1,5 +1,7 @@
 /** The two ways for a model request to travel: through a `fetch`, or straight to the native client. */
 
+import { Deadline } from "../../../abort/deadline.js";
+import { AbortableFetch } from "../../../abort/fetch.js";
 import { nativeFetch } from "../../../backends/fetch.js";
 import {
   endTransfer,
@@ -9,8 +11,6 @@ import {
   terminated,
 } from "../../../backends/transfer.js";
 import { core, type NativeObject, nativeObject } from "../../../bridge/index.js";
-import { Deadline } from "../../../deadline.js";
-import { Exchange } from "../../../exchange.js";
 import type { SampleOutput } from "../types.js";
 import type { ModelStreamEvent } from "./types.js";
 
@@ -53,7 +53,7 @@ interface Decoder {
 
 const openDecoder = nativeObject<[kind?: string | undefined], Decoder>(core.providers.decoder);
 
-class FetchCall extends Exchange implements ModelCall {
+class FetchCall extends AbortableFetch implements ModelCall {
   #response!: Response;
   #decoder: NativeObject<Decoder> | undefined;
 

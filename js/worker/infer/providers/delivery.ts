@@ -1,7 +1,7 @@
 /** Gets one model call as far as a successful response: its turn, its attempts and their waits. */
 
+import { Deadline } from "../../../abort/deadline.js";
 import { core, nativeFunction } from "../../../bridge/index.js";
-import { Deadline } from "../../../deadline.js";
 import type { RetryOptions } from "../../../runtime/config.js";
 import { stringify } from "../../../size.js";
 import { type Head, type ModelCall, modelCall } from "./calls.js";

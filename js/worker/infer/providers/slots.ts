@@ -1,4 +1,4 @@
-import type { Deadline } from "../../../deadline.js";
+import type { Deadline } from "../../../abort/deadline.js";
 
 /** Lets a fixed number of calls go on at once. The others wait, in order of arrival. */
 export class Slots {

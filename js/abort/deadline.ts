@@ -1,6 +1,6 @@
 /** The timer and derived signal of one piece of work: an INFER call, a request, a remote call. */
 
-import { follow, unfollow } from "./followers.js";
+import { addAbortListener, removeAbortListener } from "./listeners.js";
 
 type Work<T> = () => T | PromiseLike<T>;
 type Method<Input> = (input: Input, options: { signal: AbortSignal }) => unknown;
@@ -37,7 +37,7 @@ export class Deadline {
     const parent = this.#parent;
     if (parent?.aborted) this.abort(parent.reason);
     this.check();
-    if (parent) follow(parent, this);
+    if (parent) addAbortListener(parent, this);
   }
 
   /** Keeps the running clock from holding the process open. */
@@ -48,7 +48,7 @@ export class Deadline {
   /** Stops the clock and lets go of the caller's signal. */
   end(): void {
     clearTimeout(this.#timer);
-    if (this.#parent) unfollow(this.#parent, this);
+    if (this.#parent) removeAbortListener(this.#parent, this);
   }
 
   abort(reason: unknown): void {

@@ -1,7 +1,7 @@
 //! The router and the schedule, as plain functions of integers.
 //!
 //! Every Node call passes through these, so they skip the tape, and its own steps come by way of
-//! `entry`. JavaScript closes each machine when it is done with it, or when its owner is collected.
+//! `entry`. JavaScript closes each one when it is done with it, or when its owner is collected.
 
 use napi::Env;
 use napi_derive::napi;
@@ -20,18 +20,18 @@ const NO_TASK: i32 = -1;
 const RUN_OVER: i32 = -2;
 
 #[derive(Default)]
-pub struct Machines {
+pub struct Scheduling {
     /// Each with its queue, in which only a Runtime that lets calls wait puts any.
     routers: Slab<(Router, Queue)>,
     schedules: Slab<Schedule>,
 }
 
-fn machines<T>(env: Env, step: impl FnOnce(&mut Machines) -> T) -> napi::Result<T> {
-    Ok(step(&mut Bridge::of(env)?.machines.borrow_mut()))
+fn with_scheduling<T>(env: Env, step: impl FnOnce(&mut Scheduling) -> T) -> napi::Result<T> {
+    Ok(step(&mut Bridge::of(env)?.scheduling.borrow_mut()))
 }
 
 fn with_router<T>(env: Env, router: u32, step: impl FnOnce(&mut Router) -> T) -> napi::Result<T> {
-    machines(env, |all| step(&mut all.routers[router as usize].0))
+    with_scheduling(env, |all| step(&mut all.routers[router as usize].0))
 }
 
 fn with_queue<T>(
@@ -39,7 +39,7 @@ fn with_queue<T>(
     router: u32,
     step: impl FnOnce(&mut Queue, &mut Router) -> T,
 ) -> napi::Result<T> {
-    machines(env, |all| {
+    with_scheduling(env, |all| {
         let (router, queue) = &mut all.routers[router as usize];
         step(queue, router)
     })
@@ -49,19 +49,21 @@ fn with_queue<T>(
 #[napi(catch_unwind)]
 fn live_count(env: Env) -> napi::Result<u32> {
     let scopes = Bridge::of(env)?.scopes.borrow().len();
-    machines(env, |all| (scopes + all.routers.len() + all.schedules.len()) as u32)
+    with_scheduling(env, |all| (scopes + all.routers.len() + all.schedules.len()) as u32)
 }
 
 #[napi(catch_unwind)]
 fn router_open(env: Env, is_least_busy: bool, max_waiting: f64) -> napi::Result<u32> {
     let mut router = Router::default();
     router.strategy = if is_least_busy { Strategy::LeastBusy } else { Strategy::RoundRobin };
-    machines(env, |all| all.routers.insert((router, Queue::new(max_waiting as usize))) as u32)
+    with_scheduling(env, |all| {
+        all.routers.insert((router, Queue::new(max_waiting as usize))) as u32
+    })
 }
 
 #[napi(catch_unwind)]
 fn router_close(env: Env, router: u32) -> napi::Result<()> {
-    machines(env, |all| drop(all.routers.remove(router as usize)))
+    with_scheduling(env, |all| drop(all.routers.remove(router as usize)))
 }
 
 /// `tier` is a [`Tier`]. `limit` may be infinite.
@@ -142,16 +144,16 @@ fn queue_leave(env: Env, router: u32, ticket: i64) -> napi::Result<()> {
 #[napi(catch_unwind)]
 fn schedule_open(env: Env, topology: &[u32], concurrency: f64) -> napi::Result<u32> {
     let schedule = Schedule::new(Topology::decode(topology), concurrency as u64);
-    machines(env, |all| all.schedules.insert(schedule) as u32)
+    with_scheduling(env, |all| all.schedules.insert(schedule) as u32)
 }
 
 /// For a run that was abandoned.
 #[napi(catch_unwind)]
 fn schedule_close(env: Env, schedule: u32) -> napi::Result<()> {
-    machines(env, |all| drop(all.schedules.remove(schedule as usize)))
+    with_scheduling(env, |all| drop(all.schedules.remove(schedule as usize)))
 }
 
-impl Machines {
+impl Scheduling {
     /// `pinned` is a Worker, or `NO_WORKER` for any.
     pub fn take_slot(&mut self, router: usize, node: usize, pinned: i32) -> i32 {
         take(&mut self.routers[router].0, node, |id| pinned == NO_WORKER || id == pinned as usize)
@@ -162,7 +164,7 @@ impl Machines {
         self.routers[router].0.release(worker)
     }
 
-    /// Records the end of a task, and answers like [`Machines::next_task`].
+    /// Records the end of a task, and answers like [`Scheduling::next_task`].
     pub fn finish_task(&mut self, id: usize, task: u32, succeeded: bool) -> i32 {
         self.schedules[id].finish(task, succeeded);
         self.next_task(id)

@@ -3,7 +3,7 @@
 import { Deadline } from "./deadline.js";
 
 /** Every wait here ends on abort. `end` closes the connection if the body was not read through. */
-export class Exchange extends Deadline {
+export class AbortableFetch extends Deadline {
   #unread: Response | undefined;
   #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
 
