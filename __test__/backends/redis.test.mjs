@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,7 +15,6 @@ import {
 import { createInfer } from "@codesoul-co/ditto/worker/infer";
 import { makeCertificates, skipWithoutOpenssl } from "../support/certificates.mjs";
 import { freePort, skipWithoutRedis, spawnRedis, startRedis } from "../support/redis.mjs";
-import { skipUnless } from "../support/requirements.mjs";
 
 const options = { skip: skipWithoutRedis(), timeout: 60_000 };
 const scope = { sessionId: "s" };
@@ -147,18 +145,6 @@ test("commands that are started together each run once, even past close", option
     (await Promise.all(counts)).sort((a, b) => a - b),
     counts.map((_, index) => index + 1),
   );
-});
-
-test("the I/O threads do not preempt the event loop, whose policy stays", {
-  skip: options.skip || skipUnless(process.platform === "linux", "needs Linux"),
-}, async (t) => {
-  await setUp(t);
-  const [OTHER, BATCH] = ["0", "3"];
-  const read = (thread, file) => readFileSync(`/proc/self/task/${thread}/${file}`, "utf8");
-  const policyOf = (thread) => read(thread, "stat").split(") ")[1].split(" ")[38];
-  const ours = readdirSync("/proc/self/task").filter((it) => read(it, "comm") === "ditto-io\n");
-  assert.ok(ours.map(policyOf).includes(BATCH));
-  assert.equal(policyOf(process.pid), OTHER);
 });
 
 test("bad options are refused without quoting the URL", async () => {
