@@ -206,7 +206,7 @@ test("nested local loops unroll inner first", async () => {
     { nodes: [call("c", "child"), node("z", ["c"])] },
     { graphs: { child } },
   );
-  assert.equal(dependenciesOf(definition), "c/w#1.0.0() c/w(c/w#1.0.0) z(c/w#1.0.0,c/w)");
+  assert.equal(dependenciesOf(definition), "c/w#1.0.0() c/w(c/w#1.0.0) z(c/w)");
   assert.deepEqual(compileAgent(definition).sourceMap.main["c/w#1.0.0"].invocationPath, ["c", "w"]);
 });
 

@@ -13,6 +13,8 @@ pub mod preflight;
 mod report;
 pub mod run;
 mod source;
+#[cfg(test)]
+mod tests;
 
 pub use plan::Plan;
 pub use source::plain_copy;

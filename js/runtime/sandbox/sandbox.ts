@@ -25,11 +25,12 @@ export interface SandboxCommand {
   readonly args: readonly string[];
 }
 
-export interface CommandResult {
+// Not an interface, which TypeScript would refuse where JSON is wanted.
+export type CommandResult = {
   stdout: string;
   stderr: string;
   exitCode: number;
-}
+};
 
 /** Runs commands for a `Sandbox`: on this host, in a container, or anywhere else. */
 export interface SandboxExecutor {

@@ -74,7 +74,8 @@ export interface ContextStateInput {
 }
 
 /** An input that carries its Context, or one that names a cached Context instead. */
-export type ContextRequest<T> = T | (Omit<T, "context"> & ContextStateInput);
+export type ContextRequest<T> =
+  T | (Omit<T, "context"> & ContextStateInput & { readonly context?: never });
 
 export interface ContextContractMap {
   "CONTEXT.LOAD": NodeContract<

@@ -49,11 +49,11 @@ export interface MemoryQueryInput {
   orderBy?: readonly { field: string; direction?: "asc" | "desc" }[];
 }
 
-export interface MemoryQueryOutput {
+export type MemoryQueryOutput = {
   items: readonly MemoryItem[];
   /** Absent on the last page. */
   nextCursor?: string;
-}
+};
 
 export interface MemorySearchInput {
   query: unknown;
@@ -83,10 +83,11 @@ export interface MemoryDeleteInput {
   ids: readonly string[];
 }
 
-export interface MemoryDeleteOutput {
+// Not an interface, which TypeScript would refuse where JSON is wanted.
+export type MemoryDeleteOutput = {
   /** The ids that this call removed. */
   deleted: readonly string[];
-}
+};
 
 /** Each Node's input, and its output as a store returns it, outside any `NodeResult`. */
 export interface MemoryContractMap {

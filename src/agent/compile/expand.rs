@@ -109,8 +109,7 @@ impl Expander<'_> {
             if child.projects_input || is_skippable {
                 join.extend(site.dependencies.iter().map(|&it| completions[it]));
             }
-            let first = first_leaf + site.first_leaf;
-            join.extend(first as u32..(first + child.leaf_count) as u32);
+            add_final_leaves(child, first_leaf + site.first_leaf, join);
         }
         completions
     }
@@ -180,6 +179,17 @@ impl Expander<'_> {
         }
         self.program.waits.push(vertices);
         Some(self.program.waits.len() as u32 - 1)
+    }
+}
+
+/// Adds the leaves of a layout that begins at `first_leaf`, without the earlier rounds of its loops.
+/// The last round waits for those, and nothing outside reads them.
+fn add_final_leaves(layout: &Layout, first_leaf: usize, leaves: &mut Vec<u32>) {
+    for (site, child) in layout.sites.iter().zip(&layout.children) {
+        match child {
+            Some(child) => add_final_leaves(child, first_leaf + site.first_leaf, leaves),
+            None => leaves.push((first_leaf + site.first_leaf) as u32),
+        }
     }
 }
 

@@ -78,11 +78,13 @@ impl<'a> Visible<'a> {
     }
 
     fn object(self, part: &Part) -> Result<Expression> {
-        if let Some(key) = part.object()?.keys().find(|key| key.starts_with('$')) {
-            let problem = format!("unknown expression {key}; use $literal for literal data");
-            return Err(part.report.hinted(part.invalid(problem), key, FORMS));
-        }
-        let field = |(key, field): (Text, Part)| Ok((key, self.parse(&field)?));
+        let field = |(key, field): (Text, Part)| {
+            if key.starts_with('$') {
+                let problem = format!("unknown expression {key}; use $literal for literal data");
+                return Err(part.report.hinted(part.invalid(problem), &key, FORMS));
+            }
+            Ok((key, self.parse(&field)?))
+        };
         part.entries()?.into_iter().map(field).collect::<Result<_>>().map(Expression::Object)
     }
 

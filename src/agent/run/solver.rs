@@ -122,7 +122,7 @@ impl<'a, 'b> Solver<'a, 'b> {
             Goal::Until { end, local_loop } => match &self.graph(end.frame).loops[local_loop].until
             {
                 Some(until) if !self.is_skipped(end)? => {
-                    self.holds(until, end.frame, Some(end.site)).map(Value::from)
+                    self.test(until, end.frame, Some(end.site)).map(Value::from)
                 }
                 _ => Ok(false.into()),
             },
@@ -154,6 +154,7 @@ impl<'a, 'b> Solver<'a, 'b> {
         if self.is_frame_skipped(place.frame)? {
             return Ok(true);
         }
+        self.project_dependencies(place)?;
         let (node, dependencies) = (self.node(place), &self.site(place).dependencies);
         if node.joins_any {
             for position in 0..dependencies.len() {
@@ -211,6 +212,13 @@ impl<'a, 'b> Solver<'a, 'b> {
         element: Element,
     ) -> Result<Value> {
         self.input(place.frame)?;
+        self.project_dependencies(place)?;
+        let scope = Scope { solver: self, frame: place.frame, kind: ScopeKind::Node(place) };
+        Evaluator::new(&scope, &self.plan.config).value(expression, purpose, element)
+    }
+
+    /// Works out the value of each call that a node depends on, also if the node is then skipped.
+    fn project_dependencies(&self, place: Place) -> Result<()> {
         for source in self.site(place).dependencies.iter().map(|&site| Place { site, ..place }) {
             if let Some(frame) = self.callee(source)
                 && !self.is_skipped(source)?
@@ -218,8 +226,7 @@ impl<'a, 'b> Solver<'a, 'b> {
                 self.goal(Goal::Projection(frame))?;
             }
         }
-        let scope = Scope { solver: self, frame: place.frame, kind: ScopeKind::Node(place) };
-        Evaluator::new(&scope, &self.plan.config).value(expression, purpose, element)
+        Ok(())
     }
 
     pub fn projection(&self, frame: usize, purpose: Purpose) -> Result<Value> {
@@ -247,8 +254,18 @@ impl<'a, 'b> Solver<'a, 'b> {
             && gate.map_or(Ok(true), |it| self.holds(it, place.frame, Some(place.site)))?)
     }
 
-    /// Tests a condition whose `result` is the value of the site `from`, or else the input.
+    /// Tests the condition of a connection. A broken call input fails it, whether it is read or not.
     fn holds(&self, condition: &Condition, frame: usize, from: Option<usize>) -> Result<bool> {
+        self.input(frame)?;
+        self.test(condition, frame, from)
+    }
+
+    /// Tests a condition whose `result` is the value of the site `from`, or else the input. A broken
+    /// child output there fails it, whether it is read or not.
+    fn test(&self, condition: &Condition, frame: usize, from: Option<usize>) -> Result<bool> {
+        if let Some(child) = from.and_then(|site| self.callee(Place { frame, site })) {
+            self.goal(Goal::Projection(child))?;
+        }
         let scope = Scope { solver: self, frame, kind: ScopeKind::Condition(from) };
         Evaluator::new(&scope, &self.plan.config).holds(condition)
     }
