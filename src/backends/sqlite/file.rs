@@ -8,7 +8,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 
 use super::failure::{Failure, Outcome};
-use super::{locks, wipe};
+use super::{locks, unused_space, wipe};
 
 /// SQLite's own timeout backs off to 100 ms, and so keeps missing the gaps that a busy writer leaves.
 pub const BUSY_POLL: Duration = Duration::from_millis(1);
@@ -48,6 +48,7 @@ pub fn open(path: &str, schema: &Schema) -> Outcome<Connection> {
 fn connect(path: &str) -> Outcome<Connection> {
     locks::prepare_sqlite();
     let mut connection = Connection::open(path)?;
+    unused_space::clear_on_writing(&connection);
     connection.busy_handler(Some(wait_while_busy))?;
     connection.set_transaction_behavior(TransactionBehavior::Immediate);
     connection.set_prepared_statement_cache_capacity(64);

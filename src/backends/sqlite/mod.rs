@@ -9,4 +9,5 @@ pub mod memory;
 #[allow(dead_code, reason = "the run store does not use it yet")]
 mod presence;
 pub mod runs;
+mod unused_space;
 mod wipe;

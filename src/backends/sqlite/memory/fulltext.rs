@@ -81,6 +81,9 @@ impl TextCache {
             self.lengths.push(length as f32);
             self.total_length += f64::from(length);
         }
+        if self.lengths.len() == known {
+            return Ok(());
+        }
         if self.lengths.len() - known > MAX_APPENDED as usize {
             self.forget_postings();
             return Ok(());

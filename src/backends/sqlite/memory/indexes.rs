@@ -14,7 +14,9 @@ use crate::value::{Value, json};
 /// Documents indexed under one hold of the write lock.
 const BATCH: u32 = 2000;
 /// Erasing the terms of one document takes as long as rewriting those of about this many.
-const ERASING_COST: i64 = 100;
+const ERASING_COST: i64 = 500;
+/// Up to this many are erased one by one in any case.
+const FEW_STALE: i64 = 100;
 
 #[derive(Clone, Copy)]
 pub struct NeededIndexes {
@@ -119,8 +121,7 @@ pub fn erase_stale_text(connection: &Connection) -> Outcome<()> {
     }
     let erase = "DELETE FROM ditto_terms WHERE rowid IN (SELECT document FROM ditto_stale_text);
         DELETE FROM ditto_stale_text";
-    if stale < ERASING_COST || stale * ERASING_COST < count("SELECT count(*) FROM ditto_documents")?
-    {
+    if stale <= FEW_STALE || stale * ERASING_COST < count("SELECT count(*) FROM ditto_documents")? {
         return Ok(connection.execute_batch(erase)?);
     }
     Ok(connection.execute_batch(&format!(
