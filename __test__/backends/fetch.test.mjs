@@ -274,3 +274,12 @@ test("HTTPS needs a trusted authority, speaks HTTP/2 and tunnels through HTTPS_P
   assert.equal(await fetchWith({ ...trusting, HTTPS_PROXY: `http://${via}` }, url), "2.0");
   assert.deepEqual(tunnels, [target]);
 });
+
+test("an option that guards a request is refused, not passed over", async () => {
+  const url = `http://127.0.0.1:${await freePort()}`;
+  await assert.rejects(nativeFetch(url, { integrity: "sha256-AAAA" }), /not support integrity/);
+  await assert.rejects(
+    nativeFetch(url, { dispatcher: { dispatch() {} } }),
+    /not support a dispatcher/,
+  );
+});

@@ -306,3 +306,15 @@ test(
     assert.deepEqual(await other.keys("*"), []);
   },
 );
+
+test("an entry whose index was evicted does not outlive an invalidation", options, async (t) => {
+  const { native } = await setUp(t);
+  const cache = createRedisInferCache(native);
+  const key = { namespace: "n", scope: "s", key: "k" };
+  await cache.write({ key, value: 1, tags: ["old"] });
+  assert.equal((await cache.lookup({ key })).hit, true);
+  const evict = "return redis.call('DEL', redis.call('KEYS', 'ditto:infer:tag:*')[1])";
+  await native.eval(evict, { keys: [], arguments: [] });
+  await cache.invalidate({ selector: { type: "tag", tag: "old" } });
+  assert.deepEqual(await cache.lookup({ key }), { hit: false });
+});

@@ -11,6 +11,7 @@ test("a keyed write can be repeated, and a bad draft undoes its whole batch", as
     [{ ...draft, metadata: {} }, "Memory key conflicts with existing content"],
     [{ content: undefined }, "SQL example requires JSON content"],
     [{ key: "new", content: 1 }, "Duplicate memory key in one write"],
+    [{ key: "cut\ud83d", content: 1 }, /half of a surrogate pair/],
     [{ content: JSON.parse("[".repeat(1500) + "]".repeat(1500)) }, /1000 levels/],
   ]) {
     await assert.rejects(save({ key: "new", content: 1 }, bad), { code: "INVALID_INPUT", message });

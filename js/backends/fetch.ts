@@ -32,6 +32,11 @@ export async function nativeFetch(
   init?: RequestInit,
 ): Promise<Response> {
   const request = new Request(input, init);
+  // Passing over these would skip a check of the body, or go around a proxy.
+  if (request.integrity) throw new TypeError("nativeFetch does not support integrity");
+  if (init && "dispatcher" in init && init.dispatcher) {
+    throw new TypeError("nativeFetch does not support a dispatcher");
+  }
   // A `Request` has a signal of its own, which stops following ours once it has been collected.
   const signal =
     init?.signal === undefined && input instanceof Request

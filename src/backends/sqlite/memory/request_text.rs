@@ -24,6 +24,15 @@ impl RequestText {
         self.take(value.as_text().ok_or_else(|| invalid("An id or key must be a string"))?)
     }
 
+    /// The file would hold U+FFFD for half a surrogate pair, and the record not be found by its key.
+    pub fn new_key(&mut self, value: &Value) -> Result<String> {
+        let key = self.name(value)?;
+        if value.as_text() != Some(Text::from_utf8(&key)) {
+            return Err(invalid("A key must not hold half of a surrogate pair").into());
+        }
+        Ok(key)
+    }
+
     pub fn content(&mut self, content: &Value) -> Result<String> {
         Ok(self.json(content)?.ok_or_else(|| invalid("SQL example requires JSON content"))?)
     }

@@ -128,7 +128,7 @@ impl Store {
             let id = id::uuid();
             drafts.push(Record {
                 id: id.to_string(),
-                key: key.present().map(|key| text.name(key)).transpose()?,
+                key: key.present().map(|key| text.new_key(key)).transpose()?,
                 content: text.content(&content)?,
                 metadata: text.json(&metadata)?,
             });

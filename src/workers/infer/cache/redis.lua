@@ -2,7 +2,13 @@
 -- of a namespace, is a sorted set of entries scored by their expiry, and lasts as long as they do.
 -- ARGV[1] names the operation. KEYS[1] is its entry or index; a write has its indexes after that.
 local operation, subject = ARGV[1], KEYS[1]
-if operation == 'lookup' then return redis.call('HGET', subject, 'value') end
+if operation == 'lookup' then
+  -- Redis may have evicted an index, and then an invalidation would have missed this entry.
+  for _, field in ipairs(redis.call('HKEYS', subject)) do
+    if field ~= 'value' and not redis.call('ZSCORE', field, subject) then return false end
+  end
+  return redis.call('HGET', subject, 'value')
+end
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
