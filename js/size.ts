@@ -4,12 +4,8 @@
  */
 
 import { Ancestors } from "./ancestors.js";
+import { MAX_DEPTH, MAX_VALUES, MAX_WRAPPED_DEPTH } from "./bridge/generated.js";
 
-/** The limits of `src/value/snapshot.rs`. */
-export const MAX_DEPTH = 1000;
-export const MAX_VALUES = 10_000_000;
-/** Leaves room for the envelopes around a value of the greatest depth. */
-const MAX_WRAPPED_DEPTH = MAX_DEPTH + 16;
 /** V8 makes no longer string. */
 const MAX_TEXT_LENGTH = 2 ** 29;
 

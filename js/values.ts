@@ -1,6 +1,7 @@
 /** Copying, freezing and telling apart JavaScript values: what only JavaScript can do. */
 
-import { hasToJson, MAX_DEPTH, MAX_VALUES, sizeOf, tooLarge } from "./size.js";
+import { MAX_DEPTH, MAX_VALUES } from "./bridge/generated.js";
+import { hasToJson, sizeOf, tooLarge } from "./size.js";
 
 /** Whether the prototype is `null` or the `Object.prototype` of any realm, such as a `vm` context. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {

@@ -55,7 +55,7 @@ function sharedItems({ path, code }) {
   const marks = code.matchAll(/^\/\/\/.*Shared with JavaScript\.\n(?:#\[.*\n)*(?:pub )?/gm);
   return [...marks].map((mark) => {
     const [, name, variants, constant, value] = find(
-      /^(?:enum (\w+) \{\n((?: +(?:\/\/\/.*|#\[.*|\w+,)\n)*)\}|const (\w+): \w+ = ([-\d_.*<+ ]+);)/,
+      /^(?:enum (\w+) \{\n((?: +(?:\/\/\/.*|#\[.*|\w+,)\n)*)\}|const (\w+): \w+ = ([-\dA-Z_.*<+ ]+);)/,
       { path, code: code.slice(mark.index + mark[0].length) },
       'a plain enum or a number after "Shared with JavaScript."',
     );

@@ -1,8 +1,8 @@
 /** An in-memory store with isolated branches. This holds the values; `src/runtime/branch.rs` has the rules. */
 
 import { core, nativeFunction } from "../bridge/index.js";
-import { clone } from "../values.js";
 import type { StateCheckpoint } from "./checkpoint.js";
+import { type Changes, type Version, VersionedMap } from "./versioned-map.js";
 
 export interface StoreState {
   readonly revision: number;
@@ -11,41 +11,31 @@ export interface StoreState {
 
 export type StoreSnapshot = StateCheckpoint<StoreState>;
 
-/** Values by key, where `undefined` stands for an absent one. */
-type Changes = Map<string, unknown>;
-
-/**
- * The store as it was at one time. Only the newest values are kept whole; an older revision is the
- * next one with a commit undone. The links point forwards, so a revision is collected along with
- * the last branch that sees it.
- */
-interface Revision {
-  readonly number: number;
-  superseded?: { readonly by: Revision; readonly undo: Changes };
-}
-
-interface Committed {
-  readonly values: Map<string, unknown>;
-  head: Revision;
-}
+/** What a branch has until it is closed. */
+type BranchState = { readonly base: Version; readonly writes: Changes } | undefined;
 
 const open = nativeFunction<(id: string, snapshot?: StoreSnapshot) => StoreState>(core.branch.open);
 const seal = nativeFunction<(id: string, state: StoreState) => StoreSnapshot>(core.branch.snapshot);
-const stored = nativeFunction<(key: string, value: unknown) => unknown>(core.branch.stored);
-const nextRevision = nativeFunction<(forkedAt: number, current: number) => number>(
-  core.branch.nextRevision,
+const get = nativeFunction<(branch: BranchState, key: string) => unknown>(core.branch.get);
+const set = nativeFunction<(branch: BranchState, key: string, value: unknown) => void>(
+  core.branch.set,
 );
+const remove = nativeFunction<(branch: BranchState, key: string) => void>(core.branch.delete);
+const commit = nativeFunction<(branch: BranchState, store: VersionedMap) => void>(
+  core.branch.commit,
+);
+const discard = nativeFunction<(branch: BranchState) => void>(core.branch.discard);
 
 /** JSON values by key, which are read and changed through branches. */
 export class BranchStore {
   readonly id: string;
-  readonly #committed: Committed;
+  readonly #committed: VersionedMap;
 
   /** @throws if `snapshot` is damaged, or is that of another store. */
   constructor(id: string, snapshot?: StoreSnapshot) {
     const { revision, values } = open(id, snapshot);
     this.id = id;
-    this.#committed = { values: new Map(Object.entries(values)), head: { number: revision } };
+    this.#committed = new VersionedMap(revision, new Map(Object.entries(values)));
   }
 
   /** The number of commits so far. */
@@ -69,63 +59,39 @@ export class BranchStore {
 export class StateBranch {
   /** The store's revision at the fork. */
   readonly revision: number;
-  readonly #committed: Committed;
-  #open: { readonly base: Revision; readonly writes: Changes } | undefined;
+  readonly #committed: VersionedMap;
+  #state: BranchState;
 
   /** @internal */
-  constructor(committed: Committed) {
+  constructor(committed: VersionedMap) {
     this.revision = committed.head.number;
     this.#committed = committed;
-    this.#open = { base: committed.head, writes: new Map() };
+    this.#state = { base: committed.head, writes: new Map() };
   }
 
   /** A copy of the value. */
   get<T = unknown>(key: string): T | undefined {
-    return clone(this.#find(key)) as T | undefined;
+    return get(this.#state, key) as T | undefined;
   }
 
   /** Keeps a copy of `value`, which must be JSON. */
   set(key: string, value: unknown): void {
-    this.#state().writes.set(key, stored(key, value));
+    set(this.#state, key, value);
   }
 
   delete(key: string): void {
-    this.#state().writes.set(key, undefined);
+    remove(this.#state, key);
   }
 
   /** Applies all writes at once. Throws, and stays open, if there was a commit since the fork. */
   commit(): void {
-    const { base, writes } = this.#state();
-    const { values, head } = this.#committed;
-    const next = { number: nextRevision(base.number, head.number) };
-    const undo: Changes = new Map();
-    for (const [key, value] of writes) {
-      undo.set(key, values.get(key));
-      if (value === undefined) values.delete(key);
-      else values.set(key, value);
-    }
-    head.superseded = { by: next, undo };
-    this.#committed.head = next;
-    this.#open = undefined;
+    commit(this.#state, this.#committed);
+    this.#state = undefined;
   }
 
   /** Closes the branch and leaves the store as it is. */
   discard(): void {
-    this.#state();
-    this.#open = undefined;
-  }
-
-  #find(key: string): unknown {
-    const { base, writes } = this.#state();
-    if (writes.has(key)) return writes.get(key);
-    for (let commit = base.superseded; commit; commit = commit.by.superseded) {
-      if (commit.undo.has(key)) return commit.undo.get(key);
-    }
-    return this.#committed.values.get(key);
-  }
-
-  #state() {
-    if (!this.#open) throw new Error("State branch is closed");
-    return this.#open;
+    discard(this.#state);
+    this.#state = undefined;
   }
 }

@@ -1,5 +1,6 @@
-/** Building Graphs in code. */
+/** Building Graphs in code. This holds the tasks; `src/runtime/code_graph.rs` has the rules. */
 
+import { core, nativeFunction, TaskOrigin } from "../bridge/index.js";
 import type { InputOf, NodeType, OutputOf } from "../contracts/index.js";
 import { defineLazily } from "../values.js";
 import type { GraphCheckpointOptions } from "./checkpoint.js";
@@ -46,50 +47,72 @@ export interface RunOptions extends GraphRunOptions {
 /** Up to this size `tasks` is copied for each `.node()`. Beyond it, only when somebody looks. */
 const EAGER_TASKS = 256;
 
+const checkId = nativeFunction<(id: string) => void>(core.graph.checkId);
+const checkTask = nativeFunction<
+  (
+    origin: TaskOrigin,
+    task: GraphTask,
+    id: string,
+    isIdTaken: boolean,
+    missingDependency: number | undefined,
+  ) => void
+>(core.graph.checkTask);
+
 /** The tasks of a Graph and of those it was extended to. Each Graph is a prefix of one. */
-class Lineage {
+class TaskTable {
   readonly tasks: GraphTask[] = [];
-  readonly #ids = new Set<string>();
+  readonly positions = new Map<string, number>();
 
-  /** A lineage to which the Graph of the first `count` tasks can add. */
-  from(count: number): Lineage {
-    if (count === this.tasks.length) return this;
-    const branch = new Lineage();
-    for (const task of this.tasks.slice(0, count)) branch.push(task);
-    return branch;
+  /** Of tasks that are known to be valid. */
+  constructor(tasks: readonly GraphTask[] = []) {
+    for (const task of tasks) this.#push(task);
   }
 
-  assertUnused(id: string): void {
-    if (!id || this.#ids.has(id)) throw new Error(`Duplicate or empty graph Node ID: ${id}`);
+  /** A table to which the Graph of the first `count` tasks can add. */
+  from(count: number): TaskTable {
+    return count === this.tasks.length ? this : new TaskTable(this.tasks.slice(0, count));
   }
 
-  add(task: GraphTask): void {
-    const dependencies = Object.freeze([...new Set(task.dependencies)]);
-    for (const id of dependencies) {
-      if (!this.#ids.has(id)) throw new Error(`Unknown graph dependency: ${id}`);
-    }
-    this.push(Object.freeze({ ...task, dependencies }));
+  add(task: GraphTask, origin: TaskOrigin): void {
+    const missing = task.dependencies.findIndex((id) => !this.positions.has(id));
+    checkTask(
+      origin,
+      task,
+      task.id,
+      this.positions.has(task.id),
+      missing < 0 ? undefined : missing,
+    );
+    this.#push(task);
   }
 
-  push(task: GraphTask): void {
+  #push(task: GraphTask): void {
+    this.positions.set(task.id, this.tasks.length);
     this.tasks.push(task);
-    this.#ids.add(task.id);
   }
+}
+
+const distinct = (ids: readonly string[]) => Object.freeze([...new Set(ids)]);
+
+/** @internal The position of each task by its id. Throws if a host's own object is malformed. */
+export function positionsOf(graph: GraphShape): Map<string, number> {
+  if (graph instanceof ExecutionGraph) return new TaskTable(graph.tasks).positions;
+  const table = new TaskTable();
+  for (const task of graph.tasks) table.add(task, TaskOrigin.PlainObject);
+  return table.positions;
 }
 
 /** An immutable plan of Node calls. It belongs to no Runtime, and can run many times at once. */
 export class ExecutionGraph<I, O extends object = Record<never, never>> {
   readonly id: string;
   declare readonly tasks: readonly GraphTask[];
-  readonly #lineage: Lineage;
+  readonly #table: TaskTable;
   readonly #count: number;
 
-  private constructor(id: string, lineage: Lineage) {
-    if (!id) throw new Error("Graph ID cannot be empty");
-    const count = lineage.tasks.length;
-    const tasks = () => Object.freeze(lineage.tasks.slice(0, count));
+  private constructor(id: string, table: TaskTable) {
+    const count = table.tasks.length;
+    const tasks = () => Object.freeze(table.tasks.slice(0, count));
     this.id = id;
-    this.#lineage = lineage;
+    this.#table = table;
     this.#count = count;
     if (count <= EAGER_TASKS) this.tasks = tasks();
     else defineLazily(this, "tasks", tasks);
@@ -97,7 +120,8 @@ export class ExecutionGraph<I, O extends object = Record<never, never>> {
   }
 
   static create<I>(id: string): ExecutionGraph<I> {
-    return new ExecutionGraph(id, new Lineage());
+    checkId(id);
+    return new ExecutionGraph(id, new TaskTable());
   }
 
   /** Builds a Graph from a list in which each task follows its dependencies. */
@@ -105,16 +129,12 @@ export class ExecutionGraph<I, O extends object = Record<never, never>> {
     id: string,
     tasks: readonly GraphTask<I>[],
   ): ExecutionGraph<I, Record<string, unknown>> {
-    const lineage = ExecutionGraph.create(id).#lineage;
+    const table = ExecutionGraph.create(id).#table;
     for (const task of tasks) {
-      lineage.assertUnused(task.id);
-      const optional = [task.validateOutput, task.reuse].filter((it) => it !== undefined);
-      if ([task.bind, ...optional].some((callback) => typeof callback !== "function")) {
-        throw new Error(`Invalid graph callbacks: ${task.id}`);
-      }
-      lineage.add(task as GraphTask);
+      const copy = { ...task, dependencies: distinct(task.dependencies) };
+      table.add(Object.freeze(copy) as GraphTask, TaskOrigin.List);
     }
-    return new ExecutionGraph(id, lineage);
+    return new ExecutionGraph(id, table);
   }
 
   /** @internal For tasks that are already frozen and known to be sound. */
@@ -122,9 +142,7 @@ export class ExecutionGraph<I, O extends object = Record<never, never>> {
     id: string,
     tasks: readonly GraphTask[],
   ): ExecutionGraph<unknown, Record<string, unknown>> {
-    const lineage = new Lineage();
-    for (const task of tasks) lineage.push(task);
-    return new ExecutionGraph(id, lineage);
+    return new ExecutionGraph(id, new TaskTable(tasks));
   }
 
   /** Returns a new Graph with one more task. `bind` sees the outputs of `dependencies` only. */
@@ -135,16 +153,16 @@ export class ExecutionGraph<I, O extends object = Record<never, never>> {
     bind: (input: I, outputs: Pick<O, D[number]>) => InputOf<NoInfer<N>>,
     validateOutput?: (output: OutputOf<N>) => void,
   ): ExecutionGraph<I, O & Record<ID, OutputOf<N>>> {
-    const lineage = this.#lineage.from(this.#count);
-    lineage.assertUnused(id);
-    lineage.add({
+    const table = this.#table.from(this.#count);
+    const task = {
       id,
       node,
-      dependencies,
+      dependencies: distinct(dependencies),
       bind,
       ...(validateOutput && { validateOutput }),
-    } as GraphTask);
-    return new ExecutionGraph(this.id, lineage);
+    };
+    table.add(Object.freeze(task) as GraphTask, TaskOrigin.Node);
+    return new ExecutionGraph(this.id, table);
   }
 }
 

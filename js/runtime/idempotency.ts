@@ -1,5 +1,9 @@
-import { stateDigest } from "./checkpoint.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import type { ExecutionScope } from "./invocation.js";
+
+const keyOf = nativeFunction<(execution: ExecutionScope | undefined, label: string) => string>(
+  core.graph.idempotencyKey,
+);
 
 /**
  * 64 hex digits that name the task on whose behalf a handler or tool runs. They are the same in
@@ -11,7 +15,5 @@ export function idempotencyKey(
   context: { readonly execution?: ExecutionScope | undefined },
   label = "",
 ): string {
-  if (!context.execution) throw new Error("Only a call made by a Graph has an idempotency key");
-  const { runId, graphId, nodeId } = context.execution;
-  return stateDigest([runId, graphId, nodeId, label]);
+  return keyOf(context.execution, label);
 }

@@ -2,7 +2,7 @@
 
 import type { NodeType } from "../contracts/index.js";
 import { setOwn } from "../values.js";
-import { ExecutionGraph, type GraphShape, type GraphTask } from "./graph.js";
+import { ExecutionGraph, type GraphShape, type GraphTask, positionsOf } from "./graph.js";
 
 /** Outputs by task id. A skipped task has no key. */
 export type Results = Record<string, unknown>;
@@ -73,23 +73,19 @@ export class CodeProgram implements Program {
   readonly ids: readonly string[];
   readonly nodes: readonly NodeType[];
   readonly topology: Uint32Array;
-  readonly positions = new Map<string, number>();
+  readonly positions: ReadonlyMap<string, number>;
 
-  constructor({ id, tasks }: GraphShape) {
+  constructor(graph: GraphShape) {
+    const { id, tasks } = graph;
+    this.positions = positionsOf(graph);
     this.id = id;
     this.tasks = [...tasks];
     this.ids = this.tasks.map((task) => task.id);
     this.nodes = this.tasks.map((task) => task.node);
     const topology = [tasks.length, tasks.length];
     for (const task of tasks) {
-      if (this.positions.has(task.id)) throw new Error(`Duplicate graph Node ID: ${task.id}`);
       topology.push(task.dependencies.length);
-      for (const dependency of task.dependencies) {
-        const position = this.positions.get(dependency);
-        if (position === undefined) throw new Error(`Unknown or cyclic dependency: ${dependency}`);
-        topology.push(position);
-      }
-      this.positions.set(task.id, this.positions.size);
+      for (const id of task.dependencies) topology.push(this.positions.get(id) as number);
     }
     this.topology = Uint32Array.from(topology);
   }

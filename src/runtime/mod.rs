@@ -7,6 +7,8 @@ pub mod attempts;
 pub mod backoff;
 pub mod branch;
 pub mod budget;
+pub mod code_graph;
+pub mod idempotency;
 pub mod loops;
 pub mod observer;
 pub mod payload;

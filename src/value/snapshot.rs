@@ -5,10 +5,12 @@ use super::{Handle, HostKind, Object, Request, Text, Value, json};
 use crate::error::{Error, Result};
 
 /// Nothing nests deeper than this in the core, so recursion over a value cannot exhaust the stack.
+/// Shared with JavaScript.
 pub const MAX_DEPTH: usize = 1000;
 /// Leaves room for the envelopes that we put around a value of the greatest depth.
+/// Shared with JavaScript.
 pub const MAX_WRAPPED_DEPTH: usize = MAX_DEPTH + 16;
-/// The most values that one snapshot reads, containers included.
+/// The most values that one snapshot reads, containers included. Shared with JavaScript.
 pub const MAX_VALUES: usize = 10_000_000;
 /// The most UTF-16 code units. At two bytes each, the tape's offsets can address them.
 pub const MAX_CHARACTERS: usize = 128 << 20;

@@ -1,6 +1,7 @@
 /** The copy of a host's value from which the core reads, and which ends up in a Context. */
 
-import { MAX_DEPTH, MAX_VALUES, tooLarge } from "../../size.js";
+import { MAX_DEPTH, MAX_VALUES } from "../../bridge/generated.js";
+import { tooLarge } from "../../size.js";
 import { clone, deepFreeze, immutables, isOrdinaryObject, setOwn } from "../../values.js";
 
 /** Within these a value has no cycle, and whatever it repeats is cheap to copy again. */

@@ -14,6 +14,7 @@ mod config;
 mod context;
 mod context_parts;
 mod flows;
+mod graph;
 mod http;
 mod infer;
 mod interaction;
@@ -42,6 +43,7 @@ areas![
     context,
     context_parts,
     flows,
+    graph,
     http,
     infer,
     interaction,

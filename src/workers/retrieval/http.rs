@@ -4,11 +4,9 @@ use super::Context;
 use super::embedding::components;
 use super::errors::{self, backend_error, failure, invalid_embedding, invalid_input, require};
 use crate::error::Result;
-use crate::value::{Signal, Value, json};
+use crate::value::{MAX_TIMEOUT_MS, Signal, Value, json};
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
-/// A longer timer would fire at once.
-const MAX_TIMEOUT_MS: u64 = i32::MAX as u64;
 
 pub fn config_from_env(env: &Value) -> Result<Value> {
     let [base_url, model, api_key] = env.fields([
@@ -31,7 +29,7 @@ pub fn endpoint(options: &Value, url: &Value) -> Result<Value> {
         && (username.is_empty() && password.is_empty() && !href.contains(['?', '#']))
         && model.as_nonblank().is_some();
     let timeout = (timeout.defined().map_or(Some(DEFAULT_TIMEOUT_MS), Value::as_positive))
-        .filter(|&timeout| is_usable && timeout <= MAX_TIMEOUT_MS)
+        .filter(|&timeout| is_usable && timeout <= MAX_TIMEOUT_MS as u64)
         .ok_or_else(|| invalid_input("Invalid embedding provider configuration"))?;
     let url = format!("{}/embeddings", href.strip_suffix('/').unwrap_or(&href));
     Ok(object! { "url" => url, "origin" => origin, "timeoutMs" => timeout })
