@@ -1,15 +1,12 @@
 // Whether ten times the job costs about ten times as much. `compile` has the same for compiling.
 
-import { randomUUID } from "node:crypto";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import * as ditto from "@codesoul-co/ditto";
 import { openRunStore, openSqliteMemory } from "@codesoul-co/ditto/backends";
 import { agent, call, harness, node, op, ref, repeating } from "../__test__/support/agent.mjs";
 import { item } from "../__test__/support/context.mjs";
 import { model, user } from "../__test__/support/models.mjs";
 import { config, echo, worker } from "../__test__/support/runtime.mjs";
+import { newFile } from "./files.mjs";
 import { report, timeEach } from "./measure.mjs";
 
 const list = (length, make = (index) => index) => Array.from({ length }, (_, index) => make(index));
@@ -32,10 +29,6 @@ const iterating = (maxIterations) =>
       maxIterations,
     }),
   });
-
-const directory = mkdtempSync(join(tmpdir(), "ditto-growth-"));
-process.on("exit", () => rmSync(directory, { recursive: true }));
-const newFile = () => join(directory, `${randomUUID()}.sqlite`);
 
 function storing(definition) {
   const store = openRunStore(newFile());

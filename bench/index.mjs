@@ -7,6 +7,9 @@ import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 
 const BENCHMARKS = [
+  "stored-waits",
+  "stored-growth",
+  "stored-throughput",
   "graphs",
   "context",
   "compile",

@@ -19,6 +19,8 @@ const adder = defineWorker({
   nodes: { "MATH.ADD": async ({ n }) => ({ n: n + 1 }) },
 });
 
+export const dittoOptions = { config, workers: { adder } };
+
 /** Each node as its id, and the id of the node that it follows, if any. */
 export function shape(kind, size) {
   const before = (n) => (kind === "chain" && n > 0 ? `n${n - 1}` : undefined);
@@ -59,7 +61,7 @@ export function agentDefinition({ nodes, last }) {
 }
 
 export async function dittoAgent(definition, options = () => undefined) {
-  const agent = await createAgent(definition, { config, workers: { adder } });
+  const agent = await createAgent(definition, dittoOptions);
   return () => agent.run(0, options());
 }
 
@@ -80,7 +82,7 @@ export function graphAi({ nodes, last, size }) {
   return async () => (await new GraphAI(data, agents).run())[last].n;
 }
 
-export function langGraph({ nodes, size }, checkpointer) {
+export function langGraph({ nodes, size }, checkpointer, further) {
   const builder = new StateGraph(
     Annotation.Root({ n: Annotation({ reducer: (_, next) => next }) }),
   );
@@ -91,7 +93,11 @@ export function langGraph({ nodes, size }, checkpointer) {
   }
   const compiled = builder.compile({ checkpointer });
   let thread = 0;
-  const options = () => ({ recursionLimit: size + 1, configurable: { thread_id: `${thread++}` } });
+  const options = () => ({
+    recursionLimit: size + 1,
+    configurable: { thread_id: `${thread++}` },
+    ...further,
+  });
   return async () => (await compiled.invoke({ n: 0 }, options())).n;
 }
 
