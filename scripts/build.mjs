@@ -11,6 +11,7 @@ import {
   readFileSync,
   rmSync,
   symlinkSync,
+  writeFileSync,
 } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -146,6 +147,17 @@ function buildPage(build) {
   });
 }
 
+/** File tracers, which choose what a serverless function ships, follow only literal names. */
+function writePlatformPackages() {
+  const cases = readdirSync("npm").map((target) => {
+    const { name, version } = manifestOf(join("npm", target));
+    return `  if (target === "${target}") return require.resolve("${name}/${version}.node");`;
+  });
+  const otherwise = '  throw new Error("No package has a binary for " + target);';
+  const lines = ["module.exports = (target) => {", ...cases, otherwise, "};\n"];
+  writeFileSync("dist/platform-packages.cjs", lines.join("\n"));
+}
+
 function compileTypes(project) {
   const compiler = ["node_modules/typescript/bin/tsc", "--project", project];
   run(process.execPath, compiler);
@@ -181,5 +193,6 @@ for (const project of packages) {
   if (only.includes("types")) buildTypes(project);
 }
 if (only.includes("js")) cpSync("js/runtime/agent/schema.json", "dist/runtime/agent.schema.json");
+if (only.includes("js")) writePlatformPackages();
 if (only.includes("types")) compileTypes(PAGE);
 if (only.includes("addon")) buildAddon();

@@ -17,7 +17,7 @@ import { delimiter, join, resolve } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { projectRoot, temporaryDirectory } from "../support/process.mjs";
-import { emptyProject, fixtures, quickStart } from "../support/project.mjs";
+import { emptyProject, fixtures, quickStart, tracedCopy } from "../support/project.mjs";
 import { entryNames, typesOf } from "./exports.mjs";
 
 const tool = (name) => join(projectRoot, "node_modules/.bin", name);
@@ -95,6 +95,11 @@ test("from tarballs, without Rust", async (t) => {
     };
     assert.equal(await bundle("--external:@codesoul-co/ditto"), "Hello Ditto");
     await assert.rejects(bundle(), /mark the package external/);
+  });
+
+  await t.test("the files that a tracer finds are enough to run", async (t) => {
+    const copy = await tracedCopy(t, project);
+    assert.equal(await copy.run(process.execPath, "app.mjs"), "Hello Ditto");
   });
 
   await t.test("a strict consumer compiles, and finds every type in its entry", async () => {

@@ -16,7 +16,7 @@ import { basename, join } from "node:path";
 import { test } from "node:test";
 import { listen } from "../support/http.mjs";
 import { projectRoot } from "../support/process.mjs";
-import { emptyProject, quickStart } from "../support/project.mjs";
+import { emptyProject, quickStart, tracedCopy } from "../support/project.mjs";
 import { skipWithoutProgram } from "../support/requirements.mjs";
 
 const MAIN = "@codesoul-co/ditto";
@@ -81,6 +81,11 @@ const binariesOf = ({ cwd }) => [
   ),
 ];
 
+async function assertTraceable(t, project) {
+  const { run } = await tracedCopy(t, project);
+  assert.equal(await run(process.execPath, "app.mjs"), "Hello Ditto");
+}
+
 test("platform packages", async (t) => {
   const release = await packRelease(t);
   const [registry, emptyRegistry] = [await serve(t, release), await serve(t, new Map())];
@@ -99,11 +104,13 @@ test("platform packages", async (t) => {
       const project = await projectWith(t, installer, registry, MAIN);
       assert.deepEqual(binariesOf(project), [`ditto-${here}`]);
       assert.equal(await quickStart(project), "Hello Ditto");
+      await assertTraceable(t, project);
     });
 
     await t.test(`${installer} installs the two tarballs`, { skip }, async (t) => {
       const project = await projectWith(t, installer, emptyRegistry, ...tarballs);
       assert.equal(await quickStart(project), "Hello Ditto");
+      await assertTraceable(t, project);
     });
   }
 
@@ -114,6 +121,7 @@ test("platform packages", async (t) => {
         .map((part, at) => `--${["os", "cpu", "libc"][at]}=${part}`);
       const project = await projectWith(t, "npm", registry, MAIN, ...target);
       assert.deepEqual(binariesOf(project), [`ditto-${platform}`]);
+      assert.deepEqual(binariesOf(await tracedCopy(t, project)), [`ditto-${platform}`]);
     }
   });
 
@@ -128,6 +136,7 @@ test("platform packages", async (t) => {
     const project = await projectWith(t, "npm", registry, MAIN, "--install-strategy=nested");
     assert.equal(existsSync(`${project.installed}-${here}`), false);
     assert.equal(await quickStart(project), "Hello Ditto");
+    await assertTraceable(t, project);
   });
 
   const remedy = new RegExp(`no usable binary for ${here}. Install ${MAIN}-${here}@${version},`);

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { cpSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, lstatSync, mkdirSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { projectRoot, temporaryDirectory } from "./process.mjs";
 
@@ -19,8 +19,28 @@ export function emptyProject(t, variables) {
   return { cwd, run, installed: join(cwd, "node_modules/@codesoul-co/ditto") };
 }
 
-export function quickStart({ cwd, run, installed }) {
+function addQuickStart({ cwd, installed }) {
   cpSync(join(fixtures, "quickstart"), cwd, { recursive: true });
   cpSync(join(installed, "agent_example.json"), join(cwd, "agent.json"));
-  return run(process.execPath, "app.mjs");
+}
+
+export function quickStart(project) {
+  addQuickStart(project);
+  return project.run(process.execPath, "app.mjs");
+}
+
+/** A new project of only the files that a tracer finds from the quick start, as a function has. */
+export async function tracedCopy(t, project) {
+  const { nodeFileTrace } = await import("@vercel/nft");
+  const base = project.cwd;
+  addQuickStart(project);
+  const { fileList } = await nodeFileTrace([join(base, "app.mjs")], { base, processCwd: base });
+  const copy = emptyProject(t);
+  for (const file of new Set([...fileList, "agent.json"])) {
+    const [from, to] = [join(base, file), join(copy.cwd, file)];
+    mkdirSync(dirname(to), { recursive: true });
+    if (lstatSync(from).isSymbolicLink()) symlinkSync(readlinkSync(from), to);
+    else cpSync(from, to);
+  }
+  return copy;
 }

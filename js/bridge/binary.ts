@@ -13,20 +13,26 @@ const platform = `${process.platform}-${process.arch}`;
  */
 const variants = process.platform === "linux" ? ["-musl", "-glibc"] : [""];
 
-/** The two halves of the bridge change together, so the name keeps other releases' binaries out. */
-const packaged = variants.map((variant) => `ditto-${platform}${variant}/${PACKAGE_VERSION}.node`);
+const targets = variants.map((variant) => platform + variant);
 
-const near = (path: string) => builtin("node:url").fileURLToPath(new URL(path, import.meta.url));
-const resolved = (path: string) =>
-  builtin("node:module")
-    .createRequire(import.meta.url)
-    .resolve(path);
+const pathOf = (url: URL) => builtin("node:url").fileURLToPath(url);
+
+/** The two halves of the bridge change together, so the name keeps other releases' binaries out. */
+const beside = (target: string) =>
+  pathOf(new URL(`../../ditto-${target}/${PACKAGE_VERSION}.node`, import.meta.url));
+
+/** The build writes that file. It spells out each platform package, for file tracers to follow. */
+function resolved(target: string): string {
+  const path = pathOf(new URL("platform-packages.cjs", import.meta.url));
+  return builtin("node:module").createRequire(path)(path)(target);
+}
 
 /** npm and pnpm put a platform package beside this one. Resolving it costs milliseconds more. */
 const places = [
-  () => near(`ditto.${platform}.node`),
-  ...packaged.map((path) => () => near(`../../${path}`)),
-  ...packaged.map((path) => () => resolved(`@codesoul-co/${path}`)),
+  // A file tracer sees a path only where it is written out in `new URL`.
+  () => pathOf(new URL(`ditto.${platform}.node`, import.meta.url)),
+  ...targets.map((target) => () => beside(target)),
+  ...targets.map((target) => () => resolved(target)),
 ];
 
 export function loadBinary(): object {
