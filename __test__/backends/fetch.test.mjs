@@ -283,3 +283,29 @@ test("an option that guards a request is refused, not passed over", async () => 
     /not support a dispatcher/,
   );
 });
+
+test("a stream that never runs dry leaves timers their turn", async (t) => {
+  const chunk = frame("word ").repeat(2000);
+  const origin = await listen(t, (_, response) => {
+    const pump = () => response.write(chunk, (error) => error || pump());
+    pump();
+  });
+  // The reader is slower than the server, so that there is always something to read.
+  const source = `import { nativeFetch } from "@codesoul-co/ditto/backends";
+    import { createHttpProvider } from "@codesoul-co/ditto/worker/infer/providers";
+    const options = { kind: "openai-compatible", baseUrl: "${origin}", sandbox: { assert() {} }, fetch: nativeFetch };
+    const streams = [
+      [createHttpProvider(options).stream(${JSON.stringify(input)}), 200],
+      [(await nativeFetch("${origin}")).body, 1],
+    ];
+    for (const [stream, piecesAPause] of streams) {
+      let [hasFired, pieces] = [false, 0];
+      for await (const _ of stream) {
+        if (pieces === 0) setTimeout(() => (hasFired = true), 50);
+        if (hasFired || ++pieces > 100 * piecesAPause) break;
+        if (pieces % piecesAPause === 0) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+      }
+      console.log(hasFired);
+    }`;
+  assert.equal(await runModule(source), "true\ntrue");
+});

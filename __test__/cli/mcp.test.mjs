@@ -137,3 +137,14 @@ test("a call fails when its server goes away amid the answer", async (t) => {
   assert.match(error.message, /the MCP server math has gone/);
   assert.equal(uncertain[0].id, "sum");
 });
+
+test("a reply that never comes ends at runtime.timeoutMs, unless the Node waits longer", async (t) => {
+  const input = { operation: "invoke", server: "math", call: { ...call, name: "wait" } };
+  const node = { id: "wait", type: "INTERACTION.ACT.MCP", input };
+  const { ditto, write } = withServers(t, { math: { command: process.execPath, args: [script] } });
+  write("ditto.yaml", "runtime:\n  timeoutMs: 50\n");
+  write("agent.json", chain([node]));
+  assert.match((await ditto(run)).stderr, /Request timed out.*raise runtime.timeoutMs/s);
+  write("agent.json", chain([{ ...node, timeoutMs: 300 }]));
+  assert.match((await ditto(run)).stderr, /300 ms/);
+});

@@ -81,7 +81,7 @@ test("a bad variable is named", () => {
       { DITTO_SHARED_SANDBOX_ALLOW_READ: "" },
       "DITTO_SHARED_SANDBOX_ALLOW_READ must be true or false",
     ],
-    [{ DITTO_SHARED_SANDBOX_ALLOW_EXECUTE: "TRUE" }, /_EXECUTE must be true or false$/],
+    [{ DITTO_SHARED_SANDBOX_ALLOW_EXECUTE: "1" }, /_EXECUTE must be true or false$/],
   ]) {
     assert.throws(() => loadRuntimeConfig(env), { name: "Error", message });
   }
@@ -127,4 +127,13 @@ test(".env.example loads as it is, and permits nothing", () => {
   const { providers, sandbox } = loadRuntimeConfig(env);
   assert.deepEqual(Object.keys(providers), ["primary"]);
   assert.deepEqual(sandbox, loadRuntimeConfig({}).sandbox);
+});
+
+test("a boolean may have any letter case", () => {
+  const { sandbox } = loadRuntimeConfig({
+    DITTO_SHARED_SANDBOX_ALLOW_READ: "True",
+    DITTO_SHARED_SANDBOX_ALLOW_WRITE: "FALSE",
+    DITTO_SHARED_SANDBOX_ALLOW_EXECUTE: "TRUE",
+  });
+  assert.deepEqual([sandbox.read, sandbox.write, sandbox.execute], [true, false, true]);
 });

@@ -31,6 +31,7 @@ test("LOAD makes items with stable ids and keys in a stable order", async () => 
       metadata: { sourceType: "reference" },
     },
     own,
+    { id: `${HI}:2`, content: "hi", metadata: { sourceType: "message", role: "user" } },
   ];
   assert.equal(JSON.stringify(context), JSON.stringify({ items: expected }));
 });

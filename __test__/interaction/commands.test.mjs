@@ -81,7 +81,7 @@ test("arguments become a fixed command line", async () => {
   const path = "a";
   const flags = { fixedStrings: true, ignoreCase: true, recursive: true };
   for (const [name, args, line] of [
-    ["grep", { pattern: "-x", paths: ["-a", "..b"], ...flags }, "-n -R -i -F -- -x ./-a ..b"],
+    ["grep", { pattern: "-x", paths: ["-a", "..b"], ...flags }, "-n -r -i -F -- -x ./-a ..b"],
     ["grep", { pattern: "$paths", paths: ["."], recursive: false }, "-n -- $paths ."],
     ["ls", {}, "-1 -- ."],
     ["ls", { path, all: true }, "-1 -a -- a"],
@@ -211,15 +211,32 @@ test("an exit code other than zero is a failed result", async (t) => {
   });
 });
 
-test("with confineSymlinks, no link leads out of the workspace", async (t) => {
+test("no link leads out of the workspace, unless the host allows that", async (t) => {
   const search = { pattern: "hidden", paths: ["."], recursive: true };
-  assert.equal((await realTools(t).run("grep", search)).content, "./link:1:hidden\n");
-  const { run } = realTools(t, { confineSymlinks: true });
+  assert.equal(
+    (await realTools(t, { confineSymlinks: false }).run("grep", search)).content,
+    "./link:1:hidden\n",
+  );
+  const { run, workspace } = realTools(t);
+  symlinkSync("..", join(workspace, "up"));
+  symlinkSync("sub", join(workspace, "inner"));
   assert.equal((await run("grep", search)).content, "");
   await assert.rejects(run("cat", { path: "link" }), /Permission denied: workspace path/);
   await assert.rejects(run("grep", { ...search, paths: ["sub", "link"] }), /workspace path/);
   assert.equal((await run("cat", { path: "-n" })).content, "dash\n");
-  assert.equal((await run("cat", { path: "missing" })).status, "failed");
+  for (const name of NAMES.slice(1, -1)) {
+    for (const path of ["link", "up", "up/outside", "up/missing"]) {
+      const args = name === "cut" ? { path, fields: "1" } : { path };
+      await assert.rejects(run(name, args), /workspace path/, `${name} ${path}`);
+    }
+  }
+  for (const name of ["find", "du"]) {
+    assert.doesNotMatch((await run(name, { path: ".", maxDepth: 3 })).content, /up\//);
+  }
+  assert.equal((await run("head", { path: "inner/rows", lines: 1 })).content, "b,2\n");
+  for (const path of ["missing", "sub/rows/below", "n".repeat(300)]) {
+    assert.equal((await run("cat", { path })).status, "failed");
+  }
 });
 
 test("the tools need an executor", async (t) => {

@@ -188,3 +188,20 @@ test("discovery stops at a denied server, and at an abort", async (t) => {
   await assert.rejects(registry.execute(input, anywhere, controller), same("stop"));
   assert.equal(listTools.mock.callCount(), 2);
 });
+
+test("a reply that never comes ends at the registry's deadline, by default after ten minutes", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const never = () => new Promise(() => {});
+  for (const [options, waited] of [
+    [{}, 600_000],
+    [{ timeoutMs: 5 }, 5],
+  ]) {
+    const registry = registryOf({ s: { listTools: never, callTool: never } }, options);
+    for (const input of [{ operation: "discover" }, { operation: "invoke", server: "s", call }]) {
+      const pending = registry.execute(input, anywhere);
+      t.mock.timers.tick(waited);
+      await assert.rejects(pending, { name: "TimeoutError", message: new RegExp(` ${waited} ms`) });
+    }
+  }
+  assert.throws(() => new McpRegistry({ timeoutMs: 0 }), /timeoutMs must be an integer from 1/);
+});

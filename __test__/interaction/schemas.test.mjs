@@ -67,3 +67,45 @@ test("a bad schema is refused at registration, and no reference is fetched", asy
   }
   assert.equal(requests, 0);
 });
+
+for (const $schema of [
+  "https://json-schema.org/draft/2020-12/schema",
+  "http://json-schema.org/draft-07/schema#",
+  "http://json-schema.org/draft-04/schema#",
+]) {
+  for (const keyword of ["anyOf", "oneOf"]) {
+    test(`a mistake deep under a recursive ${keyword} is found, in ${$schema}`, async () => {
+      const args = { type: "array", items: { $ref: "#/definitions/filter" } };
+      const branch = (op) => ({ type: "object", properties: { args, op: { pattern: op } } });
+      const call = register({
+        $schema,
+        properties: {
+          filter: { $ref: "#/definitions/filter" },
+          name: { $ref: `#/definitions/filter/${keyword}/3` },
+          anyOf: { enum: [{ anyOf: [1] }] },
+        },
+        definitions: {
+          filter: { [keyword]: [...["and", "not", "or"].map(branch), { type: "string" }] },
+        },
+      });
+      const around = (leaf) =>
+        Array.from({ length: 60 }).reduce((it) => ({ op: "or", args: [it] }), leaf);
+      assert.equal((await call({ filter: around("a") })).status, "success");
+      await assert.rejects(call({ filter: around(1) }), {
+        message: new RegExp(`^arguments/filter: value is not valid under .* '${keyword}' keyword$`),
+      });
+      await assert.rejects(call({ anyOf: { anyOf: [1] }, name: 1 }), {
+        message: 'arguments/name: value is not of type "string"',
+      });
+    });
+  }
+}
+
+test("what the branches of a recursive anyOf have matched counts as evaluated", async () => {
+  const branch = (key) => ({ properties: { inner: { $ref: "#" }, [key]: {} } });
+  const call = register({ anyOf: ["a", "b", "c"].map(branch), unevaluatedProperties: false });
+  await assert.rejects(call({ a: 1, d: 1 }), /^Error: arguments: .*'d' was unexpected/);
+  const around = (leaf) => Array.from({ length: 60 }).reduce((inner) => ({ inner }), leaf);
+  assert.equal((await call(around({ a: 1 }))).status, "success");
+  await assert.rejects(call(around({ d: 1 })), /^Error: arguments: /);
+});

@@ -5,6 +5,7 @@ import { addAbortListener, removeAbortListener } from "../abort/listeners.js";
 import { core, nativeObject } from "../bridge/index.js";
 import { throwIfAborted } from "../runtime/signals.js";
 import {
+  afterDueTurn,
   endTransfer,
   fetchFailed,
   type NativeRequest,
@@ -71,7 +72,7 @@ export async function nativeFetch(
       body = controller;
     },
     async pull(controller) {
-      const piece = await transfer.read().catch((cause) => {
+      const piece = await transfer.read().then(afterDueTurn, (cause) => {
         end();
         terminated(cause);
       });

@@ -46,12 +46,11 @@ export function loadConfig({ config }: ConfigFiles): RuntimeConfig {
 
 /** A variable that is set already wins. Gives a way to find the line of one that was added. */
 function addVariables(source: Source): (problem: Problem) => Problem | undefined {
-  // Node's parser silently loses the variable after a line of spaces (20), or after `NAME= ` (24).
-  const lines = linesOf(source).map((line) => line.trim());
-  const written = Object.entries(parseEnv(lines.join("\n")) as Record<string, string>);
+  const lines = linesOf(source);
+  const written = Object.entries(parseEnv(withoutStraySpaces(lines)) as Record<string, string>);
   const added = new Map(written.filter(([name]) => process.env[name] === undefined));
   Object.assign(process.env, Object.fromEntries(added));
-  const names = lines.map((line) => /^(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
+  const names = lines.map((line) => /^\s*(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
   return (problem) => {
     const { variable } = problem;
     if (variable === undefined || !added.has(variable)) return undefined;
@@ -59,4 +58,12 @@ function addVariables(source: Source): (problem: Problem) => Problem | undefined
     const place = { line: names.lastIndexOf(variable) + 1, column: 1, source: `${variable}=…` };
     return { ...problem, file: source.file, ...place, sourceOffset: 0 };
   };
+}
+
+/** An assignment, with its value if that is quoted, which may go on over lines; or any other line. */
+const ENTRY = /(?:[^\n#=]*=[ \t]*(?:"[^"]*"|'[^']*'|`[^`]*`))?[^\n]*/g;
+
+/** Node's parser silently loses the variable after a line of spaces (20), or after `NAME= ` (24). */
+function withoutStraySpaces(lines: readonly string[]): string {
+  return lines.join("\n").replace(ENTRY, (entry) => entry.trim());
 }

@@ -36,6 +36,9 @@ export function remedyFor(message: string): string | undefined {
   if (kind) return `add ${name} to DITTO_SHARED_SANDBOX_ALLOW_${kind.toUpperCase()}`;
   if (message.includes("Unknown tool")) return "export it in `tools` from the module of --host";
   if (message.includes("Unknown MCP server")) return 'list it in the "mcpServers" of --mcp FILE';
+  if (message.includes("MCP error -32001: Request timed out")) {
+    return 'to wait longer, give the node a "timeoutMs", or raise runtime.timeoutMs';
+  }
   if (message.startsWith("There is no run ")) return "see: ditto runs";
   if (/PROVIDER_NOT_FOUND|INVALID_INPUT: model /.test(message)) {
     return "set DITTO_SHARED_PROVIDERS and the other variables of .env.example";
@@ -53,6 +56,11 @@ export function reportFailure(error: unknown, json: boolean): Exit {
     showProblems(stderr, problems ?? [alone]);
   }
   return isWrongUsage(error) ? Exit.Usage : Exit.Failed;
+}
+
+export function reportLostOutput({ message }: Error): Exit {
+  const hint = "a run keeps its result in the store; see: ditto runs";
+  return reportFailure(new CommandError(`stdout could not be written (${message})`, hint), false);
 }
 
 /** Some options, such as `--status`, are left to the run store to check. */

@@ -23,7 +23,7 @@ export interface Offer {
   readonly hasBuiltInMemory: boolean;
 }
 
-const checkJson = nativeFunction<(text: string) => Problem | undefined>(core.check.json);
+const checkJson = nativeFunction<(text: string) => Problem[]>(core.check.json);
 const checkDefinition = nativeFunction<(text: string, offer?: Offer) => Problem[]>(
   core.check.definition,
 );
@@ -73,15 +73,13 @@ function unreadable(file: string, reason: string, hint?: string): ProblemsError 
   ]);
 }
 
-/** A `hint` replaces the guess at what went wrong. */
+/** Refuses what `JSON.parse` would change. A `hint` replaces the guess at a slip of syntax. */
 export function parseJson(source: Source, hint?: string): unknown {
-  try {
-    return JSON.parse(source.text);
-  } catch (error) {
-    const problem = checkJson(source.text);
-    if (!problem) throw error;
-    throw new ProblemsError(foundIn(source, [{ ...problem, ...(hint && { hint }) }]));
-  }
+  const problems = checkJson(source.text).map((problem) =>
+    hint && problem.code === "INVALID_JSON" ? { ...problem, hint } : problem,
+  );
+  if (problems.length > 0) throw new ProblemsError(foundIn(source, problems));
+  return JSON.parse(source.text);
 }
 
 /** Reads the values of an option that takes `NAME=JSON`. */

@@ -12,8 +12,8 @@ import { report } from "./commands/report.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { prune, runs } from "./commands/runs.js";
-import { reportFailure } from "./failure.js";
-import { flush } from "./terminal.js";
+import { Exit, reportFailure, reportLostOutput } from "./failure.js";
+import { stderr, stdout } from "./terminal.js";
 
 /** In the order of `ditto --help`. */
 const commands: Readonly<Record<string, Command>> = {
@@ -39,6 +39,8 @@ const stalled = new Promise<never>((_, reject) => {
 const code = await Promise.race([dispatch(commands, args), stalled]).catch((error) =>
   reportFailure(error, args.includes("--json")),
 );
-await flush();
+await stdout.flush();
+const lost = stdout.failure && reportLostOutput(stdout.failure);
+await stderr.flush();
 // A host module may have left a timer or a socket open.
-process.exit(code);
+process.exit(code || (lost ?? Exit.Done));

@@ -3,20 +3,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { McpClient, Sandbox } from "../index.js";
+import type { AgentDefinition, McpClient, RuntimeConfig, Sandbox } from "../index.js";
 import { version } from "./command.js";
 import { CommandError, messageOf } from "./failure.js";
 import { expanded, type McpServer } from "./mcp-file.js";
 
-/** The SDK would give up on a request after a minute. How long to wait is the Node's `timeoutMs`. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const FAREWELL_MS = 1000;
+
+/** `runtime.timeoutMs`, unless a Node of the definition is willing to wait longer. */
+export function mcpTimeoutMs({ graphs }: AgentDefinition, config: RuntimeConfig): number {
+  return Object.values(graphs)
+    .flatMap(({ nodes }) => nodes)
+    .map((node) => ("type" in node && node.type === "INTERACTION.ACT.MCP" && node.timeoutMs) || 0)
+    .reduce((longest, it) => Math.max(longest, it), config.timeoutMs);
+}
 
 export async function connectMcp(
   name: string,
   server: McpServer,
   sandbox: Sandbox,
   signal: AbortSignal,
+  timeout: number,
 ): Promise<McpClient & Pick<Client, "close">> {
   const { Client } = await import("@modelcontextprotocol/sdk/client/index.js").catch((error) => {
     if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
@@ -39,7 +46,7 @@ export async function connectMcp(
   const whenLost = watch(client, name);
   const waiting = (signal: AbortSignal | undefined) => ({
     signal: AbortSignal.any(signal ? [signal, whenLost()] : [whenLost()]),
-    timeout: NO_TIMEOUT_MS,
+    timeout,
   });
   // The SDK types as `unknown` what the Worker goes on to check is JSON.
   return {
@@ -77,8 +84,8 @@ function watch(client: Client, name: string): () => AbortSignal {
   client.onerror = async () => {
     if (isPinging) return;
     isPinging = true;
-    await client.ping({ timeout: NO_TIMEOUT_MS }).catch((error) => {
-      // An error of JSON-RPC is an answer too.
+    await client.ping().catch((error) => {
+      // An error of JSON-RPC is an answer too, and silence is left to each call's deadline.
       if (error?.name === "McpError") return;
       open.abort(new Error(`the MCP server ${name} has gone`));
       open = new AbortController();

@@ -5,17 +5,22 @@ const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as 
 export type Style = keyof typeof STYLES;
 
 export class Output {
+  /** Why something that was written has been lost, such as a full disk. */
+  failure: NodeJS.ErrnoException | undefined;
   readonly #stream: NodeJS.WriteStream;
   #isMidLine = false;
   #hasStatus = false;
 
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
-    // A reader such as `head` may leave early, which is no reason to stop a run.
-    stream.on("error", (error: NodeJS.ErrnoException) => {
-      if (error.code !== "EPIPE") throw error;
-    });
+    // Output that fails is no reason to stop a run midway.
+    stream.on("error", this.#noteFailure);
   }
+
+  /** A reader such as `head` may leave early, and has then had all that it wants. */
+  readonly #noteFailure = (error?: NodeJS.ErrnoException | null) => {
+    if (error?.errno !== undefined && error.code !== "EPIPE") this.failure ??= error;
+  };
 
   get isTerminal(): boolean {
     return this.#stream.isTTY === true;
@@ -28,7 +33,7 @@ export class Output {
   write(text: string): void {
     if (text === "") return;
     stderr.showStatus("");
-    this.#stream.write(text);
+    this.#stream.write(text, this.#noteFailure);
     this.#isMidLine = !text.endsWith("\n");
   }
 
@@ -68,6 +73,7 @@ export class Output {
       : text;
   }
 
+  /** `process.exit` would drop what a pipe has not taken yet. */
   flush(): Promise<unknown> {
     return new Promise((resolve) => this.#stream.write("", resolve));
   }
@@ -75,11 +81,6 @@ export class Output {
 
 export const stdout = new Output(process.stdout);
 export const stderr = new Output(process.stderr);
-
-/** `process.exit` would drop what a pipe has not taken yet. */
-export function flush(): Promise<unknown> {
-  return Promise.all([stdout.flush(), stderr.flush()]);
-}
 
 /** Escapes what would let a model's or a file's text move the cursor, or reorder a line. */
 export function printable(text: string): string {

@@ -21,7 +21,8 @@ import { definitionOf, type Host } from "./host.js";
 import { makeFolderOf } from "./privacy.js";
 
 export class Workers {
-  readonly mcp = new McpRegistry();
+  /** Each client has the deadline, since only it can tell its server of a call that is given up. */
+  readonly mcp = new McpRegistry({ timeoutMs: 2 ** 31 - 1 });
   readonly contexts: ContextStateStore;
   /** Told of each call of `INTERACTION.OUTPUT`. */
   onDelivery: (delivery: InteractionOutputInput) => void = () => {};

@@ -46,13 +46,8 @@ pub fn problems(text: &str, offer: Option<&Offer>) -> Result<Vec<Problem>> {
         Ok(read) => read,
         Err(problem) => return Ok(vec![*problem]),
     };
-    let repeated = outline.repeated().take(MAX_PROBLEMS).map(|member| {
-        Problem::new("DUPLICATE_KEY", format!("duplicate key {}", member.key))
-            .or_hint(Some("only the last of them would count: remove or rename one"))
-            .at(member.key_at)
-    });
     let invalid = compile::problems(&source).into_iter().map(|it| placed(&it, &outline));
-    let mut problems: Vec<_> = repeated.chain(invalid).collect();
+    let mut problems: Vec<_> = json_text::silent_changes(text).into_iter().chain(invalid).collect();
     if let Some(offer) = offer {
         for error in unserved(&source, offer)? {
             problems.push(Problem { is_warning: !offer.is_complete, ..placed(&error, &outline) });

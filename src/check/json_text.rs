@@ -1,9 +1,11 @@
 //! JSON as people write it: where its members are, or which slip keeps it from being read.
 
-use super::{FENCE_HINT, Problem};
+use foldhash::HashSet;
+
+use super::{FENCE_HINT, MAX_PROBLEMS, Problem};
 use crate::text::positions::{Cursor, Member, Outline};
 use crate::value::json::{self, SyntaxError};
-use crate::value::{MAX_DEPTH, MAX_VALUES, Value};
+use crate::value::{MAX_DEPTH, MAX_VALUES, Text, Value};
 
 pub fn read(text: &str) -> Result<(Value, Outline), Box<Problem>> {
     let refuse = |error| Box::new(syntax_problem(text, error));
@@ -17,9 +19,54 @@ pub fn read(text: &str) -> Result<(Value, Outline), Box<Problem>> {
     Ok((value, outline))
 }
 
-/// The text of a run's input may be large, and needs no outline.
-pub fn problem(text: &str) -> Option<Problem> {
-    json::parse(text).err().map(|error| syntax_problem(text, error))
+/// All that keeps `text` from being read as it is written. It may be large, and needs no outline.
+pub fn problems(text: &str) -> Vec<Problem> {
+    match json::parse(text) {
+        Ok(_) => silent_changes(text),
+        Err(error) => vec![syntax_problem(text, error)],
+    }
+}
+
+/// What `JSON.parse` would change without a word in valid JSON: it drops all but the last of a
+/// repeated key, and rounds a number that it cannot hold.
+pub fn silent_changes(text: &str) -> Vec<Problem> {
+    let (mut problems, mut cursor) = (Vec::new(), Cursor::new(text));
+    let start = text.len() - text.trim_start().len();
+    problems.extend(inexact(&text[start..], &[]).map(|it| it.at(cursor.advance_to(start))));
+    let (mut path, mut keys) = (Vec::new(), Vec::<HashSet<Text>>::new());
+    let _valid = json::walk(text, &mut |depth, key, [key_offset, offset]| {
+        if problems.len() >= MAX_PROBLEMS {
+            return;
+        }
+        keys.resize_with(depth + 1, HashSet::default);
+        let is_element = key_offset == offset;
+        if !is_element && !keys[depth].insert(key.clone()) {
+            let problem = Problem::new("DUPLICATE_KEY", format!("duplicate key {key}"))
+                .or_hint(Some("only the last of them would count: remove or rename one"));
+            problems.push(problem.at(cursor.advance_to(key_offset)));
+        }
+        path.truncate(depth);
+        path.push(key);
+        problems.extend(inexact(&text[offset..], &path).map(|it| it.at(cursor.advance_to(offset))));
+    });
+    problems
+}
+
+/// The problem of the number that `rest` starts with, if it has one. A fraction is rounded in every
+/// language, and whoever writes an exponent expects that too.
+fn inexact(rest: &str, path: &[Text]) -> Option<Problem> {
+    let length = rest.find(|it: char| !it.is_ascii_digit() && !"+-.eE".contains(it));
+    let number = &rest[..length.unwrap_or(rest.len())];
+    let whole = number.trim_start_matches('-').split('.').next()?;
+    let fault = if number.contains(['e', 'E']) {
+        number.parse().is_ok_and(f64::is_infinite).then_some("is too large a number")?
+    } else {
+        let is_exact = whole.is_empty() || whole.parse().is_ok_and(|it: u64| it <= 1 << 53);
+        (!is_exact).then_some("is an integer past 2^53, and would lose digits")?
+    };
+    let name = if path.is_empty() { "the value".to_owned() } else { path.join(".") };
+    let problem = Problem::new("INEXACT_NUMBER", format!("{name} {fault}"));
+    Some(problem.or_hint(Some("write it as a string, in double quotes")))
 }
 
 fn syntax_problem(text: &str, SyntaxError { offset, is_too_large }: SyntaxError) -> Problem {

@@ -216,7 +216,7 @@ impl Environment {
     }
 
     fn flag(&self, name: &str) -> Result<bool> {
-        match self.get(name)?.as_deref() {
+        match self.get(name)?.map(|it| it.to_ascii_lowercase()).as_deref() {
             Some("true") => Ok(true),
             Some("false") | None => Ok(false),
             Some(_) => Err(invalid(name, format!("{name} must be true or false"), None)),

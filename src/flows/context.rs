@@ -1,8 +1,11 @@
 //! The flows that end in a Context. The Nodes do the checking, and their errors pass through.
 
+use foldhash::HashSet;
+
 use super::{MCP, OBSERVE, TOOL};
 use crate::error::{Result, ensure};
-use crate::value::{Pending, Value, json};
+use crate::value::{Pending, Text, Value, json};
+use crate::workers::context::repeats::first_id;
 
 const UPDATE: &str = "CONTEXT.UPDATE";
 
@@ -25,10 +28,22 @@ pub async fn skill(runtime: Value, input: Value) -> Result<Value> {
     let [context, sources] = input.fields(["context", "sources"])?;
     let mut output = invoke(&runtime, "CONTEXT.LOAD", object! { "sources" => sources }).await?;
     if context.is_defined() {
-        let update = object! { "context" => context, "add" => output.get("items")? };
+        let add = without_known_messages(output.get("items")?, &context)?;
+        let update = object! { "context" => context, "add" => add };
         output = invoke(&runtime, UPDATE, update).await?;
     }
     Ok(object! { "output" => &output, "context" => output })
+}
+
+/// A skill that is loaded again is no new turn, which is what UPDATE would take its Messages for.
+fn without_known_messages(items: Value, context: &Value) -> Result<Value> {
+    let with_ids = |items: &Value| items.rows(["id"], []).map(Option::unwrap_or_default);
+    let known = with_ids(&context.get("items")?)?.into_iter();
+    let known: HashSet<_> = known.filter_map(|(_, [id], [])| id.as_text()).collect();
+    let is_known = |id: Text| first_id(&id).is_some() && known.contains(&id);
+    let new =
+        with_ids(&items)?.into_iter().filter(|(_, [id], [])| !id.as_text().is_some_and(is_known));
+    Ok(new.map(|(item, ..)| item).collect())
 }
 
 pub async fn tool_call(runtime: Value, input: Value) -> Result<Value> {

@@ -41,18 +41,31 @@ pub async fn writable(disk: &impl FileSystem, workspace: &Value, path: &Value) -
     disk.resolve(&confined(&root, parent)?, &name.into())
 }
 
+/// Denies a relative `path` that leads out of the workspace. One that leads nowhere is judged by the
+/// nearest folder above it, so a denial does not tell what exists outside.
+pub async fn check_inside(disk: &impl FileSystem, workspace: &Value, path: &str) -> Result<()> {
+    for part in Path::new(path).ancestors().filter_map(Path::to_str) {
+        match existing(disk, workspace, &part.into()).await {
+            Err(error) if has_code(&error, &["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]) => {}
+            outcome => return outcome.map(drop),
+        }
+    }
+    Ok(())
+}
+
 /// Compares whole segments, so `/work-old` is not inside `/work`.
 fn confined(root: &str, real: Text) -> Result<Text> {
     if Path::new(&*real).starts_with(root) { Ok(real) } else { Err(denied("workspace path")) }
 }
 
 /// `None` for `ENOENT`.
-pub fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
-    let is_missing = |error: &Error| {
-        error.describe().and_then(|error| error.code).is_some_and(|c| c == "ENOENT")
-    };
+fn unless_missing<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
-        Err(error) if is_missing(&error) => Ok(None),
+        Err(error) if has_code(&error, &["ENOENT"]) => Ok(None),
         outcome => outcome.map(Some),
     }
+}
+
+fn has_code(error: &Error, codes: &[&str]) -> bool {
+    error.describe().and_then(|error| error.code).is_some_and(|code| codes.contains(&&*code))
 }

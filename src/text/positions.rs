@@ -1,7 +1,5 @@
 //! Where each member of a JSON or YAML document is written.
 
-use std::collections::HashSet;
-
 use crate::value::Text;
 
 /// Both count from 1, as editors do.
@@ -42,15 +40,6 @@ impl Outline {
             inside = &after[..after.iter().take_while(|it| it.depth > depth).count()];
         }
         nearest
-    }
-
-    /// The members whose key their mapping has had before.
-    pub fn repeated(&self) -> impl Iterator<Item = &Member> {
-        let mut seen: Vec<HashSet<&Text>> = Vec::new();
-        self.0.iter().filter(move |member| {
-            seen.resize_with(member.depth + 1, HashSet::new);
-            !seen[member.depth].insert(&member.key)
-        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 import type { AgentDefinition } from "../../index.js";
 import { type ConfiguredAgent, createAgent, type Middleware } from "../../index.js";
-import { connectMcp } from "../mcp-client.js";
+import { connectMcp, mcpTimeoutMs } from "../mcp-client.js";
 import { showProblems } from "../problems.js";
 import type { Project } from "../project.js";
 import { stderr } from "../terminal.js";
@@ -26,7 +26,13 @@ export async function withAgent<T>(
   const { sandbox } = agent.runtime.services;
   const connections = mcpServers.map(async ([name, server]) => {
     if (!sandbox.allows("mcp", name)) return notPermitted(name);
-    const client = await connectMcp(name, server, sandbox, signal);
+    const client = await connectMcp(
+      name,
+      server,
+      sandbox,
+      signal,
+      mcpTimeoutMs(definition, config),
+    );
     workers.mcp.register(name, client);
     return client;
   });

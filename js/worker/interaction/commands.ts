@@ -13,7 +13,7 @@ export interface ReadOnlyCommandToolOptions {
   readonly maxOutputBytes?: number;
   /** UTF-8 bytes kept of stderr. Defaults to 8,192. */
   readonly maxErrorBytes?: number;
-  /** Denies a path whose symlinks, on this host, lead out of the workspace. Defaults to false. */
+  /** Denies a path whose symlinks, on this host, lead out of the workspace. Defaults to true. */
   readonly confineSymlinks?: boolean;
 }
 

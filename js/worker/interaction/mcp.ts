@@ -1,5 +1,6 @@
 /** Holds the host's connected MCP clients. `src/workers/interaction/mcp.rs` uses them. */
 
+import { Deadline } from "../../abort/deadline.js";
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type {
   InteractionError,
@@ -43,18 +44,22 @@ export interface McpClient {
   ): Promise<McpToolResult>;
 }
 
-/** Both limits are totals for one discovery, across its servers. */
 export interface McpRegistryOptions {
-  /** Defaults to 100. */
+  /** In one discovery, across its servers. Defaults to 100. */
   readonly maxDiscoveryPages?: number;
-  /** Defaults to 1,000. */
+  /** In one discovery, across its servers. Defaults to 1,000. */
   readonly maxCapabilities?: number;
+  /** How long a call or a discovery is waited for. Defaults to 600,000. */
+  readonly timeoutMs?: number;
 }
 
 type Clients = Map<string, McpClient>;
 
 const checkLimits = nativeFunction<(options: McpRegistryOptions) => void>(
   core.interaction.checkMcpLimits,
+);
+const timeoutOf = nativeFunction<(options: McpRegistryOptions) => number>(
+  core.interaction.mcpTimeoutMs,
 );
 const checkServer = nativeFunction<(clients: Clients, server: string) => void>(
   core.interaction.checkMcpServer,
@@ -72,9 +77,11 @@ const executeMcp = nativeTask<
 export class McpRegistry {
   readonly options: McpRegistryOptions;
   readonly #clients: Clients = new Map();
+  readonly #timeoutMs: number;
 
   constructor(options: McpRegistryOptions = {}) {
     checkLimits(options);
+    this.#timeoutMs = timeoutOf(options);
     this.options = options;
   }
 
@@ -96,6 +103,10 @@ export class McpRegistry {
     options: McpCallOptions = {},
   ): Promise<InteractionMcpOutput> {
     const clients = this.#clients;
-    return executeMcp(clients, [...clients.keys()], this.options, input, sandbox, options);
+    const deadline = new Deadline(undefined);
+    deadline.start(this.#timeoutMs, `The MCP server did not answer within ${this.#timeoutMs} ms`);
+    return deadline
+      .race(() => executeMcp(clients, [...clients.keys()], this.options, input, sandbox, options))
+      .finally(() => deadline.end());
   }
 }

@@ -10,8 +10,8 @@ use crate::value::{Text, Value};
 
 exports![json, definition, mask, locate, config];
 
-fn json(text: Text) -> Result<Option<Problem>> {
-    Ok(json_text::problem(&text))
+fn json(text: Text) -> Result<Value> {
+    Ok(Value::from_iter(json_text::problems(&text)))
 }
 
 fn definition(text: Text, workers: Option<Value>) -> Result<Value> {

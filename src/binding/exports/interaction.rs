@@ -12,6 +12,7 @@ exports![
     tool_definitions,
     call_tool,
     check_mcp_limits,
+    mcp_timeout_ms,
     check_mcp_server,
     execute_mcp,
     observe,
@@ -54,6 +55,10 @@ async fn call_tool(
 
 fn check_mcp_limits(options: Value) -> Result<()> {
     mcp::Limits::read(&options).map(drop)
+}
+
+fn mcp_timeout_ms(options: Value) -> Result<i64> {
+    mcp::timeout_ms(&options)
 }
 
 fn check_mcp_server(clients: Value, name: Value) -> Result<()> {

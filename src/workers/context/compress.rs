@@ -1,11 +1,14 @@
 //! CONTEXT.COMPRESS: drops whole groups until the budgets hold, or has a compressor do better.
 
+use foldhash::HashSet;
+
 use super::budget::{Budget, Cost, requested};
 use super::errors::{invalid_output, unsatisfiable};
 use super::execution::Execution;
 use super::groups::{Groups, Returned, check_unchanged, check_whole, is_protected};
 use super::item_info::Metadata;
 use super::list::{Item, List, hand_out};
+use super::pairing::Pairing;
 use super::rank::sortable;
 use super::validate::Path;
 use crate::error::Result;
@@ -21,8 +24,7 @@ pub async fn compress(input: &Value, context: &List, execution: &Execution) -> R
             let compressed = execution.ask(&compressor, "compress", request).await?;
             answer = List::of_context(host, &compressed, Path::Root("context"))
                 .map_err(|_| invalid_output("Compressor returned an invalid Context"))?;
-            check_compressed(&answer, context)?;
-            answer.iter().collect()
+            check_compressed(&answer, context)?
         }
         None => prune(context, &budget).await?,
     };
@@ -48,7 +50,7 @@ pub async fn prune<'a>(context: &'a List, budget: &Budget<'_>) -> Result<Vec<Ite
     let costs = budget.costs(&items).await?;
     let add = |spent, group: &[Item]| group.iter().fold(spent, |sum, it| sum + costs[it.index]);
 
-    let groups = Groups::of(context.iter());
+    let groups = Groups::of(context.iter(), &Pairing::of(context));
     let mut spent = Cost::default();
     let mut droppable = Vec::with_capacity(items.len());
     for group in groups.iter() {
@@ -85,16 +87,28 @@ fn worth(group: &[Item], total: usize) -> i64 {
     group.iter().enumerate().map(member_worth).fold(i64::MIN, i64::max)
 }
 
-fn check_compressed(answer: &List, context: &List) -> Result<()> {
+/// Holds a compressor's answer to the rules. Gives its items, but for calls and results that it has
+/// left without their counterpart.
+fn check_compressed<'a>(answer: &'a List, context: &List) -> Result<Vec<Item<'a>>> {
     let returned: Returned = answer.iter().map(|item| (&*item.info().id, item)).collect();
     if context.iter().filter(|item| returned.contains_key(&*item.id)).count() < returned.len() {
         return Err(invalid_output("Compressor introduced a new Context item"));
     }
-    for group in Groups::of(context.iter()).iter() {
+    for group in Groups::by_call_id(context.iter()).iter() {
         check_whole(group, &returned, is_protected(group))?;
         if is_protected(group) {
             check_unchanged(group, &returned)?;
         }
     }
-    Ok(())
+    let mut orphans = HashSet::default();
+    for group in Groups::of(context.iter(), &Pairing::of(context)).iter() {
+        match check_whole(group, &returned, false) {
+            Err(split) if is_protected(group) => return Err(split),
+            Err(_) => orphans.extend(group.iter().map(|item| &item.info().id)),
+            Ok(()) => {}
+        }
+    }
+    // One that it has rewritten as a plain message needs no counterpart.
+    let is_orphan = |item: &Item| item.metadata.is_linked() && orphans.contains(&item.id);
+    Ok(answer.iter().filter(|item| !is_orphan(item)).collect())
 }

@@ -53,8 +53,10 @@ impl ItemInfo {
 
     /// About how many bytes this takes.
     pub fn weight(&self) -> usize {
-        let call_id = self.metadata.call_id.as_ref().map_or(0, |id| id.len());
-        size_of::<Self>() + self.id.len() + call_id + self.document.weight()
+        let Metadata { call_id, requests, answers, .. } = &self.metadata;
+        let call_ids = call_id.iter().chain(requests).chain(answers);
+        let call_ids: usize = call_ids.map(|id| size_of::<Text>() + id.len()).sum();
+        size_of::<Self>() + self.id.len() + call_ids + self.document.weight()
     }
 
     #[inline]
@@ -94,6 +96,10 @@ pub struct Metadata {
     /// What `relevance` adds to a score.
     pub relevance: f64,
     pub call_id: Option<Text>,
+    /// The ids in `actionRequests`: the calls that a model's turn asks for.
+    pub requests: Vec<Text>,
+    /// `actionRequestId`: the call whose result this is.
+    pub answers: Option<Text>,
     pub is_protected: bool,
     pub is_retrievable: bool,
     /// Whether the item must stay out of a selection for memory.
@@ -110,6 +116,8 @@ impl Metadata {
                 "priority" => read.priority = number(field) * 100.0,
                 "relevance" => read.relevance = number(field) * 10.0,
                 "callId" => read.call_id = field.as_nonempty(),
+                "actionRequests" => read.requests = request_ids(field)?,
+                "actionRequestId" => read.answers = field.as_nonempty(),
                 "role" => read.is_protected |= field.as_text().is_some_and(|it| it == "system"),
                 "memoryEligible" => read.is_private |= field.as_bool() == Some(false),
                 _ if !flag(field) => {}
@@ -124,6 +132,18 @@ impl Metadata {
         }
         Ok(read)
     }
+
+    /// Whether the item may be in a group with others.
+    #[inline]
+    pub fn is_linked(&self) -> bool {
+        self.call_id.is_some() || self.answers.is_some() || !self.requests.is_empty()
+    }
+}
+
+fn request_ids(requests: &Value) -> Result<Vec<Text>> {
+    let requests = requests.items()?.unwrap_or_default();
+    let id = |request: &Value| request.get("id").map(|id| id.as_nonempty()).transpose();
+    requests.iter().filter_map(id).collect()
 }
 
 /// A metadata field as a flag: only `true` sets it.

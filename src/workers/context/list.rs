@@ -79,6 +79,14 @@ impl List {
         Ok(Self::new(copies, infos, Vec::new()))
     }
 
+    /// Puts items that were made here in the places of others.
+    pub fn replace(&mut self, replacements: Vec<(usize, Rc<ItemInfo>, Value)>) {
+        for (index, info, item) in replacements {
+            self.made.resize(self.infos.len(), None);
+            (Rc::make_mut(&mut self.infos)[index], self.made[index]) = (info, Some(item));
+        }
+    }
+
     /// Tells that a newer Context has taken this one's place in a store.
     pub fn retire(self) {
         self.number.into_iter().for_each(cache::retire);

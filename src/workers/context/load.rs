@@ -9,6 +9,7 @@ use super::errors::{coded, invalid_output, require};
 use super::execution::Execution;
 use super::item_info::{ItemInfo, inline_bytes};
 use super::list::{List, hand_out};
+use super::repeats::{self, MessageIds};
 use super::validate::{self, Path, SourceKind};
 use crate::error::Result;
 use crate::value::Value;
@@ -29,6 +30,7 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
 
     let mut draft = Draft::new(&execution.policy, elements.len());
     let (mut infos, mut all_made) = (Vec::new(), Vec::new());
+    let mut message_ids = MessageIds::default();
     for (index, element) in elements.into_iter().enumerate() {
         let (info, made) = match element {
             Element::Known(info) => (info, None),
@@ -37,11 +39,15 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
                     Some(resolver) if SourceKind::of(&source)? == SourceKind::Reference => {
                         Some(reference_item(&source, resolver.resolve(index).await?)?)
                     }
+                    _ if SourceKind::of(&source)? == SourceKind::Message => {
+                        Some(message_ids.distinguish(message_item(&source)?)?)
+                    }
                     _ => converted(&source)?,
                 };
                 (Rc::new(ItemInfo::of(made.as_ref().unwrap_or(&source))?), made)
             }
         };
+        message_ids.note(&info.id);
         draft.put(&info, index)?;
         infos.push(info);
         all_made.push(made);
@@ -55,19 +61,23 @@ pub async fn load(input: &Value, execution: &Execution) -> Result<Value> {
 pub fn converted(source: &Value) -> Result<Option<Value>> {
     Ok(match SourceKind::of(source)? {
         SourceKind::Item => None,
-        SourceKind::Message => {
-            let [role, content, name] = source.fields(["role", "content", "name"])?;
-            Some(object! {
-                "id" => stable_id("message", source)?,
-                "content" => content,
-                "metadata" => object! { "sourceType" => "message", "role" => role, "name" =>? name },
-            })
-        }
+        SourceKind::Message => Some(message_item(source)?),
         SourceKind::Reference => {
             let part = object! { "type" => "reference", "reference" => source };
             Some(reference_item(source, array![part])?)
         }
     })
+}
+
+/// The Message's own metadata is kept: it has the ids that pair calls with their results.
+fn message_item(message: &Value) -> Result<Value> {
+    let [role, content, name, own] = message.fields(["role", "content", "name", "metadata"])?;
+    let mut metadata = object! { "sourceType" => "message", "role" => role, "name" =>? name };
+    if own.is_plain_object() {
+        metadata = own.json_form()?.spread(&metadata)?;
+    }
+    let id = stable_id(repeats::PREFIX, message)?;
+    Ok(object! { "id" => id, "content" => content, "metadata" => metadata })
 }
 
 fn reference_item(reference: &Value, content: Value) -> Result<Value> {

@@ -49,7 +49,7 @@ pub fn rank_among<'a>(
         let overlap = query.as_ref().map_or(0.0, |query| query.overlap(document));
         let recency = item.index as f64 / list.len() as f64;
         let score = base + metadata.priority + metadata.relevance + overlap * 1000.0 + recency;
-        let kind = if metadata.call_id.is_some() { &mut grouped } else { &mut places };
+        let kind = if metadata.is_linked() { &mut grouped } else { &mut places };
         kind.push(place(score, item.index));
     }
     if places.len() > most_singles {

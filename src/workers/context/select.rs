@@ -1,11 +1,14 @@
 //! CONTEXT.SELECT: ranks the items, then fills the budgets with whole groups.
 
+use foldhash::HashSet;
+
 use super::budget::{Budget, Cost, requested};
 use super::errors::{coded, invalid_input, invalid_output, unsatisfiable};
 use super::execution::Execution;
 use super::groups::{Groups, Returned, any_member, check_unchanged, check_whole, is_protected};
 use super::host::ContextHost;
 use super::list::{Item, List, hand_out};
+use super::pairing::Pairing;
 use super::policy::Policy;
 use super::rank::{Purpose, rank_among};
 use super::validate::{self, Path, optional};
@@ -24,26 +27,53 @@ pub async fn select(input: &Value, context: &List, execution: &Execution) -> Res
     let injected = Injected::named_by(&strategy, host)?;
     let budget = Budget::new(limit, max_tokens, execution)?;
 
-    let in_protected_group = any_member(context, |info| info.metadata.is_protected);
+    let pairing = Pairing::of(context);
+    let in_protected_group =
+        any_member(context, &Pairing::default(), |info| info.metadata.is_protected);
     let is_required = |item: &Item| purpose == Purpose::Infer && in_protected_group(item);
     let required: Vec<_> = context.iter().filter(is_required).collect();
     let answer;
     let ranking = if let Some(injected) = injected {
         answer = injected.rank(input, context, execution).await?;
-        check_ranking(&answer, context, &required, policy)?
+        let mut ranking = check_ranking(&answer, context, &required, policy)?;
+        if purpose == Purpose::Infer && !pairing.is_empty() {
+            ranking.extend(missing_members(context, &pairing, required.iter().chain(&ranking)));
+        }
+        ranking
     } else {
-        let is_withheld =
-            (purpose == Purpose::Memory).then(|| any_member(context, |it| it.metadata.is_private));
+        let is_withheld = (purpose == Purpose::Memory)
+            .then(|| any_member(context, &pairing, |it| it.metadata.is_private));
         let competes =
             |item: &Item| !is_withheld.as_ref().map_or_else(|| is_required(item), |it| it(item));
         rank_among(context, purpose, &query, competes, budget.most_singles_tried())?
     };
     required.iter().try_for_each(|item| item.check_inline(policy))?;
 
-    let candidates = Groups::of(required.into_iter().chain(ranking));
-    let chosen = fill(&candidates, purpose, &budget).await?;
+    let candidates = Groups::by_call_id(required.into_iter().chain(ranking));
+    let chosen = if pairing.is_empty() {
+        fill(&candidates, purpose, &budget).await?
+    } else {
+        // Pairing decides what is chosen, and leaves the order alone.
+        let mut ordered = candidates.into_items();
+        let chosen = fill(&Groups::of(ordered.iter().copied(), &pairing), purpose, &budget).await?;
+        let chosen: HashSet<_> = chosen.iter().map(|item| &item.id).collect();
+        ordered.retain(|item| chosen.contains(&item.id));
+        ordered
+    };
     chosen.iter().try_for_each(|item| item.check_inline(policy))?;
     host.selection(named_purpose, hand_out(host, &chosen)?)
+}
+
+/// The rest of each group of which a strategy has ranked only the call, or only a result.
+fn missing_members<'a, 'r>(
+    context: &'a List,
+    pairing: &Pairing,
+    ranked: impl Iterator<Item = &'r Item<'r>>,
+) -> Vec<Item<'a>> {
+    let ranked: HashSet<_> = ranked.map(|item| &item.id).collect();
+    let groups = Groups::of(context.iter(), pairing);
+    let begun = groups.iter().filter(|group| group.iter().any(|item| ranked.contains(&item.id)));
+    begun.flatten().filter(|item| !ranked.contains(&item.id)).copied().collect()
 }
 
 /// Takes the groups that must be there, and then each other group that still fits.
@@ -136,8 +166,8 @@ fn check_ranking<'a>(
             ranking.push(item);
         }
     }
-    let required: foldhash::HashSet<_> = required.iter().map(|item| &item.id).collect();
-    for group in Groups::of(context.iter()).iter() {
+    let required: HashSet<_> = required.iter().map(|item| &item.id).collect();
+    for group in Groups::by_call_id(context.iter()).iter() {
         if required.contains(&group[0].id) {
             check_unchanged(group, &returned)?;
         } else {

@@ -10,6 +10,8 @@ use super::execution::Execution;
 use super::host::ContextHost;
 use super::item_info::ItemInfo;
 use super::list::{List, hand_out};
+use super::policy::Duplicate;
+use super::repeats::distinguish_repeats;
 use super::validate::{self, INGRESS_FIELDS, Path, optional};
 use crate::error::Result;
 use crate::value::{Object, Text, Value};
@@ -17,13 +19,17 @@ use crate::value::{Object, Text, Value};
 pub fn update(input: &Value, context: &List, execution: &Execution) -> Result<Value> {
     let Execution { host, policy, .. } = execution;
     let [add, ingress, remove_ids] = input.fields(["add", "ingress", "removeIds"])?;
-    let add = optional(&add, Path::Root("add"), |add, path| List::of_items(host, add, path))?;
+    let mut add = optional(&add, Path::Root("add"), |add, path| List::of_items(host, add, path))?;
     let ingress = optional(&ingress, Path::Root("ingress"), |it, path| admit(host, it, path))?;
     let remove_ids = optional(&remove_ids, Path::Root("removeIds"), ids)?.unwrap_or_default();
 
+    let unwanted: HashSet<_> = remove_ids.iter().collect();
+    if let (Some(add), Duplicate::Replace) = (&mut add, policy.duplicate) {
+        let kept = context.iter().filter(|item| !unwanted.contains(&item.id));
+        add.replace(distinguish_repeats(kept, add)?);
+    }
     let newcomers: Vec<_> = add.iter().chain(&ingress).flat_map(List::iter).collect();
     let new_ids: HashSet<_> = newcomers.iter().map(|item| &item.id).collect();
-    let unwanted: HashSet<_> = remove_ids.iter().collect();
     let mut removed = HashSet::default();
     let mut draft = Draft::new(policy, context.len() + newcomers.len());
     for item in context.iter() {

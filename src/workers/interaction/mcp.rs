@@ -28,6 +28,13 @@ impl Limits {
     }
 }
 
+/// How long one request may take. The default is far above what a client waits by itself, since
+/// it is there for a client that would wait for ever.
+pub fn timeout_ms(options: &Value) -> Result<i64> {
+    let given = options.get("timeoutMs")?;
+    given.present().map_or(Ok(600_000), |it| check::integer(it, "timeoutMs", 1, i32::MAX.into()))
+}
+
 pub fn check_new_server(clients: &impl Directory, server: &Value) -> Result<()> {
     let name = nonblank(server, "server")?;
     match clients.find(server)? {

@@ -4,6 +4,7 @@ import { Deadline } from "../../../abort/deadline.js";
 import { AbortableFetch } from "../../../abort/fetch.js";
 import { nativeFetch } from "../../../backends/fetch.js";
 import {
+  afterDueTurn,
   endTransfer,
   fetchFailed,
   type NativeRequest,
@@ -125,7 +126,7 @@ class NativeCall extends Deadline implements ModelCall {
 
   stream(): DecodedStream {
     const { read, finish } = this.#transfer as StreamTransfer;
-    return { read: () => this.race(() => read().catch(terminated)), finish };
+    return { read: () => this.race(() => read().then(afterDueTurn, terminated)), finish };
   }
 
   /** The consumer of a stream may be away, so the connection cannot wait for `end`. */

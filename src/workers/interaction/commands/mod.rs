@@ -34,7 +34,7 @@ impl Options {
             stderr_bytes: limit(stderr, "maxErrorBytes", 8192, 1 << 16)?,
             confines_symlinks: confine
                 .present()
-                .map_or(Some(false), Value::as_bool)
+                .map_or(Some(true), Value::as_bool)
                 .ok_or_else(|| must("confineSymlinks", "be boolean"))?,
         })
     }
@@ -82,10 +82,9 @@ impl Invocation {
     pub async fn confine(&mut self, disk: &impl FileSystem, workspace: &Value) -> Result<()> {
         for (parameter, words) in self.command.parameters.iter().zip(&mut self.words) {
             for word in words {
-                if parameter.names_files() {
-                    files::unless_missing(
-                        files::existing(disk, workspace, &(&*word).into()).await,
-                    )?;
+                // A stand-in for the Sandbox may have no workspace on this host.
+                if parameter.names_files() && workspace.is_defined() {
+                    files::check_inside(disk, workspace, word).await?;
                 } else if parameter.name == "recursive" {
                     *word = "-r".into();
                 }

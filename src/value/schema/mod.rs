@@ -2,7 +2,9 @@
 //!
 //! Schemas are known by their text, so one is compiled once however many objects spell it.
 
-use std::cell::RefCell;
+mod explanation;
+
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use hashlink::LruCache;
@@ -19,7 +21,15 @@ thread_local! {
 }
 
 #[derive(Clone)]
-pub struct Schema(Rc<Validator>);
+pub struct Schema(Rc<Compiled>);
+
+struct Compiled {
+    /// Gives the verdict.
+    validator: Validator,
+    source: serde_json::Value,
+    /// Finds the place of an offence. It is compiled when the first value fails.
+    explainer: OnceCell<Option<Validator>>,
+}
 
 /// What a value is called in a message, and how that message becomes an error.
 #[derive(Clone, Copy)]
@@ -38,8 +48,9 @@ impl Schema {
         }
         // The options builder is generic, and would put a second, larger copy of the compiler in this
         // crate. Without its `resolve-*` features, the library has no means to fetch.
-        let validator = jsonschema::validator_for(&subject.parse(&text)?);
-        let schema = Self(Rc::new(validator.map_err(|problem| subject.offence(&problem))?));
+        let source = subject.parse(&text)?;
+        let validator = jsonschema::validator_for(&source).map_err(|it| subject.offence(&it))?;
+        let schema = Self(Rc::new(Compiled { validator, source, explainer: OnceCell::new() }));
         COMPILED.with_borrow_mut(|compiled| compiled.insert(text, schema.clone()));
         Ok(schema)
     }
@@ -48,7 +59,17 @@ impl Schema {
     pub fn check(&self, value: &Value, subject: Subject) -> Result<()> {
         value.check_size()?;
         let instance = subject.parse(&json::stringify(value)?.unwrap_or_default())?;
-        self.0.validate(&instance).map_err(|problem| subject.offence(&problem))
+        let Compiled { validator, source, explainer } = &*self.0;
+        if validator.is_valid(&instance) {
+            return Ok(());
+        }
+        let explainer = explainer.get_or_init(|| {
+            jsonschema::validator_for(&explanation::rewritten(source, validator.draft())).ok()
+        });
+        Err(match explainer.as_ref().and_then(|it| it.validate(&instance).err()) {
+            Some(problem) => subject.offence(&problem),
+            None => subject.error(": value is not valid under the schema"),
+        })
     }
 }
 
@@ -60,7 +81,9 @@ impl Subject {
     }
 
     fn offence(self, problem: &ValidationError) -> Error {
-        self.error(&format!("{}: {}", problem.instance_path(), problem.masked()))
+        let rule = explanation::moved_rule(problem)
+            .map_or_else(|| problem.masked().to_string(), str::to_owned);
+        self.error(&format!("{}: {rule}", problem.instance_path()))
     }
 
     fn error(self, rest: &str) -> Error {
