@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
-import { parseEnv } from "node:util";
+import { inspect, parseEnv } from "node:util";
 import { loadRuntimeConfig } from "@codesoul-co/ditto/runtime";
 import { projectRoot } from "../support/process.mjs";
 
@@ -136,4 +136,14 @@ test("a boolean may have any letter case", () => {
     DITTO_SHARED_SANDBOX_ALLOW_EXECUTE: "TRUE",
   });
   assert.deepEqual([sandbox.read, sandbox.write, sandbox.execute], [true, false, true]);
+});
+
+test("a config that is logged shows no key or header", () => {
+  const config = loadRuntimeConfig(
+    provider({ API_KEY: "hunter2", HEADERS: '{"x-key":"hunter3"}' }),
+  );
+  assert.equal(config.providers.main.apiKey, "hunter2");
+  const shown = inspect({ ...config }, { depth: null });
+  assert.match(shown, /apiKey: '\[redacted]'/);
+  assert.doesNotMatch(shown, /hunter/);
 });

@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { createLocalSandboxExecutor, Sandbox } from "@codesoul-co/ditto/runtime/sandbox";
 import { runModule, temporaryDirectory } from "../support/process.mjs";
+import { skipUnless } from "../support/requirements.mjs";
 import { same } from "../support/runtime.mjs";
 
 const ls = { command: "ls", args: [] };
@@ -138,6 +140,22 @@ test("an aborted command is gone by the time the call rejects", async (t) => {
   controller.abort(reason);
   await assert.rejects(running, same(reason));
   assert.throws(() => process.kill(Number(readFileSync(file, "utf8")), 0), { code: "ESRCH" });
+});
+
+const skip = skipUnless(process.platform === "linux", "needs Linux");
+
+test("what a killed command has started ends with it", { skip }, async (t) => {
+  const { run, workspace } = shell(t);
+  const [controller, file] = [new AbortController(), join(workspace, "pid")];
+  const script = "(sleep 600 & echo $! >new; mv new pid; wait) & wait";
+  const running = run(script, controller.signal);
+  while (!existsSync(file)) await delay(5);
+  const commandLine = `/proc/${Number(readFileSync(file, "utf8"))}/cmdline`;
+  controller.abort();
+  await assert.rejects(running, { name: "AbortError" });
+  const isAlive = () => readFile(commandLine, "utf8").catch(() => "");
+  for (let tries = 0; tries < 1000 && (await isAlive()); tries++) await delay(10);
+  assert.equal(await isAlive(), "");
 });
 
 test("a command times out, also when only its child holds the pipes open", async (t) => {

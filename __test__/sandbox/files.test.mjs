@@ -46,14 +46,15 @@ test("paths and symlinks cannot leave the workspace", async (t) => {
     ["inner", "ok"],
     ["sub/new", "ENOENT", "ok"],
     ["none/new", "ENOENT"],
-    ["../none/new", "ENOENT"],
+    ["../none/new", outside],
     ["../work-old/f", outside],
     [at("work-old/f"), outside],
     ["..", outside],
-    ["../work-old/new", "ENOENT", outside],
+    ["../work-old/new", outside],
+    ["../work-old/f/under", outside],
     ["outer", outside],
     ["outer-directory/f", outside],
-    ["outer-directory/new", "ENOENT", outside],
+    ["outer-directory/new", outside],
     ["dangling", "ENOENT", symlink],
     ["dangling-inside", "ENOENT", symlink],
     ["sub", "EISDIR"],
@@ -107,6 +108,16 @@ test("the signal is checked first, then the flag, and the flags are independent"
   controller.abort(reason);
   await assert.rejects(writing, same(reason));
   assert.equal(await reader.readText("f"), "old");
+});
+
+test("an abort does not cut a write short", async (t) => {
+  const { at, sandbox } = layout(t);
+  const [controller, text] = [new AbortController(), "a".repeat(8 << 20)];
+  const watcher = fs.watch(at("work/f"), () => controller.abort());
+  t.after(() => watcher.close());
+  await sandbox.writeText("f", text, controller.signal);
+  assert.ok(controller.signal.aborted);
+  assert.equal(fs.statSync(at("work/f")).size, text.length);
 });
 
 test("text is UTF-8 as it is, and a write truncates in place", async (t) => {

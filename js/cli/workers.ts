@@ -32,7 +32,9 @@ export class Workers {
 
   /** Opens nothing. The Memory's file is made when a Node first uses it. */
   constructor(config: RuntimeConfig, host: Host, memoryFile: string) {
-    this.contexts = createInMemoryContextStore(config.context.localCache);
+    // The scopes are one run's, and it may need any of them however long it takes.
+    const lasting = { ttlMs: 2 ** 31 - 1, maxEntries: Number.MAX_SAFE_INTEGER };
+    this.contexts = createInMemoryContextStore({ ...lasting, ...config.context.localCache });
     const operationQueue = createContextOperationQueue(config.context.queue);
     const store = new Proxy({} as SqliteMemory["store"], {
       get: (_, method) => Reflect.get(this.#openMemory(memoryFile).store, method),

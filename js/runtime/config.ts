@@ -107,5 +107,17 @@ function load<Source>(loader: Loader<Source>, env: NodeJS.ProcessEnv, source: So
   const config = loader(env, Object.getOwnPropertyNames(env), source);
   config.workspace = builtin("node:path").resolve(config.workspace);
   Object.setPrototypeOf(config.providers, null);
+  for (const provider of Object.values(config.providers)) {
+    Object.defineProperty(provider, INSPECT, { value: withoutSecrets });
+  }
   return deepFreeze(config);
+}
+
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+
+/** What `console.log` shows of a provider. */
+function withoutSecrets(this: object): object {
+  const shown = ([key, value]: [string, unknown]) =>
+    key === "apiKey" || key === "headers" ? [key, "[redacted]"] : [key, value];
+  return Object.fromEntries(Object.entries(this).map(shown));
 }

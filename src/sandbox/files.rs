@@ -15,22 +15,23 @@ pub trait FileSystem {
     async fn find_entry(&self, path: &Text) -> Result<()>;
     /// Like `write`, fails if the file has become a symlink since it was checked.
     async fn read(&self, file: &Text, signal: &Signal) -> Result<Value>;
-    async fn write(&self, file: &Text, content: &Value, signal: &Signal) -> Result<()>;
+    /// It takes no signal: to stop midway would leave neither the old text nor the new.
+    async fn write(&self, file: &Text, content: &Value) -> Result<()>;
     fn is_bytes(&self, content: &Value) -> Result<bool>;
 }
 
 /// The real path of a file in the workspace.
 pub async fn existing(disk: &impl FileSystem, workspace: &Value, path: &Value) -> Result<Text> {
     let root = disk.real_path(workspace).await?;
-    confined(&root, disk.real_path(&disk.resolve(&root, path)?.into()).await?)
+    resolve_inside(disk, &root, &disk.resolve(&root, path)?).await
 }
 
 /// Like [`existing`], where the file itself may be missing.
 pub async fn writable(disk: &impl FileSystem, workspace: &Value, path: &Value) -> Result<Text> {
     let root = disk.real_path(workspace).await?;
     let target = disk.resolve(&root, path)?;
-    if let Some(file) = unless_missing(disk.real_path(&(&target).into()).await)? {
-        return confined(&root, file);
+    if let Some(file) = unless_missing(resolve_inside(disk, &root, &target).await)? {
+        return Ok(file);
     }
     // Writing through a dangling symlink would create a file wherever it points.
     if unless_missing(disk.find_entry(&target).await)?.is_some() {
@@ -41,16 +42,34 @@ pub async fn writable(disk: &impl FileSystem, workspace: &Value, path: &Value) -
     disk.resolve(&confined(&root, parent)?, &name.into())
 }
 
-/// Denies a relative `path` that leads out of the workspace. One that leads nowhere is judged by the
-/// nearest folder above it, so a denial does not tell what exists outside.
+/// Denies a `path` that leads out of the workspace, and lets one pass that leads nowhere.
 pub async fn check_inside(disk: &impl FileSystem, workspace: &Value, path: &str) -> Result<()> {
-    for part in Path::new(path).ancestors().filter_map(Path::to_str) {
-        match existing(disk, workspace, &part.into()).await {
-            Err(error) if has_code(&error, &["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]) => {}
-            outcome => return outcome.map(drop),
-        }
+    match existing(disk, workspace, &path.into()).await {
+        Err(error) if leads_nowhere(&error) => Ok(()),
+        outcome => outcome.map(drop),
     }
-    Ok(())
+}
+
+/// A `target` that leads nowhere is judged by the nearest folder above it, so that the error does
+/// not tell what exists outside.
+async fn resolve_inside(disk: &impl FileSystem, root: &str, target: &str) -> Result<Text> {
+    let error = match disk.real_path(&target.into()).await {
+        Err(error) if leads_nowhere(&error) => error,
+        outcome => return confined(root, outcome?),
+    };
+    // From the top down, since a path may have any number of missing segments.
+    let mut folders: Vec<_> = Path::new(target).ancestors().skip(1).collect();
+    let mut nearest = Text::default();
+    while let Some(folder) = folders.pop().and_then(Path::to_str) {
+        let Ok(real) = disk.real_path(&folder.into()).await else { break };
+        nearest = real;
+    }
+    confined(root, nearest).and(Err(error))
+}
+
+/// A program can open a file whose real path is too long to tell, so that error is not among these.
+fn leads_nowhere(error: &Error) -> bool {
+    has_code(error, &["ENOENT", "ENOTDIR", "ELOOP", "EACCES"])
 }
 
 /// Compares whole segments, so `/work-old` is not inside `/work`.

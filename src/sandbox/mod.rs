@@ -33,7 +33,7 @@ impl<F: FileSystem> Sandbox<F> {
         }
         let file = files::writable(&self.file_system, &self.workspace, path).await?;
         signal.check()?;
-        self.file_system.write(&file, content, signal).await
+        self.file_system.write(&file, content).await
     }
 
     pub async fn run(&self, command: &Value, signal: &Signal) -> Result<Value> {

@@ -15,9 +15,9 @@ export const fileSystem = {
     return fs().readFile(file, { encoding: "utf8", flag: O_RDONLY | O_NOFOLLOW, signal });
   },
 
-  write(file: string, content: string | Uint8Array, signal?: AbortSignal) {
+  write(file: string, content: string | Uint8Array) {
     const { O_WRONLY, O_CREAT, O_TRUNC, O_NOFOLLOW } = fs().constants;
     const flag = O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW;
-    return fs().writeFile(file, content, { flag, signal });
+    return fs().writeFile(file, content, { flag });
   },
 };

@@ -3,6 +3,7 @@
 import { onAbort } from "../../abort/listeners.js";
 import { core, nativeFunction } from "../../bridge/index.js";
 import { builtin } from "../../builtins.js";
+import { killTree } from "./process-tree.js";
 import type { CommandResult, SandboxCommand, SandboxExecutor } from "./sandbox.js";
 
 export interface LocalSandboxExecutorOptions {
@@ -53,8 +54,11 @@ function supervise(
     const stop = (reason: unknown) => {
       if (failure) return;
       failure = { reason };
-      if (child.pid !== undefined) child.kill("SIGKILL");
-      // A grandchild may hold the pipes open for ever. They are missing if descriptors ran out.
+      // Once it has been reaped, its id may be another's.
+      if (child.pid !== undefined && child.exitCode === null && child.signalCode === null) {
+        killTree(child.pid);
+      }
+      // A daemon that it started may hold the pipes open for ever. They are missing if descriptors ran out.
       for (const pipe of child.stdio ?? []) pipe?.destroy();
     };
     child.on("error", stop);

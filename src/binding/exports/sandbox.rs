@@ -67,8 +67,8 @@ impl FileSystem for HostFileSystem {
         self.0.call_method_async("read", &[file.into(), signal.0.clone()]).await
     }
 
-    async fn write(&self, file: &Text, content: &Value, signal: &Signal) -> Result<()> {
-        let arguments = [file.into(), content.clone(), signal.0.clone()];
+    async fn write(&self, file: &Text, content: &Value) -> Result<()> {
+        let arguments = [file.into(), content.clone()];
         self.0.call_method_async("write", &arguments).await.map(drop)
     }
 
