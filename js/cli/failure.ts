@@ -1,5 +1,6 @@
 /** How a command ends, and what it says when it fails. */
 
+import { core, nativeFunction } from "../internal/index.js";
 import { ProblemsError, showProblems } from "./problems.js";
 import { stderr, stdout } from "./terminal.js";
 
@@ -69,19 +70,7 @@ function isWrongUsage(error: unknown): boolean {
   return error instanceof UsageError || (name === "RunStoreError" && code === "INVALID_INPUT");
 }
 
-interface Reported {
-  /** An MCP call has its `ExternalResult` in `result`. */
-  readonly operation?: unknown;
-  readonly result?: unknown;
-  readonly status?: unknown;
-  readonly error?: Record<string, unknown>;
-}
-
-/** The built-in Workers report most failures as data, in a `NodeResult` or an `ExternalResult`. */
-export function failureIn(output: unknown): string | undefined {
-  const { operation, result, status, error } = (output ?? {}) as Reported;
-  if (operation === "invoke") return failureIn(result);
-  return status && status !== "success" && error?.code
-    ? `${error.code}: ${error.message}`
-    : undefined;
-}
+/** The built-in Workers report most failures as data. This gives the code and message of one. */
+export const failureIn = nativeFunction<(output: unknown) => string | undefined>(
+  core.check.failureIn,
+);

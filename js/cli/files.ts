@@ -27,6 +27,7 @@ const checkJson = nativeFunction<(text: string) => Problem[]>(core.check.json);
 const checkDefinition = nativeFunction<(text: string, offer?: Offer) => Problem[]>(
   core.check.definition,
 );
+const unguarded = nativeFunction<(text: string) => Problem[]>(core.check.unguarded);
 const locate = nativeFunction<(text: string, diagnostic: AgentDiagnostic) => Problem>(
   core.check.locate,
 );
@@ -102,6 +103,11 @@ export function parseArgument(option: string, text: string): unknown {
 
 export function definitionProblems(source: Source, offer?: Offer): Problem[] {
   return foundIn(source, checkDefinition(source.text, offer));
+}
+
+/** A warning for each node whose failure nothing would deal with. */
+export function failureWarnings(source: Source): Problem[] {
+  return foundIn(source, unguarded(source.text));
 }
 
 /** A problem at the place in some JSON that its `path` points to. */

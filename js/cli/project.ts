@@ -3,7 +3,7 @@
 import { loadRuntimeConfig, type RuntimeConfig } from "../index.js";
 import type { Given } from "./command.js";
 import { loadConfig, prepareConfig } from "./config.js";
-import { definitionProblems } from "./files.js";
+import { definitionProblems, failureWarnings } from "./files.js";
 import { type Host, loadHost } from "./host.js";
 import { type McpServer, readMcpServers } from "./mcp-file.js";
 import { isError, type Problem, ProblemsError, type Source } from "./problems.js";
@@ -32,6 +32,8 @@ export interface ProjectOptions {
   readonly definition?: () => Source;
   /** Whether the definition may be meant for Workers that are not here. */
   readonly hasOtherHost?: boolean;
+  /** A run tells only of the failures that happen. */
+  readonly warnsOfFailures?: boolean;
   readonly memoryFile: string;
 }
 
@@ -54,8 +56,13 @@ export async function withProject<T>(
     files.host !== undefined && isConfigured ? await loadHost(files.host, config) : {};
   const workers = new Workers(config, host, options.memoryFile);
   const offer = workers.offer(files.host === undefined ? !options.hasOtherHost : isConfigured);
-  const { definition } = options;
-  const inDefinition = definition ? problemsOf(() => definitionProblems(definition(), offer)) : [];
+  const inDefinition = problemsOf(() => {
+    const source = options.definition?.();
+    if (!source) return [];
+    const found = definitionProblems(source, offer);
+    const isSound = !found.some(isError);
+    return options.warnsOfFailures && isSound ? [...found, ...failureWarnings(source)] : found;
+  });
   const problems = [...inDefinition, ...inConfig, ...inMcp];
   try {
     return await use({ config, host, workers, mcpServers, problems });

@@ -7,6 +7,7 @@ pub mod cache;
 pub mod compile;
 pub mod diagnostic;
 pub mod expression;
+pub mod failures;
 pub mod outline;
 pub mod plan;
 pub mod preflight;

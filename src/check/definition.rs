@@ -82,7 +82,7 @@ fn placed(error: &Error, outline: &Outline) -> Problem {
     place(problem.or_hint(spelling).or_hint(advice(&code)), path, outline)
 }
 
-fn place(problem: Problem, path: Text, outline: &Outline) -> Problem {
+pub(super) fn place(problem: Problem, path: Text, outline: &Outline) -> Problem {
     let position = outline.position(&segments(&path), problem.code == Code::UnknownField.as_str());
     Problem { path: Some(path), ..problem.at(position) }
 }

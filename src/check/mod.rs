@@ -3,6 +3,7 @@
 
 pub mod definition;
 pub mod environment;
+pub mod failures;
 pub mod json_text;
 mod memory_requests;
 pub mod settings;

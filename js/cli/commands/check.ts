@@ -16,6 +16,7 @@ export const check = defineCommand({
     const checks = {
       definition: () => readSource(file),
       hasOtherHost: true,
+      warnsOfFailures: true,
       memoryFile: memoryPath({}),
     };
     const problems = await withProject(options, checks, (project) => project.problems);

@@ -10,7 +10,7 @@ import {
 } from "../../index.js";
 import type { Given } from "../command.js";
 import { Exit } from "../failure.js";
-import { isError, ProblemsError, type Source, showProblems } from "../problems.js";
+import { isError, type Problem, ProblemsError, type Source, showProblems } from "../problems.js";
 import type { Project } from "../project.js";
 import { STORE_OPTION, storeWords } from "../store.js";
 import { stderr, stdout } from "../terminal.js";
@@ -21,6 +21,7 @@ import { Gate } from "./gate.js";
 import { Interruption, interruptSignal } from "./interrupt.js";
 import { exitOf, nextSteps, problemOf, summaryOf } from "./outcome.js";
 import { Progress } from "./progress.js";
+import { FailureWatch } from "./unhandled.js";
 
 export const ADVANCE_OPTIONS = {
   ...STORE_OPTION,
@@ -87,16 +88,23 @@ class Session {
     if (this.#progress) stderr.line(`Run ${run.id} of ${run.agentId}`);
     if (run.callCount > 0)
       await restoreContexts(project.workers.contexts, store, run, decisions?.resolutions);
-    const failure = await this.#drive(agent, run).catch((error) => {
+    const watch = new FailureWatch(run);
+    const failure = await this.#drive(agent, run, watch).catch((error) => {
       // The store's refusal, as of a run that another process has, is not the run's failure.
       if (error?.name === "RunStoreError") throw error;
       return { error };
     });
-    return this.#report(await store.get(run.id), failure);
+    const after = await store.get(run.id);
+    const isOver = after.status === "completed";
+    return this.#report(
+      after,
+      failure,
+      isOver ? await watch.problems(store, after, this.#job.source) : [],
+    );
   }
 
   /** Ends when the run does, or when it waits for a decision that nobody gives. */
-  async #drive(agent: ConfiguredAgent, from: Run): Promise<undefined> {
+  async #drive(agent: ConfiguredAgent, from: Run, watch: FailureWatch): Promise<undefined> {
     const { store } = this.#job;
     const { gate, signal } = this;
     const ask = this.#options.json ? undefined : terminalAsker(signal);
@@ -107,7 +115,10 @@ class Session {
         if (decisions.approvals[call.id] === true) gate.approve(call);
       try {
         const options = { ...decisions, signal, beforeNode: gate.beforeNode };
-        for await (const event of store.stream(agent, run.id, options)) this.#progress?.show(event);
+        for await (const event of store.stream(agent, run.id, options)) {
+          watch.see(event);
+          this.#progress?.show(event);
+        }
         return;
       } catch (error) {
         if (!(error instanceof AgentSuspendedError)) throw error;
@@ -115,19 +126,31 @@ class Session {
     }
   }
 
-  #report(run: Run, failure: { error: unknown } | undefined): Exit {
-    const exit = exitOf(run, failure, this.signal);
-    const error =
-      exit === Exit.Failed ? problemOf(failure?.error, this.#job.source, run) : undefined;
+  #report(run: Run, failure: { error: unknown } | undefined, unhandled: Problem[]): Exit {
+    const ending = exitOf(run, failure, this.signal);
+    const errors =
+      ending === Exit.Failed ? [problemOf(failure?.error, this.#job.source, run)] : unhandled;
+    const [error] = errors;
+    const exit = error ? Exit.Failed : ending;
     if (this.#options.json) {
       const { id, status, result, usage, suspended, uncertain } = run;
       const deliveries = this.#deliveries;
-      stdout.json({ id, status, result, error, usage, deliveries, suspended, uncertain });
+      stdout.json({
+        id,
+        status,
+        result,
+        error,
+        unhandled,
+        usage,
+        deliveries,
+        suspended,
+        uncertain,
+      });
       return exit;
     }
-    if (exit === Exit.Done) this.#print(run.result);
+    if (ending === Exit.Done) this.#print(run.result);
     stderr.endLine();
-    if (error) showProblems(stderr, [error]);
+    showProblems(stderr, errors);
     if (this.#progress) stderr.line(summaryOf(run, performance.now() - this.#startedAt));
     for (const step of nextSteps(run, storeWords(this.#options))) stderr.line(step);
     return exit;

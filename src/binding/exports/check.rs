@@ -1,14 +1,15 @@
 //! The problems of what the `ditto` command reads.
 
 use super::config::texts;
+use crate::agent::failures::{self, Call};
 use crate::check::definition::{self, Offer, Offered};
-use crate::check::{Problem, environment, json_text, settings};
+use crate::check::{self, Problem, environment, json_text, settings};
 use crate::config::Environment;
 use crate::error::Result;
 use crate::text::secret::masked_line;
-use crate::value::{Text, Value};
+use crate::value::{Row, Text, Value};
 
-exports![json, definition, mask, locate, config];
+exports![json, definition, mask, locate, config, failure_in, unguarded, unhandled];
 
 fn json(text: Text) -> Result<Value> {
     Ok(Value::from_iter(json_text::problems(&text)))
@@ -32,6 +33,25 @@ fn config(variables: Value, names: Value, text: Text) -> Result<Value> {
     let environment = Environment { variables, names: texts(&names)? };
     let in_environment = environment::problems(&environment, &settings)?;
     Ok(array![Value::from_iter(in_file), Value::from_iter(in_environment)])
+}
+
+fn failure_in(output: Value) -> Result<Option<Text>> {
+    failures::failure_in(&output)
+}
+
+fn unguarded(text: Text) -> Result<Value> {
+    Ok(Value::from_iter(check::failures::warnings(&text)))
+}
+
+fn unhandled(definition: Value, calls: Value) -> Result<Value> {
+    let rows = calls.rows(["step", "nodeId", "output"], [])?.unwrap_or_default().into_iter();
+    let text = |value: Value| value.as_text().unwrap_or_default();
+    let call = |(_, [step, id, output], []): Row<3, 0>| Call {
+        step: text(step),
+        node_id: text(id),
+        output,
+    };
+    check::failures::errors(&definition, &rows.map(call).collect::<Vec<_>>()).map(Value::from_iter)
 }
 
 fn offer(source: &Value) -> Result<Offer> {
