@@ -63,6 +63,29 @@ test("the values of .env are those that Node.js reads", async (t) => {
   }
 });
 
+test("a line of .env that sets nothing is told, and costs no other line", async (t) => {
+  const { json } = project(t, {
+    "agent.json": echo,
+    ".env": 'A="x\ny"\n # note\nTOKEN: hunter2\nDITTO_SHARED_SANDBOX_ALLOW_READ=maybe\n',
+  });
+  const { problems } = await json(["check", "agent.json"]);
+  assert.deepEqual(
+    problems.map(({ line, message }) => `${line} ${message}`),
+    ["4 this line sets nothing", "5 DITTO_SHARED_SANDBOX_ALLOW_READ must be true or false"],
+  );
+  assert.doesNotMatch(JSON.stringify(problems), /hunter2/);
+});
+
+test("a field of an MCP server that has the wrong type is refused", async (t) => {
+  const server = { command: "node", args: [["a"]], env: ["A=1"], disabled: "false", other: {} };
+  const { json } = project(t, { "agent.json": echo, "mcp.json": { mcpServers: { server } } });
+  const { problems } = await json(["check", "agent.json", "--mcp", "mcp.json"]);
+  assert.deepEqual(
+    problems.map(({ path }) => path),
+    ["args", "env", "disabled"].map((key) => `/mcpServers/server/${key}`),
+  );
+});
+
 const skip = skipUnless(existsSync("/dev/full"), "needs /dev/full");
 
 test("stdout that cannot be written is an error of one line, and the run is kept", {
@@ -88,4 +111,15 @@ test("stdout that cannot be written is an error of one line, and the run is kept
     stderr: "",
   });
   assert.deepEqual(await shell("ditto run agent.json -q >&-"), { code: 0, stdout: "", stderr: "" });
+});
+
+test("a run keeps all of its Context scopes", async (t) => {
+  const load = (id, input, more) => ({ id, type: "CONTEXT.LOAD", input, ...more });
+  const forEach = { items: ref("input"), concurrency: 1001 };
+  const fill = load("fill", { scope: { sessionId: ref("item") }, sources: [] }, { forEach });
+  const { json } = project(t, {
+    "agent.json": chain([fill, load("first", { scope: { sessionId: "s0" } })]),
+  });
+  const stdin = JSON.stringify(Array.from({ length: 1001 }, (_, index) => `s${index}`));
+  assert.deepEqual((await json(run, { stdin })).result, { items: [] });
 });

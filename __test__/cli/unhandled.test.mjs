@@ -176,6 +176,15 @@ test("a Node that was skipped has dealt with nothing", async (t) => {
   assert.match(stderr, /^agent.json:\d+:\d+: error: pay failed, and nothing dealt with it/);
 });
 
+test("a reference that a failure left missing is told with that failure", async (t) => {
+  const { json } = setUp(t, chain([pay], ref("nodes.pay.content")));
+  const { error } = await json(["run", "agent.json", ...HOST]);
+  assert.equal(
+    error.message,
+    "missing reference nodes.pay.content: pay failed with DECLINED: No funds",
+  );
+});
+
 test("a run without a failure is not warned of", async (t) => {
   const { ditto } = setUp(t, chain([toolNode("pay", "pay", { ok: true })], "Paid"));
   assert.deepEqual(await ditto(["run", "agent.json", ...HOST, "-q"]), {

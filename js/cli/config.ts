@@ -28,14 +28,19 @@ function chosen(given: string | undefined, usual: string): string | undefined {
 /** Adds the variables of `.env` to the process's, and gives the problems of both files. */
 export function prepareConfig({ config, env }: ConfigFiles): Problem[] {
   const [envFile, settingsFile] = [chosen(env, ".env"), chosen(config, "ditto.yaml")];
-  const place = envFile === undefined ? undefined : addVariables(readSource(envFile));
+  const variables = envFile === undefined ? undefined : readSource(envFile);
+  const place = variables && addVariables(variables);
   const settings = settingsFile === undefined ? { file: "", text: "{}" } : readSource(settingsFile);
   const [inSettings, inEnvironment] = checkConfig(
     process.env,
     Object.keys(process.env),
     settings.text,
   );
-  return [...foundIn(settings, inSettings), ...inEnvironment.map((it) => place?.(it) ?? it)];
+  return [
+    ...foundIn(settings, inSettings),
+    ...(variables ? idleLines(variables) : []),
+    ...inEnvironment.map((it) => place?.(it) ?? it),
+  ];
 }
 
 /** To be called once `prepareConfig` has found no error. */
@@ -47,7 +52,7 @@ export function loadConfig({ config }: ConfigFiles): RuntimeConfig {
 /** A variable that is set already wins. Gives a way to find the line of one that was added. */
 function addVariables(source: Source): (problem: Problem) => Problem | undefined {
   const lines = linesOf(source);
-  const written = Object.entries(parseEnv(withoutStraySpaces(lines)) as Record<string, string>);
+  const written = Object.entries(parseEnv(assignments(lines)) as Record<string, string>);
   const added = new Map(written.filter(([name]) => process.env[name] === undefined));
   Object.assign(process.env, Object.fromEntries(added));
   const names = lines.map((line) => /^\s*(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
@@ -63,7 +68,28 @@ function addVariables(source: Source): (problem: Problem) => Problem | undefined
 /** An assignment, with its value if that is quoted, which may go on over lines; or any other line. */
 const ENTRY = /(?:[^\n#=]*=[ \t]*(?:"[^"]*"|'[^']*'|`[^`]*`))?[^\n]*/g;
 
-/** Node's parser silently loses the variable after a line of spaces (20), or after `NAME= ` (24). */
-function withoutStraySpaces(lines: readonly string[]): string {
-  return lines.join("\n").replace(ENTRY, (entry) => entry.trim());
+const IS_ASSIGNMENT = /^[^#=]+=/;
+const MAX_IDLE_LINES = 20;
+
+/** Node's parser silently loses the variable after a line without `=` (20), or after `NAME= ` (24). */
+function assignments(lines: readonly string[]): string {
+  const kept = (entry: string) => (IS_ASSIGNMENT.test(entry) ? entry.trim() : "");
+  return lines.join("\n").replace(ENTRY, kept);
+}
+
+/** Lines such as `NAME: value`, which are not quoted, since they may hold a secret. */
+function idleLines(source: Source): Problem[] {
+  const blanked = (entry: string) =>
+    IS_ASSIGNMENT.test(entry) || /^\s*#/.test(entry) ? entry.replace(/[^\n]+/g, "") : entry;
+  const rest = linesOf(source).join("\n").replace(ENTRY, blanked).split("\n");
+  const numbers = rest.flatMap((text, index) => (text.trim() ? [index + 1] : []));
+  return numbers.slice(0, MAX_IDLE_LINES).map((line) => ({
+    severity: "warning",
+    code: "IDLE_LINE",
+    message: "this line sets nothing",
+    hint: "write NAME=value, or begin a comment with #",
+    file: source.file,
+    line,
+    column: 1,
+  }));
 }

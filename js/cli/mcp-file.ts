@@ -16,6 +16,26 @@ export interface McpServer {
 
 const EXAMPLE = '{ "mcpServers": { "files": { "command": "node", "args": ["server.mjs"] } } }';
 
+const isText = (value: unknown) => typeof value === "string";
+const isScalar = (value: unknown) => typeof value !== "object";
+const isList = (value: unknown) => Array.isArray(value) && value.every(isScalar);
+const isTable = (value: unknown) =>
+  !isScalar(value) && !Array.isArray(value) && Object.values(value as object).every(isScalar);
+
+/** Other programs keep fields of their own in this file, so those are let be. */
+const FIELDS: readonly [
+  key: keyof McpServer,
+  expected: string,
+  fits: (value: unknown) => boolean,
+][] = [
+  ["type", "a string", isText],
+  ["args", "a list of strings", isList],
+  ["env", "an object of strings", isTable],
+  ["cwd", "a string", isText],
+  ["headers", "an object of strings", isTable],
+  ["disabled", "true or false, without quotes", (value) => value === false],
+];
+
 export function readMcpServers(file: string): [name: string, server: McpServer][] {
   const source = readSource(file);
   const problem = (path: string, message: string) => ({
@@ -27,17 +47,16 @@ export function readMcpServers(file: string): [name: string, server: McpServer][
   if (typeof servers !== "object" || servers === null || Array.isArray(servers)) {
     throw new ProblemsError([problem("/mcpServers", 'expected an object "mcpServers"')]);
   }
-  const enabled = Object.entries(servers).filter(([, server]) => !server?.disabled);
-  const problems = enabled
-    .filter(
-      ([, it]) => typeof (it?.command ?? it?.url) !== "string" || !Array.isArray(it.args ?? []),
-    )
-    .map(([name]) =>
-      problem(
-        `/mcpServers/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`,
-        'expected a "command" with a list of "args", or a "url"',
-      ),
+  const enabled = Object.entries(servers).filter(([, server]) => server?.disabled !== true);
+  const problems = enabled.flatMap(([name, server]) => {
+    const path = `/mcpServers/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+    if (typeof (server?.command ?? server?.url) !== "string") {
+      return [problem(path, 'expected a "command" with a list of "args", or a "url"')];
+    }
+    return FIELDS.filter(([key, , fits]) => server[key] != null && !fits(server[key])).map(
+      ([key, expected]) => problem(`${path}/${key}`, `"${key}" must be ${expected}`),
     );
+  });
   if (problems.length > 0) throw new ProblemsError(problems);
   return enabled;
 }

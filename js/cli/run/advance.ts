@@ -10,7 +10,7 @@ import {
 } from "../../index.js";
 import type { Given } from "../command.js";
 import { Exit } from "../failure.js";
-import { isError, type Problem, ProblemsError, type Source, showProblems } from "../problems.js";
+import { isError, ProblemsError, type Source, showProblems } from "../problems.js";
 import type { Project } from "../project.js";
 import { STORE_OPTION, storeWords } from "../store.js";
 import { stderr, stdout } from "../terminal.js";
@@ -94,13 +94,7 @@ class Session {
       if (error?.name === "RunStoreError") throw error;
       return { error };
     });
-    const after = await store.get(run.id);
-    const isOver = after.status === "completed";
-    return this.#report(
-      after,
-      failure,
-      isOver ? await watch.problems(store, after, this.#job.source) : [],
-    );
+    return this.#report(await store.get(run.id), failure, watch);
   }
 
   /** Ends when the run does, or when it waits for a decision that nobody gives. */
@@ -126,10 +120,18 @@ class Session {
     }
   }
 
-  #report(run: Run, failure: { error: unknown } | undefined, unhandled: Problem[]): Exit {
+  async #report(
+    run: Run,
+    failure: { error: unknown } | undefined,
+    watch: FailureWatch,
+  ): Promise<Exit> {
+    const { store, source } = this.#job;
     const ending = exitOf(run, failure, this.signal);
+    const unhandled = ending === Exit.Done ? await watch.problems(store, run, source) : [];
     const errors =
-      ending === Exit.Failed ? [problemOf(failure?.error, this.#job.source, run)] : unhandled;
+      ending === Exit.Failed
+        ? [watch.explained(problemOf(failure?.error, source, run))]
+        : unhandled;
     const [error] = errors;
     const exit = error ? Exit.Failed : ending;
     if (this.#options.json) {

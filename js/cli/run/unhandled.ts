@@ -20,6 +20,8 @@ const unhandled = nativeFunction<
 /** Judges a run by its journal, which is read only if it may hold a failure. */
 export class FailureWatch {
   #isSuspect: boolean;
+  /** By node id, of those whose latest output is a failure. */
+  readonly #failures = new Map<string, string>();
 
   /** What an earlier command did, or an answer stands in for, is not seen here. */
   constructor(before: Run) {
@@ -27,9 +29,24 @@ export class FailureWatch {
   }
 
   see(event: AgentEvent): void {
-    this.#isSuspect ||=
-      event.type === "graph.failed" ||
-      (event.type === "node.finished" && failureIn(event.output) !== undefined);
+    if (event.type === "graph.failed") this.#isSuspect = true;
+    if (event.type !== "node.finished") return;
+    const failure = failureIn(event.output);
+    this.#isSuspect ||= failure !== undefined;
+    if (failure === undefined) this.#failures.delete(event.nodeId);
+    else this.#failures.set(event.nodeId, failure);
+  }
+
+  /** A reference into a Node's output is most often missing because that Node has failed. */
+  explained(problem: Problem): Problem {
+    const names = /missing reference (\S+)/.exec(problem.message)?.[1]?.split(".") ?? [];
+    for (const [nodeId, failure] of this.#failures) {
+      if (!names.includes(nodeId.replace(/^.*\/|[#[].*/g, ""))) continue;
+      const hint = remedyFor(failure);
+      const message = `${problem.message}: ${nodeId} failed with ${failure}`;
+      return { ...problem, message, ...(hint && { hint }) };
+    }
+    return problem;
   }
 
   async problems(store: RunStore, run: Run, source: Source | undefined): Promise<Problem[]> {
