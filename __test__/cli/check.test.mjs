@@ -223,7 +223,7 @@ test("all problems of the environment are told, with their line in .env", async 
   assert.deepEqual((await check(t, { ".env": lines.join("\r\n") }, { env })).toSorted(), [
     '.env:3:1 DITTO_SHARED_PROVIDER_LOCAL_APIKEY has no effect (did you mean "DITTO_SHARED_PROVIDER_LOCAL_API_KEY"?)',
     '.env:4:1 DITTO_SHARED_PROVIDER_LOCLA_MODEL has no effect (DITTO_SHARED_PROVIDERS does not list "locla"; did you mean "local"?)',
-    ".env:6:1 Invalid provider kind: cloud (expected openai-compatible, anthropic or gemini)",
+    ".env:6:1 Invalid provider kind: cloud (expected openai-compatible, openai-responses, anthropic or gemini)",
     ".env:7:1 the provider local is at http://127.0.0.1:9, which is not permitted (add http://127.0.0.1:9 to DITTO_SHARED_SANDBOX_ALLOW_NETWORK, with no path or trailing slash)",
     'DITTO_SANDBOX_ALLOW_TOOLS has no effect (did you mean "DITTO_SHARED_SANDBOX_ALLOW_TOOLS"?)',
     "DITTO_SHARED_SANDBOX_ALLOW_WRITE must be true or false",

@@ -71,6 +71,29 @@ test("a provider is not called unless its origin is permitted", async (t) => {
   assert.match(error.hint, /^add http:\S+ to DITTO_SHARED_SANDBOX_ALLOW_NETWORK/);
 });
 
+test("a preset, a key and a model are enough, and a refusal is told with the vendor's reason", async (t) => {
+  const origin = await listen(t, (request, response) => {
+    const message = `No such model for ${request.headers.authorization.slice(7)}`;
+    response.writeHead(404, { "x-request-id": "req_7" });
+    response.end(JSON.stringify({ error: { message, code: "model_not_found", param: "model" } }));
+  });
+  const { ditto } = project(t);
+  await ditto(["init"]);
+  const env = {
+    DITTO_SHARED_PROVIDERS: "own",
+    DITTO_SHARED_PROVIDER_OWN_PRESET: "vllm",
+    DITTO_SHARED_PROVIDER_OWN_BASE_URL: origin,
+    DITTO_SHARED_PROVIDER_OWN_API_KEY: "hunter-two",
+    DITTO_WORKER_INFER_MODEL_PROVIDER: "own",
+    DITTO_WORKER_INFER_MODEL: "tiny",
+  };
+  const { code, stderr } = await ditto(ask, { env });
+  assert.equal(code, 1);
+  const reason =
+    "HTTP 404: No such model for *** (model_not_found, parameter model, request req_7)";
+  assert.ok(stderr.includes(reason), stderr);
+});
+
 test("without a provider, the failure says what to set", async (t) => {
   const { ditto, json } = project(t);
   await ditto(["init"]);

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import { createInferWorker } from "@codesoul-co/ditto";
-import { action, reasoning, text } from "../providers/support.mjs";
+import { action, REPLIES, reasoning, stubbed, text } from "../providers/support.mjs";
 import { actionReply, failure, never, question, reply, scripted } from "../support/models.mjs";
 
 const deltas = [reasoning("Hm."), text("Looking."), action(0, "1", "find", "{}")];
@@ -66,6 +66,14 @@ test("an abort ends a wait for the hook, and closes the stream", async () => {
 test("a hook that rejects fails the Node", async () => {
   const result = await execute(streaming(), { onDelta: () => Promise.reject(new Error("gone")) });
   assert.equal(failure(result), "EXECUTION_FAILED: gone");
+});
+
+test("a host's own `invoke` around a built-in provider is not bypassed", async () => {
+  const builtIn = stubbed("gemini", () => Response.json(REPLIES.gemini));
+  const wrapped = { ...builtIn, invoke: async () => reply("redacted") };
+  const seen = [];
+  await execute(wrapped, { onDelta: (delta) => void seen.push(delta) });
+  assert.deepEqual([seen, builtIn.requests], [[text("redacted")], []]);
 });
 
 test("a provider that cannot stream gives whole pieces, for each call of a Node", async () => {

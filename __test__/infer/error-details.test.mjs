@@ -18,11 +18,12 @@ const cutOff = {
 test("an error has the HTTP status unless told not to", async () => {
   const provider = stubbed("gemini", () => new Response("", { status: 429 }));
   const plain = { code: "PROVIDER_HTTP_ERROR", message: "Model provider returned HTTP 429" };
+  const detailed = { ...plain, status: 429, category: "rate_limit" };
   for (const [options, expected] of [
-    [{}, { ...plain, status: 429 }],
+    [{}, detailed],
     [{ defaults: { errorDetails: false } }, plain],
-    [{ errorDetails: true }, { ...plain, status: 429 }],
-    [{ defaults: { errorDetails: true } }, { ...plain, status: 429 }],
+    [{ errorDetails: true }, detailed],
+    [{ defaults: { errorDetails: true } }, detailed],
     [{ defaults: { errorDetails: true }, errorDetails: false }, plain],
   ]) {
     assert.deepEqual((await reasoningWith(provider, options).sample(question)).error, expected);

@@ -23,13 +23,14 @@ test("each protocol sends the schema its own way, beside the host's options", as
     json_schema: { name: "output", schema, strict: false },
   });
   const named = { name: "person", schema, strict: true };
-  assert.deepEqual((await openAi(named)).json_schema, named);
+  const closed = { ...schema, additionalProperties: false };
+  assert.deepEqual((await openAi(named)).json_schema, { ...named, schema: closed });
 
   const providerOptions = { output_config: { effort: "low" }, generationConfig: { seed: 1 } };
   const body = (kind) => bodyFor(kind, { outputFormat }, { providerOptions });
   assert.deepEqual((await body("anthropic")).output_config, {
     effort: "low",
-    format: { type: "json_schema", schema },
+    format: { type: "json_schema", schema: closed },
   });
   assert.deepEqual((await body("gemini")).generationConfig, {
     seed: 1,
@@ -44,6 +45,24 @@ test("a valid reply is parsed, whatever its type and with or without a fence", a
   assert.deepEqual((await sample(text)).output, { ...reply(text), structuredContent: { age: 7 } });
   const { output } = await sample("null", { outputFormat: { schema: { type: "null" } } });
   assert.equal(output.structuredContent, null);
+});
+
+test("JSON is found where models wrap it, unless two values could be meant", async () => {
+  for (const text of [
+    'Here it is: {"age":7}',
+    'As asked [1], with {placeholders}:\n```json\n{"age":7}\n```\nAnything else?',
+    '<think>Is it {"age":1}?</think>\n{"age":7}',
+    'Not {"age":1}.</think>{"age":7}',
+  ]) {
+    assert.deepEqual((await sample(text)).output.structuredContent, { age: 7 }, text);
+  }
+  for (const text of [
+    '{"age":1} or {"age":7}',
+    '<think>{"age":7}',
+    '{"a": oops, "b": {"age":7}}',
+  ]) {
+    assert.equal((await sample(text)).error?.code, "INVALID_MODEL_OUTPUT", text);
+  }
 });
 
 test("a reply that asks for actions is not the answer yet", async () => {

@@ -14,7 +14,6 @@ const schemaless = process.env.LIVE_TEST_NO_SCHEMA?.split(",") ?? [];
 const runtime = createDitto({ config });
 const { sample } = createInfer({ runtime }).reasoning;
 
-const generation = { temperature: 0, maxTokens: 512 };
 const question = [
   { role: "system", content: "Answer briefly." },
   { role: "user", content: "What is the capital of France?" },
@@ -53,6 +52,9 @@ const ways = {
 for (const [provider, entry] of providers) {
   const name = entry.model ?? (config.model?.provider === provider && config.model.model);
   assert.ok(name, `Set DITTO_SHARED_PROVIDER_${provider.toUpperCase()}_MODEL`);
+  // A tiny local model needs a temperature of 0, which hosted reasoning models refuse.
+  const isLocal = ["127.0.0.1", "localhost"].includes(new URL(entry.baseUrl).hostname);
+  const generation = isLocal ? { temperature: 0, maxTokens: 512 } : { maxTokens: 4096 };
   const base = { model: { provider, model: name }, generation };
 
   describe(`${provider} (${entry.kind}, ${name})`, () => {

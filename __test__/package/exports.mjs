@@ -144,6 +144,7 @@ const entries = {
     values: `NODE_API_VERSION`,
     types: `Infer`,
   },
+  "@codesoul-co/ditto/ai-sdk": { added: `fromAiSdk` },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
     added: `connectRedis createRedisArtifactStore createRedisInferCache nativeFetch openRunStore openSqliteMemory`,

@@ -51,7 +51,13 @@ const output = {
     { id: "c1", name: "lookup", arguments: { q: 1 } },
     { id: "c2", name: "now", arguments: {} },
   ],
-  usage: { inputTokens: 7, outputTokens: 8, totalTokens: 15, cachedInputTokens: 4 },
+  usage: {
+    inputTokens: 7,
+    outputTokens: 8,
+    totalTokens: 15,
+    cachedInputTokens: 4,
+    cacheWriteInputTokens: 2,
+  },
 };
 
 test("a full request has stable bytes", async () => {

@@ -96,15 +96,12 @@ for (const kind of KINDS) {
   });
 }
 
-test("a frame may be large and arrive in small chunks, up to 1 MiB", async () => {
-  const eventsOf = (length) => {
-    const body = sse(...FRAMES.gemini(["a", "x".repeat(length)]));
-    return eventsFor("gemini", ...body.match(/.{1,200}/gs));
-  };
-  assert.equal((await eventsOf(1_048_000))[1].delta.length, 1_048_000);
-  assert.deepEqual(await eventsOf(1_048_576), [
-    text("a"),
-    invalidOutput("Provider SSE frame exceeds 1 MiB"),
+test("a frame may be as large as an image, up to 64 MiB", async () => {
+  const body = sse(...FRAMES.gemini(["a", "x".repeat(3 << 20)]));
+  const events = await eventsFor("gemini", ...body.match(/.{1,4000}/gs));
+  assert.equal(events[1].delta.length, 3 << 20);
+  assert.deepEqual(await eventsFor("gemini", "data: ", Buffer.alloc(64 << 20, "x")), [
+    invalidOutput("Provider SSE frame exceeds 64 MiB"),
   ]);
 });
 

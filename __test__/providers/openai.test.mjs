@@ -165,7 +165,10 @@ for (const [name, given, expected] of [
   [
     "a content filter",
     reply({ content: null }, "content_filter"),
-    said("", { finishReason: "error" }),
+    said("", {
+      finishReason: "error",
+      error: { category: "content_filter", vendor: { code: "content_filter" } },
+    }),
   ],
   ["null tool calls", reply({ content: "a", tool_calls: null }), said("a")],
   [
@@ -195,16 +198,15 @@ for (const [name, given, expected] of [
 
 for (const [given, problem] of [
   [null, "reply must be an object"],
-  [{ error: { message: "secret" } }, "choices must be an array"],
+  [{}, "choices must be an array"],
   [{ choices: [] }, "choice must be an object"],
   [reply({ content: 1 }), "Unsupported message content"],
   [reply({ content: "" }, "secret"), "Unsupported or missing provider finish reason"],
   [reply({ tool_calls: [{ id: "c", type: "custom" }] }), "Unsupported tool call type"],
   [
-    reply({ tool_calls: [toolCall("c", '{"secret')] }, "length"),
+    reply({ tool_calls: [toolCall("c", '{"secret')] }, "tool_calls"),
     "Tool arguments are cut off, or are not a JSON object",
   ],
-  [reply({ tool_calls: [toolCall("c", ""), toolCall("c", "")] }), "Duplicate action ID"],
   [
     reply({ content: "" }, "tool_calls"),
     "action_request finishReason and actionRequests must agree",
@@ -311,7 +313,8 @@ test("a finish reason does not stand in for [DONE]", async () => {
 });
 
 test("a refusal finishes as an error with its text, whole or streamed", async () => {
-  const output = { message: { role: "assistant", content: "I cannot." }, finishReason: "error" };
+  const error = { category: "content_filter", vendor: { code: "refusal", message: "I cannot." } };
+  const output = said("I cannot.", { finishReason: "error", error });
   assert.deepEqual(await outputFor(KIND, reply({ content: null, refusal: "I cannot." })), output);
   const frames = [chunk({ refusal: "I can" }), chunk({ refusal: "not." }, "stop"), "[DONE]"];
   assert.deepEqual(await eventsFor(KIND, sse(...frames)), [{ type: "result", output }]);

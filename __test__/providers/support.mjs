@@ -72,9 +72,52 @@ export const action = (index, id, name, delta) => ({
 /** Each protocol's shortest way to say "ok". */
 export const REPLIES = {
   "openai-compatible": { choices: [{ message: { content: "ok" }, finish_reason: "stop" }] },
+  "openai-responses": {
+    status: "completed",
+    output: [{ type: "message", content: [{ type: "output_text", text: "ok" }] }],
+  },
   anthropic: { content: [{ type: "text", text: "ok" }], stop_reason: "end_turn" },
   gemini: { candidates: [{ content: { parts: [{ text: "ok" }] }, finishReason: "STOP" }] },
 };
+
+/** Each protocol's reply with one call of `lookup`. `written` is the arguments as the model wrote them. */
+export const CALLS = {
+  "openai-compatible": (id, written, isCutOff) => ({
+    choices: [
+      {
+        message: { tool_calls: [{ id, function: { name: "lookup", arguments: written } }] },
+        finish_reason: isCutOff ? "length" : "tool_calls",
+      },
+    ],
+  }),
+  "openai-responses": (call_id, written, isCutOff) => ({
+    status: isCutOff ? "incomplete" : "completed",
+    output: [{ type: "function_call", call_id, name: "lookup", arguments: written }],
+  }),
+  anthropic: (id, input, isCutOff) => ({
+    content: [{ type: "tool_use", id, name: "lookup", input }],
+    stop_reason: isCutOff ? "max_tokens" : "tool_use",
+  }),
+  gemini: (id, args, isCutOff) => ({
+    candidates: [
+      {
+        content: { parts: [{ functionCall: { id, name: "lookup", args } }] },
+        finishReason: isCutOff ? "MAX_TOKENS" : "STOP",
+      },
+    ],
+  }),
+};
+
+/** The messages that go on from `output`, through JSON as in a stored run, with `content` for each call. */
+export function continued({ message, actionRequests = [] }, content = "found") {
+  const results = actionRequests.map(({ id, name }) => ({
+    role: "tool",
+    content,
+    metadata: { actionRequestId: id, name },
+  }));
+  const turn = { ...message, metadata: { ...message.metadata, actionRequests } };
+  return JSON.parse(JSON.stringify([...hello.messages, turn, ...results]));
+}
 
 export const lookup = { name: "lookup", inputSchema: { type: "object" }, target: { kind: "tool" } };
 export const generation = {

@@ -84,6 +84,16 @@ test("nothing is sent for blank content or without permission", async (t) => {
   assert.deepEqual(requests, []);
 });
 
+test("an index may be left out where it is zero, or everywhere", async (t) => {
+  for (const data of [
+    [entry(1), { embedding: [0] }],
+    [{ embedding: [0] }, { embedding: [1] }],
+  ]) {
+    const { embed } = await serve(t, replying(data));
+    assert.deepEqual(await embed(input), [[0], [1]]);
+  }
+});
+
 test("a bad reply has a code of its own, quotes nothing and is not retried", async (t) => {
   const failed = failure("BACKEND_ERROR", "Embedding request failed");
   const badIndex = failure("INVALID_EMBEDDING", "Invalid embedding response index");

@@ -3,16 +3,16 @@
 use crate::value::{Value, json};
 use crate::workers::infer::providers::{self, Cutter, Frame};
 
-const KINDS: [&str; 3] = ["openai-compatible", "anthropic", "gemini"];
+const KINDS: [&str; 4] = ["openai-compatible", "openai-responses", "anthropic", "gemini"];
 
 /// An array stands for the frames of a stream, and anything else for a whole reply.
 pub fn check_reply(reply: &Value) {
     match reply {
         Value::Array(frames) => {
             let data = |frame: &Value| frame.as_text().or(json::stringify(frame).unwrap());
-            decode(&frames.iter().filter_map(data).map(Ok).collect::<Vec<_>>());
+            decode(&frames.iter().filter_map(data).map(Frame::Event).collect::<Vec<_>>());
         }
-        _ => KINDS.iter().for_each(|&kind| drop(providers::read_reply(&kind.into(), reply))),
+        _ => KINDS.iter().for_each(|&kind| drop(providers::read_reply(&expectation(kind), reply))),
     }
 }
 
@@ -28,9 +28,14 @@ pub fn check_stream(body: &[u8]) {
     decode(&frames);
 }
 
+/// Of a request without tools or history.
+fn expectation(kind: &str) -> Value {
+    array![kind]
+}
+
 fn decode(frames: &[Frame]) {
     for kind in KINDS {
-        let mut decoder = providers::decoder(&kind.into()).unwrap();
+        let mut decoder = providers::decoder(&expectation(kind)).unwrap();
         drop(Value::from_iter(decoder.push(frames.to_vec())));
         drop(decoder.finish());
     }

@@ -42,7 +42,7 @@ export function afterDueTurn<T>(piece: T): T | Promise<T> {
 }
 
 /** Closes the connection if the body is unfinished, and frees the transfer. Call it once. */
-export function endTransfer(transfer: NativeObject<Transfer<unknown, unknown>>): void {
+export function endTransfer(transfer: NativeObject<{ cancel(): void }>): void {
   transfer.cancel();
   transfer.release();
 }

@@ -2,7 +2,7 @@
 
 import { context, propagation, type TracerProvider, trace } from "@opentelemetry/api";
 import { around, type Telemetry } from "../runtime/telemetry.js";
-import { protocols } from "../worker/infer/providers/http.js";
+import { vendors } from "../worker/infer/providers/built-in.js";
 import { tracedProvider } from "./provider.js";
 import { Recording } from "./recording.js";
 
@@ -32,8 +32,8 @@ export function openTelemetry(options: OpenTelemetryOptions = {}): Telemetry {
 
     provider: (provider, name) =>
       tracedProvider(provider, (input, streams) => {
-        const protocol = protocols.get(provider.invoke);
-        const recording = new Recording(tracer, "model", { input, streams, protocol, name });
+        const vendor = vendors.get(provider.invoke);
+        const recording = new Recording(tracer, "model", { input, streams, name, ...vendor });
         if (capturePayloads) recording.capture(input.messages);
         return recording;
       }),

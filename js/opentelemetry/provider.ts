@@ -2,6 +2,7 @@
 
 import { type AbortListener, addAbortListener, removeAbortListener } from "../abort/listeners.js";
 import { around } from "../runtime/telemetry.js";
+import { pairLike } from "../worker/infer/providers/built-in.js";
 import type { ModelProvider } from "../worker/infer/providers/types.js";
 import type { SampleInput } from "../worker/infer/types.js";
 import type { Recording } from "./recording.js";
@@ -17,7 +18,7 @@ export function tracedProvider(
   };
   const open = provider.stream?.bind(provider);
   if (!open) return { invoke };
-  return {
+  return pairLike(provider, {
     invoke,
     async *stream(input, options) {
       const recording = record(input, true);
@@ -42,7 +43,7 @@ export function tracedProvider(
         recording.end(false, undefined);
       }
     },
-  };
+  });
 }
 
 /** INFER does not wait for a provider that ignores its signal, so neither does the span. */

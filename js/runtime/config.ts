@@ -32,8 +32,26 @@ export interface RetryOptions {
   readonly maxDelayMs?: number;
 }
 
+/** A vendor whose protocol, URL and dialect are known. */
+export type ProviderPreset =
+  | "openai"
+  | "azure"
+  | "anthropic"
+  | "gemini"
+  | "deepseek"
+  | "qwen"
+  | "moonshot"
+  | "mistral"
+  | "groq"
+  | "xai"
+  | "openrouter"
+  | "ollama"
+  | "vllm"
+  | "llama.cpp";
+
 export interface ProviderConfig {
-  readonly kind: "openai-compatible" | "anthropic" | "gemini";
+  readonly preset?: ProviderPreset;
+  readonly kind: "openai-compatible" | "openai-responses" | "anthropic" | "gemini";
   readonly baseUrl: string;
   readonly apiKey?: string;
   /** For hosts to read. Requests name their own model. */
@@ -46,6 +64,8 @@ export interface ProviderConfig {
   readonly concurrency?: number;
   /** Sent with every request. They replace the protocol's own of the same name. */
   readonly headers?: Readonly<Record<string, string>>;
+  /** Added to the URL of every request, such as Azure's `api-version`. */
+  readonly query?: Readonly<Record<string, string>>;
 }
 
 /** Plain data, frozen at every depth. A group holds what was written, and no fallbacks. */
@@ -118,6 +138,6 @@ const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 /** What `console.log` shows of a provider. */
 function withoutSecrets(this: object): object {
   const shown = ([key, value]: [string, unknown]) =>
-    key === "apiKey" || key === "headers" ? [key, "[redacted]"] : [key, value];
+    ["apiKey", "headers", "query"].includes(key) ? [key, "[redacted]"] : [key, value];
   return Object.fromEntries(Object.entries(this).map(shown));
 }

@@ -16,7 +16,7 @@ import type { RuntimeConfig } from "./config.js";
 import { type ExecutionGraph, graph } from "./graph.js";
 import type { DittoRuntime } from "./runtime.js";
 
-export interface ReactFlowInput extends SampleInput {
+export interface ReactFlowInput extends Omit<SampleInput, "reportMistakes"> {
   constraints?: {
     /** Model calls. Defaults to `config.maxTurns`. */
     maxSteps?: number;

@@ -32,7 +32,7 @@ export type ExecutionSettings = Integers<"timeoutMs" | "maxOutputBytes">;
 export type ReactSettings = Integers<"maxActionCalls" | "maxTotalTokens">;
 
 export interface ProviderSettings
-  extends Pick<ProviderConfig, "retry" | "concurrency" | "headers"> {
+  extends Pick<ProviderConfig, "retry" | "concurrency" | "headers" | "query"> {
   /** For `openai-compatible` providers only. */
   readonly maxTokensField?: "max_tokens" | "max_completion_tokens";
   /** Extra fields for the vendor's request. */

@@ -69,6 +69,9 @@ fn provider_of(variable: &str) -> Option<String> {
 }
 
 fn unreachable(environment: &Environment, name: &str, provider: &Value) -> Result<Option<Problem>> {
+    if provider.get("preset")?.is_defined() {
+        return Ok(None);
+    }
     let url = http_url::parse(&provider.get("baseUrl")?.to_js_string()?)?;
     let origin = url.origin().ascii_serialization();
     let granted = grants(&Value::from_iter(environment.list(NETWORK)?))?;

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::text::http_url;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::providers::headers;
+use crate::workers::infer::providers::presets::{self, Preset};
 
 const STAGE: &str = "DITTO_RUNTIME_ENV";
 const WORKSPACE: &str = "DITTO_RUNTIME_WORKSPACE";
@@ -43,7 +44,8 @@ pub const VARIABLES: [&str; 19] = [
     "DITTO_WORKER_RETRIEVAL_EMBEDDING_MODEL",
 ];
 
-pub const PROVIDER_FIELDS: [&str; 5] = ["KIND", "BASE_URL", "API_KEY", "MODEL", "HEADERS"];
+pub const PROVIDER_FIELDS: [&str; 6] =
+    ["PRESET", "KIND", "BASE_URL", "API_KEY", "MODEL", "HEADERS"];
 
 pub fn provider_variable(provider: &str, field: &str) -> String {
     format!("DITTO_SHARED_PROVIDER_{}_{field}", provider.to_uppercase())
@@ -71,6 +73,7 @@ impl Environment {
         self.names.iter().try_for_each(|name| self.refuse_retired(name))?;
         let stage = self.stage()?;
         let providers = self.providers(tuning)?;
+        let origins = self.origins(&providers)?;
         Ok(Deployment {
             stage,
             workspace: self.get(WORKSPACE)?.unwrap_or_default(),
@@ -80,7 +83,7 @@ impl Environment {
                 "tools" => Value::from_iter(self.list(TOOLS)?),
                 "mcp" => Value::from_iter(self.list(MCP)?),
                 "skills" => Value::from_iter(self.list(SKILLS)?),
-                "network" => Value::from_iter(self.list(NETWORK)?),
+                "network" => Value::from_iter(origins),
                 "read" => self.flag(READ)?,
                 "write" => self.flag(WRITE)?,
                 "execute" => self.flag(EXECUTE)?,
@@ -136,31 +139,25 @@ impl Environment {
 
     pub fn provider(&self, name: &str, tuning: &Value) -> Result<Value> {
         let variable = |field| provider_variable(name, field);
-        let kind = self.get(&variable("KIND"))?.unwrap_or("openai-compatible".into());
-        let vendor_url = match &*kind {
-            "openai-compatible" => "https://api.openai.com/v1",
-            "anthropic" => "https://api.anthropic.com/v1",
-            "gemini" => "https://generativelanguage.googleapis.com/v1beta",
-            _ => {
-                let hint = Some("expected openai-compatible, anthropic or gemini");
-                return Err(invalid(
-                    &variable("KIND"),
-                    format!("Invalid provider kind: {name}"),
-                    hint,
-                ));
-            }
-        };
-        let written = self.get(&variable("BASE_URL"))?.unwrap_or(vendor_url.into());
+        let preset = self.preset(name)?;
+        let (kind, written) = self.endpoint(name, preset)?;
         let url = base_url(name, &written).map_err(|error| {
             let hint = "expected an http(s) URL without credentials, query or fragment";
             error.with_detail(object! { "variable" => variable("BASE_URL"), "hint" => hint })
         })?;
-        let [max_tokens_field, options, retry, concurrency, headers] =
-            tuning.fields(["maxTokensField", "options", "retry", "concurrency", "headers"])?;
+        let [max_tokens_field, options, retry, concurrency, headers, query] = tuning.fields([
+            "maxTokensField",
+            "options",
+            "retry",
+            "concurrency",
+            "headers",
+            "query",
+        ])?;
         if max_tokens_field.is_defined() && kind != "openai-compatible" {
             return Err(invalid_max_tokens_field(name));
         }
         Ok(object! {
+            "preset" =>? preset.map(|preset| preset.name),
             "kind" => kind,
             "baseUrl" => url,
             "apiKey" =>? self.nonempty(&variable("API_KEY"))?,
@@ -170,7 +167,63 @@ impl Environment {
             "retry" =>? retry,
             "concurrency" =>? concurrency,
             "headers" =>? self.headers(&variable("HEADERS"), headers)?,
+            "query" =>? query,
         })
+    }
+
+    fn preset(&self, provider: &str) -> Result<Option<&'static Preset>> {
+        let variable = provider_variable(provider, "PRESET");
+        let Some(name) = self.nonempty(&variable)? else { return Ok(None) };
+        let unknown = || {
+            invalid(
+                &variable,
+                format!("The provider {provider} has an unknown preset"),
+                Some(&presets::expected()),
+            )
+        };
+        presets::find(&name).ok_or_else(unknown).map(Some)
+    }
+
+    /// The kind and the base URL as written, else the preset's, else the kind's usual vendor's.
+    fn endpoint(&self, provider: &str, preset: Option<&Preset>) -> Result<(Text, Text)> {
+        let [kind_variable, url_variable] =
+            ["KIND", "BASE_URL"].map(|it| provider_variable(provider, it));
+        let read = |name| if preset.is_some() { self.nonempty(name) } else { self.get(name) };
+        let kind = read(&kind_variable)?
+            .unwrap_or(preset.map_or("openai-compatible", |it| it.kind).into());
+        let vendor = match &*kind {
+            "openai-compatible" | "openai-responses" => "openai",
+            vendor @ ("anthropic" | "gemini") => vendor,
+            _ => {
+                let hint =
+                    Some("expected openai-compatible, openai-responses, anthropic or gemini");
+                return Err(invalid(
+                    &kind_variable,
+                    format!("Invalid provider kind: {provider}"),
+                    hint,
+                ));
+            }
+        };
+        let usual = preset.or(presets::find(vendor)).and_then(|preset| preset.base_url);
+        let url = read(&url_variable)?.or(usual.map(Text::from)).ok_or_else(|| {
+            let hint = Some("for Azure, that is https://<resource>.openai.azure.com/openai/v1");
+            invalid(&url_variable, format!("The preset of {provider} needs {url_variable}"), hint)
+        })?;
+        Ok((kind, url))
+    }
+
+    /// The origins that are listed, and that of each provider with a preset.
+    fn origins(&self, providers: &Object) -> Result<Vec<Text>> {
+        let mut origins = self.list(NETWORK)?;
+        for provider in providers.values() {
+            let [preset, url] = provider.fields(["preset", "baseUrl"])?;
+            let origin =
+                Text::from(http_url::parse(&url.to_js_string()?)?.origin().ascii_serialization());
+            if preset.is_defined() && !origins.contains(&origin) {
+                origins.push(origin);
+            }
+        }
+        Ok(origins)
     }
 
     /// The headers of the settings, overlaid by those that `variable` holds as a JSON object.

@@ -10,6 +10,7 @@ use crate::value::{MAX_SAFE_INTEGER, MAX_TIMEOUT_MS, Object, Text, Value};
 use crate::workers::context::policy::Policy;
 use crate::workers::infer::check::INPUT;
 use crate::workers::infer::input::Generation;
+use crate::workers::infer::providers::settings::encoded_query;
 use crate::workers::infer::providers::{headers, retry};
 
 /// The keys of a mapping, in stages. Stages are checked in turn, the keys of one as written.
@@ -126,6 +127,7 @@ const PROVIDER: Stages = &[&[
     ("retry", Check(retry_policy)),
     ("concurrency", POSITIVE),
     ("headers", Check(|path, value| Ok(headers::extra(path, value).map(drop)?))),
+    ("query", Check(|path, value| Ok(encoded_query(path, value).map(drop)?))),
 ]];
 
 const RETRY: Stages = &[&[
@@ -216,7 +218,7 @@ fn refuse(problem: String) -> Checked {
 }
 
 fn generation(path: &str, value: &Value) -> Checked {
-    mapping(path, value, Some(&["temperature", "topP", "topK", "maxTokens", "seed", "stop"]))?;
+    mapping(path, value, Some(&Generation::KEYS))?;
     Ok(Generation::read(INPUT, value).map(drop)?)
 }
 

@@ -95,13 +95,17 @@ fn node_call(call: &Value, attributes: &mut Attributes) -> Result<(Text, u32)> {
 }
 
 fn model_call(call: &Value, attributes: &mut Attributes) -> Result<Text> {
-    let [input, protocol, name, streams] = call.fields(["input", "protocol", "name", "streams"])?;
+    let [input, kind, preset, name, streams] =
+        call.fields(["input", "kind", "preset", "name", "streams"])?;
     let [model, generation, format] = input.fields(["model", "generation", "outputFormat"])?;
-    let (operation, vendor) = match protocol.as_text().as_deref() {
-        Some("openai-compatible") => ("chat", "openai".into()),
-        Some("anthropic") => ("chat", "anthropic".into()),
+    let (operation, vendor) = match preset.as_text().or(kind.as_text()).as_deref() {
+        Some("openai-compatible" | "openai-responses") => ("chat", "openai".into()),
+        Some("azure") => ("chat", "azure.ai.openai".into()),
+        Some("mistral") => ("chat", "mistral_ai".into()),
+        Some("xai") => ("chat", "x_ai".into()),
         Some("gemini") => ("generate_content", "gcp.gemini".into()),
-        _ => ("chat", name.as_text().unwrap_or("custom".into())),
+        Some(vendor) => ("chat", vendor.into()),
+        None => ("chat", name.as_text().unwrap_or("custom".into())),
     };
     let model = model.get("model")?;
     attributes.0.insert("gen_ai.provider.name", vendor);

@@ -32,7 +32,7 @@ for (const mode of modes) {
     assert.deepEqual(model.requests.map(askedFor), ["draft", "review"]);
     assert.deepEqual(stagesIn(model.requests[1]).draft, result.draft);
     for (const { temperature, max_completion_tokens, tools } of model.requests) {
-      assert.deepEqual([temperature, max_completion_tokens, tools], [0, 8192, undefined]);
+      assert.deepEqual([temperature, max_completion_tokens, tools], [undefined, 8192, undefined]);
     }
   });
 }

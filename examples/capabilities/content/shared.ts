@@ -71,7 +71,7 @@ function* askFor<T>(task: Task<Request>, name: string, schema: JsonObject, syste
   const { finishReason, structuredContent } = yield* task.ask({
     system,
     outputFormat: { name, schema, strict: true },
-    generation: { temperature: 0, maxTokens: 8192 },
+    generation: { maxTokens: 8192 },
   });
   if (finishReason !== "stop") throw new Error(`The model ended with ${finishReason}`);
   return structuredContent as T;

@@ -35,7 +35,7 @@ export const runOperationLoop = taskLoop("operations", function* (task: Task<Req
 
   const plan = yield* task.stage("plan", function* () {
     const actions = yield* callTool<ActionDescriptor[]>(operationId, "operation_list");
-    const reply = yield* task.ask({ system: SYSTEM, actions, generation: { temperature: 0 } });
+    const reply = yield* task.ask({ system: SYSTEM, actions });
     const [call, ...more] = reply.actionRequests ?? [];
     if (reply.finishReason !== "action_request" || !call || more.length > 0) {
       throw new Error("The model did not make exactly one complete tool call");

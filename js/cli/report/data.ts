@@ -3,8 +3,12 @@
 import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
 import type { Outline } from "./outline.js";
 
+interface Priced {
+  readonly cost?: number;
+}
+
 export interface Report {
-  readonly run: Omit<Run, "definition" | "metadata">;
+  readonly run: Omit<Run, "definition" | "metadata"> & Priced;
   /** The command line that carries the run on. */
   readonly resume: string;
   readonly outline: Outline;
@@ -13,7 +17,7 @@ export interface Report {
   readonly boundaries: readonly RecordedBoundary[];
 }
 
-export interface Call extends Omit<RecordedCall, "status"> {
+export interface Call extends Omit<RecordedCall, "status">, Priced {
   readonly status: Status;
   /** The node of the drawing: `nodeId` without its round and element. */
   readonly path: string;

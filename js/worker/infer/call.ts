@@ -4,6 +4,7 @@ import { Deadline } from "../../abort/deadline.js";
 import { core, nativeTask } from "../../bridge/index.js";
 import { defineError } from "../../errors.js";
 import type { InferStreamEvent } from "./client.js";
+import { bypassesInvoke } from "./providers/built-in.js";
 import type { ModelDelta, ModelProvider, ProviderResolver } from "./providers/types.js";
 import type { Setup } from "./setup.js";
 import type { StepTrace, StrategyContext, TrajectoryStrategy } from "./strategy.js";
@@ -91,7 +92,9 @@ export class InferCall extends Deadline {
     return this.race(() => this.#onDelta?.(delta));
   }
 
-  openStream(provider: Required<ModelProvider>, input: SampleInput) {
+  /** Nothing if the provider cannot stream. A run must not differ for being watched. */
+  openStream(provider: ModelProvider, input: SampleInput) {
+    if (!provider.stream || (this.#onDelta && bypassesInvoke(provider))) return undefined;
     this.check();
     const events = provider.stream(input, { signal: this.signal })[Symbol.asyncIterator]();
     const close = async () => events.return?.();

@@ -24,5 +24,13 @@ export type {
   TrajectoryOutput,
 } from "./contracts.js";
 export * from "./providers/index.js";
-export type { DeliberationMode, OutputFormat, SampleInput, SampleOutput } from "./types.js";
+export type {
+  DeliberationMode,
+  MediaPart,
+  ModelErrorDetails,
+  ModelPrice,
+  OutputFormat,
+  SampleInput,
+  SampleOutput,
+} from "./types.js";
 export * from "./worker.js";

@@ -4,7 +4,13 @@ import type { Observation } from "../../contracts/shared.js";
 
 export type { NodeResult, Observation } from "../../contracts/shared.js";
 
-/** One turn of a conversation. Array content is in the vendor's own format. */
+/** An image or a file, as base64 `data` or at a `url` that the vendor fetches. */
+export type MediaPart = { type: "image" | "file"; mediaType: string; name?: string } & (
+  | { data: string }
+  | { url: string }
+);
+
+/** One turn of a conversation. An array holds `MessagePart`s, `MediaPart`s and a vendor's own parts. */
 export interface Message {
   role: "system" | "user" | "assistant" | "tool";
   content: string | unknown[];
@@ -19,6 +25,8 @@ export interface ModelConfig {
   endpoint?: string;
   /** Further fields of the request body. */
   providerOptions?: Record<string, unknown>;
+  /** The vendor's own tools, such as its web search, in its format. They are sent after the actions. */
+  vendorTools?: Record<string, unknown>[];
 }
 
 export interface GenerationConfig {
@@ -28,6 +36,9 @@ export interface GenerationConfig {
   maxTokens?: number;
   stop?: string[];
   seed?: number;
+  reasoningEffort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+  /** Has the prompt cached by the vendors that do so only when asked. */
+  promptCache?: boolean;
 }
 
 export interface Usage {
@@ -52,9 +63,18 @@ export interface ModelErrorDetails {
   /** The HTTP status. */
   status?: number;
   /** Present when the cause is one that a caller can act on. */
-  category?: "context_length" | "rate_limit" | "quota" | "authentication" | "content_filter";
+  category?:
+    | "context_length"
+    | "rate_limit"
+    | "quota"
+    | "authentication"
+    | "content_filter"
+    | "malformed_call"
+    | "unavailable";
   /** How long the server asked the caller to wait. */
   retryAfterMs?: number;
+  /** The code of a network fault, such as `ECONNREFUSED`. */
+  cause?: string;
   /** In the vendor's own words, shortened and with secrets hidden. */
   vendor?: { code?: string; param?: string; requestId?: string; message?: string };
 }
@@ -70,6 +90,8 @@ export interface ActionDescriptor {
   name: string;
   description?: string;
   inputSchema: Record<string, unknown>;
+  /** Has the vendor hold the model's arguments to the schema. */
+  strict?: boolean;
   target?: ActionTarget;
 }
 
@@ -77,6 +99,8 @@ export interface ActionRequest {
   id: string;
   name: string;
   arguments: Record<string, unknown>;
+  /** Only under `reportMistakes`. Do not make this call: send this text back as its result. */
+  mistake?: string;
 }
 
 export interface ContextItem {
@@ -109,7 +133,7 @@ export interface OutputFormat {
   schema: Record<string, unknown>;
   /** For OpenAI-compatible servers. The default is `output`. */
   name?: string;
-  /** OpenAI's strict mode, which takes only a subset of JSON Schema. Off by default. */
+  /** OpenAI's strict mode, which holds the model to the schema. Off by default. */
   strict?: boolean;
 }
 
@@ -118,7 +142,11 @@ export interface SampleInput {
   model: ModelConfig;
   generation?: GenerationConfig;
   actions?: ActionDescriptor[];
+  /** Whether the model may, may not or must ask for an action, or which one it must ask for. */
+  toolChoice?: "auto" | "none" | "required" | { name: string };
   outputFormat?: OutputFormat;
+  /** Broken arguments, an undeclared action or a missed `outputFormat` give a `mistake`, not a failure. */
+  reportMistakes?: boolean;
   metadata?: Record<string, unknown>;
 }
 
@@ -135,6 +163,8 @@ export interface SampleOutput {
   error?: ModelErrorDetails;
   /** The parsed and validated reply to a SAMPLE with an `outputFormat`. */
   structuredContent?: unknown;
+  /** Under `reportMistakes`: why there is no `structuredContent`. */
+  mistake?: string;
 }
 
 export type DeliberationMode = "select" | "merge" | "consensus" | "debate";

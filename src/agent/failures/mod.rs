@@ -13,6 +13,7 @@ use super::expression::Expression;
 use super::plan::{Invocation, Node};
 use crate::error::Result;
 use crate::value::{Text, Value};
+use crate::workers::infer::failure::reason_in;
 use trace::{Leaf, Trace};
 
 const MCP: &str = "INTERACTION.ACT.MCP";
@@ -45,7 +46,8 @@ pub fn failure_in(output: &Value) -> Result<Option<Text>> {
         return Ok(None);
     }
     let [code, message] = error.fields(["code", "message"])?.map(|it| it.as_text());
-    Ok(code.map(|code| format!("{code}: {}", message.unwrap_or_default()).into()))
+    let reason = reason_in(&error)?;
+    Ok(code.map(|code| format!("{code}: {}{reason}", message.unwrap_or_default()).into()))
 }
 
 /// The declared nodes of built-in types whose failure nothing would deal with, each once, with the

@@ -8,9 +8,9 @@ use reqwest::header::HeaderMap;
 use super::providers::step;
 use crate::backends::Io;
 use crate::backends::http::{self, Transfer};
-use crate::error::{Result, ensure};
+use crate::error::Result;
 use crate::value::{Function, Text, Value};
-use crate::workers::infer::providers::{self, Cutter, MAX_REPLY_BYTES};
+use crate::workers::infer::providers::{self, Cutter, Frame, MAX_REPLY_BYTES};
 
 exports![fetch, model_reply, model_stream];
 
@@ -71,15 +71,14 @@ fn model_reply(request: Value) -> Result<Value> {
             pieces.push(Some(Text::from_utf8(text.strip_prefix('\u{FEFF}').unwrap_or(&text))));
         }
     })?;
-    let read = Function::method(&transfer, |it, []| async move {
-        let text = it.read().await?.and_then(|pieces| pieces.into_iter().next()?);
-        ensure(text.is_some(), "Provider reply exceeds 256 MiB").map(|()| text)
+    let text = Function::method(&transfer, |it, []| async move {
+        Ok(it.read().await?.and_then(|pieces| pieces.into_iter().next()?))
     });
-    Ok(object! { "head" => status(&transfer), "read" => read, "cancel" => cancel(transfer) })
+    Ok(object! { "head" => status(&transfer), "text" => text, "cancel" => cancel(transfer) })
 }
 
-fn model_stream(request: Value, kind: Value) -> Result<Value> {
-    let decoder = Rc::new(RefCell::new(providers::decoder(&kind)?));
+fn model_stream(request: Value, expectation: Value) -> Result<Value> {
+    let decoder = Rc::new(RefCell::new(providers::decoder(&expectation)?));
     let mut cutter = Cutter::default();
     let transfer = start(&request, move |chunk, frames| cutter.cut(chunk, frames))?;
     let finishing = decoder.clone();
@@ -90,8 +89,15 @@ fn model_stream(request: Value, kind: Value) -> Result<Value> {
             Ok(step(&mut decoder.borrow_mut(), frames.is_none(), frames.unwrap_or_default()))
         }
     });
+    let text = Function::method(&transfer, |it, []| async move {
+        Ok(match it.read().await?.and_then(|frames| frames.into_iter().next()) {
+            Some(Frame::Whole(text) | Frame::Event(text)) => Some(text),
+            _ => None,
+        })
+    });
     Ok(object! {
         "head" => status(&transfer),
+        "text" => text,
         "read" => read,
         "finish" => Function::new(move |[]| finishing.borrow_mut().finish()),
         "cancel" => cancel(transfer),

@@ -6,6 +6,7 @@
 #![allow(clippy::too_many_arguments, reason = "a field of an object would cost a crossing")]
 
 mod agent;
+mod ai_sdk;
 mod branch;
 mod budget;
 mod check;
@@ -35,6 +36,7 @@ mod worker;
 
 areas![
     agent,
+    ai_sdk,
     branch,
     budget,
     check,

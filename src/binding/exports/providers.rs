@@ -2,45 +2,35 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::time::SystemTime;
 
 use crate::error::Result;
 use crate::value::{Function, Text, Value};
-use crate::workers::infer::providers::retry::{Refusal, Retry};
-use crate::workers::infer::providers::{self, Cutter, Decoder, Frame};
+use crate::workers::infer::providers::{self, Cutter, Decoder, Delta, Frame};
 
-exports![settings, prepare, read_reply, decoder, retry_delay, fail];
+exports![settings, prepare, read_reply, decoder, deliver, fail];
 
 fn settings(options: Value) -> Result<Value> {
-    providers::settings(&options)
+    providers::settings::read(&options)
 }
 
 fn prepare(settings: Value, options: Value, input: Value, streams: bool) -> Result<Value> {
     providers::prepare(&settings, &options, &input, streams)
 }
 
-fn read_reply(kind: Value, reply: Value) -> Result<Value> {
-    providers::read_reply(&kind, &reply)
+fn read_reply(expectation: Value, reply: Value) -> Result<Value> {
+    providers::read_reply(&expectation, &reply)
 }
 
-fn decoder(kind: Value) -> Result<Value> {
-    providers::decoder(&kind).map(decoder_object)
+fn decoder(expectation: Value) -> Result<Value> {
+    providers::decoder(&expectation).map(decoder_object)
 }
 
-fn retry_delay(
-    retry: Value,
-    failures: usize,
-    status: Value,
-    retry_after: Value,
-    retry_after_ms: Value,
-    should_retry: Value,
-) -> Result<Option<f64>> {
-    let refusal = Refusal { status, retry_after, retry_after_ms, should_retry };
-    Ok(Retry::read(&retry)?.delay_ms(failures as u32, &refusal, SystemTime::now()))
+async fn deliver(delivery: Value, retry: Value, expectation: Value) -> Result<()> {
+    providers::retry::deliver(delivery, retry, expectation).await
 }
 
-fn fail(fault: Text, status: Value) -> Result<()> {
-    Err(providers::failure(&fault, &status))
+fn fail(fault: Text) -> Result<()> {
+    Err(providers::failure(&fault))
 }
 
 /// The decoder sees only data that it parsed itself, so no host code runs while it is borrowed.
@@ -60,5 +50,6 @@ fn decoder_object(decoder: Decoder) -> Value {
 pub fn step(decoder: &mut Decoder, is_last: bool, frames: Vec<Frame>) -> Value {
     let deltas = decoder.push(frames);
     let progressed = deltas.iter().any(|delta| delta.is_progress());
-    array![Value::from_iter(deltas), progressed, decoder.wants_more() && !is_last]
+    let shown = deltas.into_iter().filter(|delta| !matches!(delta, Delta::Unseen));
+    array![Value::from_iter(shown), progressed, decoder.wants_more() && !is_last]
 }

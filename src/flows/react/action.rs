@@ -5,6 +5,7 @@ use super::{Flow, Stop};
 use crate::error::Error;
 use crate::flows::{MCP, OBSERVE, TOOL};
 use crate::value::{Text, Value, json};
+use crate::workers::infer::content::Media;
 use crate::workers::infer::failure::Failure;
 use crate::workers::infer::input::Target;
 use crate::workers::infer::reply::ActionRequest;
@@ -65,8 +66,18 @@ impl Flow {
             return Err(Failed(error));
         }
         let content = message.get("content")?;
-        if content.is_string() { Ok(content) } else { json_text(&content) }
+        if content.is_string() || has_media(&content)? { Ok(content) } else { json_text(&content) }
     }
+}
+
+/// As JSON, an image would reach the model as a long text that it cannot see.
+fn has_media(content: &Value) -> Result<bool, Error> {
+    for part in content.items()?.unwrap_or_default().iter() {
+        if Media::read(part)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn node_feedback(node: &str, value: Value) -> Result<Value, Failed> {

@@ -15,7 +15,7 @@ use crate::workers::infer::SAMPLE;
 use crate::workers::infer::check::{REPLY, infer_error};
 use crate::workers::infer::deadline::Deadline;
 use crate::workers::infer::failure::{Failure, progress};
-use crate::workers::infer::input::{SampleInput, message};
+use crate::workers::infer::input::{SampleInput, ToolChoice, message};
 use crate::workers::infer::reply::{ActionRequest, Reply};
 use crate::workers::infer::spending::Spending;
 
@@ -128,6 +128,7 @@ impl Flow {
             "messages" => self.history.clone(),
             "generation" => self.spent.usage.capped(&self.generation, self.limits.tokens)?,
             "actions" =>? &self.actions,
+            "toolChoice" =>? self.tool_choice(),
             "outputFormat" =>? &self.output_format,
             "metadata" =>? &self.request.common.metadata,
         };
@@ -146,6 +147,16 @@ impl Flow {
         self.samples.push(output);
         self.latest = reply.message.value.clone();
         Ok(reply)
+    }
+
+    /// A call is demanded only of the first reply, or the model could never answer.
+    fn tool_choice(&self) -> Option<Value> {
+        match self.request.tool_choice.as_ref()? {
+            ToolChoice::Mode(mode @ ("auto" | "none")) => Some((*mode).into()),
+            _ if !self.samples.is_empty() => None,
+            ToolChoice::Mode(mode) => Some((*mode).into()),
+            ToolChoice::Named(name) => Some(object! { "name" => name }),
+        }
     }
 
     /// Queues the reply's requests, and stops the flow if the reply cannot be built on.

@@ -7,6 +7,7 @@ use super::errors::invalid_output;
 use super::execution::Execution;
 use super::item_info::inline_bytes;
 use super::list::Item;
+use super::media;
 use super::validate::{self, Path};
 use crate::error::Result;
 use crate::value::Value;
@@ -104,7 +105,7 @@ fn sum(costs: impl IntoIterator<Item = Cost>) -> Cost {
 }
 
 fn default_cost(item: &Item) -> Cost {
-    Cost::of_one(default_tokens(item.bytes))
+    Cost::of_one(default_tokens(item.bytes) + item.media_tokens)
 }
 
 /// The tokens in any content, by the injected estimator if there is one.
@@ -115,7 +116,8 @@ pub async fn estimate(content: &Value, execution: &Execution) -> Result<u64> {
     {
         return Ok(tokens);
     }
-    inline_bytes(content).map(default_tokens)
+    let (rest, media_tokens) = media::set_aside(content)?;
+    Ok(default_tokens(inline_bytes(&rest)?) + media_tokens)
 }
 
 fn default_tokens(bytes: usize) -> u64 {

@@ -3,6 +3,7 @@
 use super::cache::Registration;
 use super::canonical::{is_part, text_content};
 use super::errors::{coded, invalid_input};
+use super::media;
 use super::policy::Policy;
 use super::terms::Document;
 use crate::error::Result;
@@ -10,8 +11,9 @@ use crate::value::{Text, Value, json};
 
 pub struct ItemInfo {
     pub id: Text,
-    /// The size of the content as JSON.
+    /// The size of the content as JSON, without its images and files.
     pub bytes: usize,
+    pub media_tokens: u64,
     pub metadata: Metadata,
     /// Whether the item is plain data throughout. One that holds a `Date`, say, can still change
     /// after it was frozen, so it is read afresh by each call.
@@ -39,9 +41,11 @@ impl ItemInfo {
         for part in content.items()?.iter().flat_map(|parts| parts.iter()) {
             has_reference |= is_part(part, "reference")?;
         }
+        let (content, media_tokens) = media::set_aside(&content)?;
         Ok(Self {
             id: id.to_js_string()?,
             bytes: inline_bytes(&content)?,
+            media_tokens,
             metadata: Metadata::of(&metadata)?,
             is_plain,
             round_trips_as_json,

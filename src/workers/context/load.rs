@@ -9,6 +9,7 @@ use super::errors::{coded, invalid_output, require};
 use super::execution::Execution;
 use super::item_info::{ItemInfo, inline_bytes};
 use super::list::{List, hand_out};
+use super::media;
 use super::repeats::{self, MessageIds};
 use super::validate::{self, Path, SourceKind};
 use crate::error::Result;
@@ -111,7 +112,7 @@ impl<'a> Resolver<'a> {
         let content = (host.read(&answer).ok())
             .filter(|content| validate::content(content, Path::Root("content")).is_ok())
             .ok_or_else(|| invalid_output("Resolver returned invalid content"))?;
-        if inline_bytes(&content)? > policy.max_inline_bytes {
+        if inline_bytes(&media::set_aside(&content)?.0)? > policy.max_inline_bytes {
             let problem = "Resolved content exceeds inline byte limit";
             return Err(coded("INLINE_LIMIT_EXCEEDED", problem));
         }

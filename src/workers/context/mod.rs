@@ -18,6 +18,7 @@ pub mod host;
 pub mod item_info;
 pub mod list;
 pub mod load;
+mod media;
 mod pairing;
 pub mod policy;
 pub mod rag;

@@ -2,12 +2,10 @@
 
 use std::cell::Cell;
 
-use indexmap::IndexMap;
-
 use super::check::infer_error;
 use super::deadline::Deadline;
 use super::failure::Failure;
-use super::input::{Action, Common, Model};
+use super::input::{Common, Model};
 use super::reply::Reply;
 use super::setup::Setup;
 use super::spending::{Spending, cost_at, may_be_billed};
@@ -54,13 +52,12 @@ impl Call {
         Ok(call)
     }
 
-    /// Makes one model call with a checked `request`, in which only `actions` were declared.
+    /// Makes one model call with a checked `request`.
     /// `branch` tells its deltas from those of calls that run beside it.
     pub(super) async fn model(
         &self,
         model: &Model,
         request: Value,
-        actions: &IndexMap<Text, Action>,
         branch: Option<usize>,
     ) -> Result<Reply> {
         let [providers, name] = self.setup.provider_query(&model.provider.clone().into());
@@ -81,16 +78,11 @@ impl Call {
         })?;
         reply.cost = reply.can_be_priced.then(|| self.cost(model, &reply.usage)).flatten();
         self.spend(Spending::of_call(reply.usage, reply.cost));
-        let undeclared = reply.requests.iter().find(|it| !actions.contains_key(&it.name));
-        match (reply.finish_reason, undeclared) {
-            ("cancelled", _) => Err(infer_error("CANCELLED", "Model generation cancelled")),
-            ("error", _) => {
+        match reply.finish_reason {
+            "cancelled" => Err(infer_error("CANCELLED", "Model generation cancelled")),
+            "error" => {
                 let error = infer_error("MODEL_ERROR", "Model generation failed");
                 Err(error.with_detail(output.get("error")?))
-            }
-            (_, Some(request)) => {
-                let problem = format!("Model requested undeclared action: {}", request.name);
-                Err(infer_error("UNDECLARED_ACTION", problem))
             }
             _ => Ok(reply),
         }
@@ -127,7 +119,9 @@ impl Call {
             "generation" =>? generation,
             "metadata" =>? &common.metadata,
         };
-        self.model(&common.model, request, &IndexMap::new(), branch).await
+        let reply = self.model(&common.model, request, branch).await?;
+        reply.refuse_mistakes(|_| false)?;
+        Ok(reply)
     }
 
     /// Tells the consumer of a stream, if there is one.

@@ -1,9 +1,9 @@
 //! Turning whatever was thrown into the code and message of a result.
 
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::value::{Object, Text, Value};
 
-const DETAILS: [&str; 4] = ["status", "category", "retryAfterMs", "vendor"];
+const DETAILS: [&str; 5] = ["status", "category", "retryAfterMs", "vendor", "cause"];
 
 pub struct Failure {
     pub code: Text,
@@ -22,6 +22,9 @@ impl Failure {
         let mut details = Object::default();
         for key in DETAILS {
             details.insert_defined(key, error.field("InferError", key));
+        }
+        if let Some(cause) = network_fault(error) {
+            details.extend([("category", "unavailable".into()), ("cause", cause)]);
         }
         let Some(error) = error.describe() else {
             return Self::new("EXECUTION_FAILED", "Execution failed");
@@ -63,12 +66,36 @@ impl Failure {
     }
 }
 
+/// The code, such as `ECONNREFUSED`, behind the errors of `fetch`, whose own message says nothing.
+/// The cause's message may have a URL with a key in it.
+fn network_fault(error: &Error) -> Option<Text> {
+    let (Error::Thrown(thrown), described) = (error, error.describe()?) else { return None };
+    if described.name != "TypeError"
+        || !matches!(described.message.as_str(), "fetch failed" | "terminated")
+    {
+        return None;
+    }
+    thrown.get("cause").ok()?.get("code").ok()?.as_nonempty()
+}
+
 impl From<&Failure> for Value {
     fn from(failure: &Failure) -> Self {
         let mut error = Object::from_iter([("code", &failure.code), ("message", &failure.message)]);
         error.extend(failure.details.iter().cloned());
         error.into()
     }
+}
+
+/// What a model server said, as words to follow the message of a result's `error`.
+pub fn reason_in(error: &Value) -> Result<String> {
+    let [vendor, cause] = error.fields(["vendor", "cause"])?;
+    let [message, code, param, request] =
+        vendor.fields(["message", "code", "param", "requestId"])?;
+    let labelled = |(label, value): (&str, Value)| Some(format!("{label}{}", value.as_nonempty()?));
+    let notes = [("", cause), ("", code), ("parameter ", param), ("request ", request)];
+    let notes = notes.into_iter().filter_map(labelled).collect::<Vec<_>>().join(", ");
+    let said = labelled((": ", message)).unwrap_or_default();
+    Ok(if notes.is_empty() { said } else { format!("{said} ({notes})") })
 }
 
 /// The `status` of a run that may have stopped early.

@@ -16,7 +16,28 @@ pub struct SampleInput {
     pub messages: Vec<Message>,
     /// By name, in the order given.
     pub actions: IndexMap<Text, Action>,
+    pub tool_choice: Option<ToolChoice>,
     pub output_format: Option<OutputFormat>,
+    /// Whether what the model got wrong is part of the output, and no failure.
+    pub reports_mistakes: bool,
+}
+
+pub enum ToolChoice {
+    /// `auto`, `none` or `required`.
+    Mode(&'static str),
+    Named(Text),
+}
+
+impl ToolChoice {
+    fn read(choice: &Value, actions: &IndexMap<Text, Action>) -> Result<Self> {
+        if !choice.is_object() {
+            let problem = "toolChoice must be auto, none, required or { name }";
+            return INPUT.choice(choice, &["auto", "none", "required"], problem).map(Self::Mode);
+        }
+        let name = INPUT.text(&choice.get("name")?, "toolChoice.name")?;
+        INPUT.ensure(actions.contains_key(&name), "toolChoice.name must be one of the actions")?;
+        Ok(Self::Named(name))
+    }
 }
 
 impl SampleInput {
@@ -40,16 +61,21 @@ impl SampleInput {
             "messages",
             "actions",
             "outputFormat",
+            "toolChoice",
+            "reportMistakes",
         ];
-        let [common @ .., messages, actions, format] = INPUT.fields(input, "input", keys)?;
+        let [common @ .., messages, actions, format, choice, reports] =
+            INPUT.fields(input, "input", keys)?;
         let common = Common::check(common)?;
         let messages = read_messages(&messages)?;
         let actions = optional(&actions, Action::read_all)?.unwrap_or_default();
         Ok(Self {
             common,
             messages,
+            tool_choice: optional(&choice, |it| ToolChoice::read(it, &actions))?,
             actions,
             output_format: optional(&format, OutputFormat::read)?,
+            reports_mistakes: INPUT.flag(&reports, "reportMistakes")?,
         })
     }
 }
@@ -89,17 +115,23 @@ pub struct Model {
     pub endpoint: Option<Text>,
     /// An object, or `undefined`.
     pub provider_options: Value,
+    /// Tools in the vendor's own format.
+    pub vendor_tools: Vec<Value>,
 }
 
 impl Model {
     fn read(value: &Value) -> Result<Self> {
-        let keys = ["model", "provider", "endpoint", "providerOptions"];
-        let [name, provider, endpoint, provider_options] = INPUT.fields(value, "model", keys)?;
+        let keys = ["model", "provider", "endpoint", "providerOptions", "vendorTools"];
+        let [name, provider, endpoint, provider_options, tools] =
+            INPUT.fields(value, "model", keys)?;
         let name = INPUT.text(&name, "model.model")?;
         let provider = optional(&provider, |it| INPUT.text(it, "model.provider"))?;
         let endpoint = optional(&endpoint, |it| INPUT.text(it, "model.endpoint"))?;
         optional(&provider_options, |it| INPUT.object(it, "model.providerOptions"))?;
-        Ok(Self { value: value.clone(), name, provider, endpoint, provider_options })
+        let tools = optional(&tools, |it| INPUT.list(it, "model.vendorTools"))?;
+        let vendor_tools = tools.map_or(Vec::new(), |tools| tools.to_vec());
+        vendor_tools.iter().try_for_each(|it| INPUT.object(it, "Each of model.vendorTools"))?;
+        Ok(Self { value: value.clone(), name, provider, endpoint, provider_options, vendor_tools })
     }
 }
 
@@ -113,13 +145,25 @@ pub struct Generation {
     pub max_tokens: Option<i64>,
     pub seed: Option<i64>,
     pub stop: Option<Vec<Text>>,
+    pub reasoning_effort: Option<&'static str>,
+    pub caches_prompt: bool,
 }
 
 impl Generation {
+    pub const KEYS: [&str; 8] = [
+        "temperature",
+        "topP",
+        "topK",
+        "maxTokens",
+        "seed",
+        "stop",
+        "reasoningEffort",
+        "promptCache",
+    ];
+
     pub fn read(check: Check, value: &Value) -> Result<Self> {
-        let keys = ["temperature", "topP", "topK", "maxTokens", "seed", "stop"];
-        let [temperature, top_p, top_k, max_tokens, seed, stop] =
-            check.fields(value, "generation", keys)?;
+        let [temperature, top_p, top_k, max_tokens, seed, stop, effort, cache] =
+            check.fields(value, "generation", Self::KEYS)?;
         // Whitespace is a real stop sequence; only the empty string is none.
         let sequence = |it: &Value| it.as_nonempty().map_or_else(|| check.text(it, "stop"), Ok);
         let sequences = |it: &_| check.list(it, "generation.stop")?.iter().map(sequence).collect();
@@ -133,6 +177,15 @@ impl Generation {
             max_tokens: optional(&max_tokens, |it| check.integer(it, "generation.maxTokens", 1..))?,
             seed: optional(&seed, |it| check.integer(it, "generation.seed", ..))?,
             stop: optional(&stop, sequences)?,
+            reasoning_effort: optional(&effort, |it| {
+                let efforts = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+                check.choice(
+                    it,
+                    &efforts,
+                    &format!("generation.reasoningEffort must be one of {}", efforts.join(", ")),
+                )
+            })?,
+            caches_prompt: check.flag(&cache, "generation.promptCache")?,
         })
     }
 }
@@ -223,6 +276,7 @@ pub struct Action {
     /// A string, or `undefined`.
     pub description: Value,
     pub input_schema: Value,
+    pub is_strict: bool,
     pub target: Target,
 }
 
@@ -237,14 +291,16 @@ impl Action {
     fn read_all(list: &Value) -> Result<IndexMap<Text, Self>> {
         let mut actions = IndexMap::new();
         for action in INPUT.list(list, "actions")?.iter() {
-            let keys = ["name", "inputSchema", "description", "target"];
-            let [name, input_schema, description, target] = INPUT.fields(action, "action", keys)?;
+            let keys = ["name", "inputSchema", "description", "target", "strict"];
+            let [name, input_schema, description, target, strict] =
+                INPUT.fields(action, "action", keys)?;
             let name = INPUT.text(&name, "action.name")?;
             INPUT.ensure(!actions.contains_key(&name), "Duplicate action name")?;
             INPUT.object(&input_schema, "action.inputSchema")?;
             optional(&description, |it| INPUT.unread_string(it, "action.description"))?;
             let target = Target::read(&target, &name)?;
-            actions.insert(name, Self { description, input_schema, target });
+            let is_strict = INPUT.flag(&strict, "action.strict")?;
+            actions.insert(name, Self { description, input_schema, is_strict, target });
         }
         Ok(actions)
     }

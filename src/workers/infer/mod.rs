@@ -5,17 +5,21 @@
 pub mod cache;
 mod call;
 pub mod check;
+pub mod content;
 pub mod deadline;
 mod deliberate;
+mod embedded_json;
 pub mod failure;
 pub mod input;
 mod output_format;
 pub mod providers;
 mod reflect;
 pub mod reply;
+mod sample;
 pub mod setup;
 pub mod spending;
 mod stream;
+mod strict;
 mod structured;
 mod trajectory;
 pub mod usage;
@@ -25,7 +29,6 @@ use std::rc::Rc;
 pub use call::{Audience, Call};
 use check::{INPUT, TIMEOUT_RANGE, infer_error};
 use failure::Failure;
-use input::SampleInput;
 
 use crate::error::{Error, Result};
 use crate::value::Value;
@@ -58,7 +61,7 @@ async fn run(call: &Rc<Call>, input: &Value, timeout: &Value) -> Result<Ended> {
     }
     call.deadline.start(timeout, "INFER deadline exceeded")?;
     Ok(Ended::Well(match node.as_str() {
-        SAMPLE => sample(call, input).await?,
+        SAMPLE => sample::run(call, input).await?,
         TRAJECTORY => return Box::pin(trajectory::run(call, input)).await,
         "INFER.REASONING.REFLECT" => Box::pin(reflect::run(call, input)).await?,
         "INFER.REASONING.DELIBERATE" => Box::pin(deliberate::run(call, input)).await?,
@@ -71,23 +74,4 @@ async fn run(call: &Rc<Call>, input: &Value, timeout: &Value) -> Result<Ended> {
 
 fn unknown_node(node: &str) -> Error {
     infer_error("UNKNOWN_NODE", format!("Unknown INFER node: {node}"))
-}
-
-async fn sample(call: &Call, input: &Value) -> Result<Value> {
-    let SampleInput { common, actions, output_format, .. } = if call.is_history_checked {
-        SampleInput::read_except_messages(input)?
-    } else {
-        SampleInput::read(input)?
-    };
-    let request = match call.setup.default_generation(&common.generation.value)? {
-        Some(generation) => input.spread(&object! { "generation" => generation })?,
-        None => input.clone(),
-    };
-    let reply = call.model(&common.model, request, &actions, None).await?;
-    match output_format {
-        Some(format) => {
-            reply.output().spread(&object! { "structuredContent" =>? format.content_of(&reply)? })
-        }
-        None => Ok(reply.output()),
-    }
 }

@@ -2,7 +2,7 @@
 
 use super::check::{INPUT, REPLY, optional};
 use super::reply::Reply;
-use super::structured;
+use super::{strict, structured};
 use crate::error::Result;
 use crate::value::schema::{Schema, Subject};
 use crate::value::{Text, Value};
@@ -32,6 +32,10 @@ impl OutputFormat {
         })
     }
 
+    pub fn is_of_object(&self) -> Result<bool> {
+        Ok(self.schema.get("type")? == "object".into())
+    }
+
     /// The value that `reply` spells; `undefined` while the model is still asking for actions.
     pub fn content_of(&self, reply: &Reply) -> Result<Value> {
         if !reply.requests.is_empty() {
@@ -39,7 +43,10 @@ impl OutputFormat {
         }
         structured::require_complete(reply, "Structured output")?;
         let content = structured::parse_any(reply);
-        let content = content.ok_or_else(|| REPLY.error("Model must return valid JSON"))?;
+        let mut content = content.ok_or_else(|| REPLY.error("Model must return valid JSON"))?;
+        if self.is_strict {
+            content = strict::without_omitted(&content, &self.schema)?;
+        }
         self.compiled.check(&content, ANSWER)?;
         Ok(content)
     }

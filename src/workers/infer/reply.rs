@@ -2,11 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::check::{Check, REPLY, optional};
+use super::check::{Check, REPLY, infer_error, optional};
 use super::input::Message;
 use super::usage::Usage;
 use crate::error::Result;
 use crate::value::{Text, Value};
+
+pub const BROKEN_ARGUMENTS: &str = "Tool arguments are cut off, or are not a JSON object";
 
 pub struct Reply {
     pub message: Message,
@@ -64,6 +66,18 @@ impl Reply {
         }
     }
 
+    /// Fails on the first request that cannot be carried out.
+    pub fn refuse_mistakes(&self, is_declared: impl Fn(&Text) -> bool) -> Result<()> {
+        for request in &self.requests {
+            if !is_declared(&request.name) {
+                let problem = format!("Model requested undeclared action: {}", request.name);
+                return Err(infer_error("UNDECLARED_ACTION", problem));
+            }
+            REPLY.ensure(request.mistake.is_none(), BROKEN_ARGUMENTS)?;
+        }
+        Ok(())
+    }
+
     /// Whether the model ran out of tokens.
     pub fn is_cut_off(&self) -> bool {
         self.finish_reason == "length"
@@ -85,19 +99,22 @@ pub struct ActionRequest {
     pub id: Text,
     pub name: Text,
     pub arguments: Value,
+    /// Why the call cannot be made, in words for the model. See `reportMistakes`.
+    pub mistake: Option<Text>,
 }
 
 impl ActionRequest {
     pub fn read(check: Check, request: &Value) -> Result<Self> {
-        let [id, name, arguments] = check.fields(request, "value", ["id", "name", "arguments"])?;
+        let [id, name, arguments, mistake] =
+            check.fields(request, "value", ["id", "name", "arguments", "mistake"])?;
         let (id, name) = (check.text(&id, "action.id")?, check.text(&name, "action.name")?);
         check.object(&arguments, "value")?;
-        Ok(Self { id, name, arguments })
+        Ok(Self { id, name, arguments, mistake: mistake.as_nonempty() })
     }
 }
 
 impl From<&ActionRequest> for Value {
     fn from(request: &ActionRequest) -> Self {
-        object! { "id" => &request.id, "name" => &request.name, "arguments" => &request.arguments }
+        object! { "id" => &request.id, "name" => &request.name, "arguments" => &request.arguments, "mistake" =>? request.mistake.as_ref() }
     }
 }

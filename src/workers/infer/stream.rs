@@ -5,7 +5,7 @@ use super::check::REPLY;
 use super::providers::Delta;
 use super::reply::Reply;
 use crate::error::Result;
-use crate::value::{Value, json};
+use crate::value::Value;
 
 /// The provider's reply, unchecked.
 pub async fn read(
@@ -15,12 +15,12 @@ pub async fn read(
     branch: Option<usize>,
 ) -> Result<Value> {
     let relay = Relay { call, branch: branch.into() };
-    if !provider.get("stream")?.is_truthy() {
+    let events = call.host.call_method("openStream", &[provider.clone(), request.clone()])?;
+    if events.is_undefined() {
         let output = call.deadline.invoke(provider, "invoke", request).await?;
         relay.forward_whole(&output).await?;
         return Ok(output);
     }
-    let events = call.host.call_method("openStream", &[provider, request])?;
     let output = relay.read_events(&events).await;
     events.call_method("close", &[])?;
     output
@@ -68,9 +68,7 @@ impl Relay<'_> {
         // The caller reports what is wrong with a reply.
         let reply = self.call.audience.wants_deltas.then(|| Reply::read(output).ok()).flatten();
         for (index, request) in (0..).zip(reply.map(|it| it.requests).unwrap_or_default()) {
-            let arguments = json::stringify(&request.arguments)?.unwrap_or_default();
-            let (id, name) = (request.id.into(), request.name.into());
-            self.forward(Delta::Action { index, id, name, arguments }).await?;
+            self.forward(Delta::of_whole_call(index, &request)?).await?;
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! Asking a model for a JSON object, and reading its answer.
 
 use super::check::{REPLY, infer_error};
+use super::content::text_of;
+use super::embedded_json;
 use super::input::{Message, message};
 use super::reply::Reply;
 use crate::error::Result;
 use crate::value::{Object, Text, Value, json};
-
-const FENCE: &str = "```";
 
 /// The instructions, and the material to which they apply.
 pub fn messages(instructions: String, payload: &Value) -> Result<Value> {
@@ -22,7 +22,7 @@ pub fn require_complete(reply: &Reply, activity: &str) -> Result<()> {
     Ok(())
 }
 
-/// The object that the reply spells, bare or in a code fence. Nothing is repaired.
+/// The object that the reply spells.
 pub fn parse(reply: &Reply) -> Result<Value> {
     parse_any(reply)
         .filter(Value::is_object)
@@ -31,18 +31,7 @@ pub fn parse(reply: &Reply) -> Result<Value> {
 
 /// [`parse`], for JSON of any type.
 pub fn parse_any(reply: &Reply) -> Option<Value> {
-    json::parse(unfenced(&reply.message.content.as_text()?)).ok()
-}
-
-fn unfenced(content: &Text) -> &str {
-    let mut text = content.trimmed();
-    if let Some(rest) = text.strip_prefix(FENCE) {
-        text = match rest.split_at_checked("json".len()) {
-            Some((tag, body)) if tag.eq_ignore_ascii_case("json") => body,
-            _ => rest,
-        };
-    }
-    text.strip_suffix(FENCE).unwrap_or(text)
+    embedded_json::find(&text_of(&reply.message.content).ok()?)
 }
 
 /// An object of the answer, less those `optional` fields that are `null`: models write that for

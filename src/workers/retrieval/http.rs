@@ -96,13 +96,17 @@ impl Exchange {
     }
 }
 
-/// The vectors of a reply, in the order of their `index`.
+/// The vectors of a reply, in the order of their `index`, else as they come.
 fn vectors(reply: &Value, count: usize) -> Result<Value> {
     let entries = (reply.get("data")?.rows(["index", "embedding"], [])?)
         .filter(|entries| entries.len() == count)
         .ok_or_else(|| invalid_embedding("Invalid embedding response count"))?;
     let mut vectors = vec![None; count];
-    for (_, [index, vector], []) in entries {
+    // Servers that omit zeros have no `index` for the first, and some have none at all.
+    let is_numbered = entries.iter().any(|(_, [index, _], _)| !index.is_nullish());
+    for (position, (_, [index, vector], [])) in entries.into_iter().enumerate() {
+        let index =
+            index.present().cloned().unwrap_or(if is_numbered { 0 } else { position }.into());
         let place = (index.as_integer())
             .and_then(|index| vectors.get_mut(usize::try_from(index).ok()?))
             .filter(|place| place.is_none())

@@ -36,6 +36,13 @@ export const timeOf = ({ attempt, startedAt, endedAt }: Call) =>
 export const tokensOf = ({ usage }: Pick<Call, "usage">) =>
   usage?.totalTokens ?? (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
 
+/** Nothing unless each call that used tokens has a cost: a part must not pass for the whole. */
+export function costOf(calls: readonly Call[]): number | undefined {
+  const metered = calls.filter((call) => tokensOf(call) > 0);
+  const isKnown = metered.length > 0 && metered.every((call) => call.cost !== undefined);
+  return isKnown ? total(metered, (call) => call.cost) : undefined;
+}
+
 export const total = (calls: readonly Call[], amount: (call: Call) => number | undefined) =>
   calls.reduce((sum, call) => sum + (amount(call) ?? 0), 0);
 

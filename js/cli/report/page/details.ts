@@ -3,7 +3,7 @@
 import type { Call, Report } from "../data.js";
 import { nodeKey, timeOf } from "./calls.js";
 import { button, type Child, element, fill, panel } from "./dom.js";
-import { duration, number, STATUS, sign, time } from "./format.js";
+import { duration, money, number, STATUS, sign, time } from "./format.js";
 import { TOKEN_KINDS } from "./tokens.js";
 import { valueTree } from "./value.js";
 import type { Choose, View } from "./view.js";
@@ -60,6 +60,7 @@ function ofCall(call: Call, { outline }: Report): Child[] {
       Started: call.attempt > 0 && time(call.startedAt),
       Time: milliseconds !== undefined && duration(milliseconds),
       Tokens: tokens.join(", "),
+      Cost: call.cost !== undefined && money(call.cost),
     }),
     section("Error", call.error),
     section("Input", call.input),

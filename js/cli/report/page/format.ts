@@ -24,6 +24,17 @@ export function sign(status: Status | "idle"): HTMLElement {
 
 export const number = new Intl.NumberFormat("en").format;
 
+/** In whatever currency the prices were given. */
+export const money = (cost: number | undefined) =>
+  cost === undefined
+    ? "unknown"
+    : cost.toLocaleString(
+        "en",
+        cost < 1
+          ? { maximumSignificantDigits: 3 }
+          : { minimumFractionDigits: 2, maximumFractionDigits: 2 },
+      );
+
 export const counted = (count: number, noun: string) =>
   `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 

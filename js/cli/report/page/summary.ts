@@ -4,7 +4,7 @@ import type { Report, Status } from "../data.js";
 import { tokensOf, wasMade } from "./calls.js";
 import { clockOf } from "./clock.js";
 import { type Child, element } from "./dom.js";
-import { duration, number, time } from "./format.js";
+import { duration, money, number, time } from "./format.js";
 
 type Run = Report["run"];
 
@@ -32,6 +32,7 @@ export function masthead({ run, calls, outline }: Report, tools: readonly Child[
     Iterations: outline.loop && number(run.iteration),
     Calls: number(calls.filter(wasMade).length),
     Tokens: tokensOf(run) > 0 && number(tokensOf(run)),
+    Cost: calls.some((call) => call.cost !== undefined) && money(run.cost),
   };
   const figures = Object.entries(totals).map(
     ([name, value]) =>

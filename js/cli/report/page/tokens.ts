@@ -1,9 +1,9 @@
 /** Token use by node, the heaviest first. */
 
 import type { Call } from "../data.js";
-import { groupBy, nodeKey, tokensOf, total } from "./calls.js";
+import { costOf, groupBy, nodeKey, tokensOf, total } from "./calls.js";
 import { type Child, element, fill, panel } from "./dom.js";
-import { number } from "./format.js";
+import { money, number } from "./format.js";
 import type { View } from "./view.js";
 
 export const TOKEN_KINDS = [
@@ -29,6 +29,7 @@ export function tokensPanel(): View {
 
 function contents(metered: readonly Call[]): Child[] {
   const kinds = TOKEN_KINDS.filter(([, key]) => metered.some((call) => call.usage?.[key]));
+  const hasCosts = metered.some((call) => call.cost !== undefined);
   const hasGraphs = metered.some((call) => call.graphId !== metered[0]?.graphId);
   const nodes = [...groupBy(metered, nodeKey).values()]
     .map((calls) => ({ calls, tokens: total(calls, tokensOf) }))
@@ -52,9 +53,17 @@ function contents(metered: readonly Call[]): Child[] {
       element("th", { scope: "row" }, name),
       element("td", { class: "picture" }, picture),
       cells.map((amount) => element("td", {}, number(amount))),
+      hasCosts && element("td", {}, money(costOf(calls))),
     );
   };
-  const titles = ["Node", "", "Calls", ...kinds.map(([title]) => title), "Total"];
+  const titles = [
+    "Node",
+    "",
+    "Calls",
+    ...kinds.map(([title]) => title),
+    "Total",
+    ...(hasCosts ? ["Cost"] : []),
+  ];
   const head = titles.map((title) =>
     element("th", { scope: "col", class: title.toLowerCase() }, title),
   );

@@ -13,13 +13,14 @@ import {
 } from "../../../backends/transfer.js";
 import { core, type NativeObject, nativeObject } from "../../../bridge/index.js";
 import type { SampleOutput } from "../types.js";
+import type { Expectation } from "./built-in.js";
 import type { ModelStreamEvent } from "./types.js";
 
 type Headers = Record<string, string>;
 type Step = [deltas: ModelStreamEvent[], progressed: boolean, wantsMore: boolean];
 
 export interface Head extends Pick<Response, "ok" | "status"> {
-  readonly headers?: { get(name: string): string | null | undefined };
+  readonly headers?: { get(name: string): string | null | undefined } | undefined;
 }
 
 interface DecodedStream {
@@ -30,21 +31,27 @@ interface DecodedStream {
 /** One request. Every wait ends on abort, and `end` closes what was not read through. */
 export interface ModelCall extends Deadline {
   send(url: string, headers: Headers, text: string): Promise<Head>;
-  reply(): Promise<unknown>;
+  /** The body, or nothing if it is too long. */
+  text(maxBytes: number): Promise<string | undefined>;
+  /** `text`, parsed. */
+  reply(maxBytes: number): Promise<unknown>;
   /** Nothing if the response has no body. */
   stream(): DecodedStream | undefined;
 }
 
-/** `streamKind` is the protocol of a reply that will be streamed. */
+/** `expectation` is given for a reply that will be streamed. */
 export function modelCall(
   send: typeof fetch | undefined,
   signal: AbortSignal | undefined,
-  streamKind?: string,
+  expectation?: Expectation,
 ): ModelCall {
   return send === nativeFetch
-    ? new NativeCall(signal, streamKind)
-    : new FetchCall(signal, send, streamKind);
+    ? new NativeCall(signal, expectation)
+    : new FetchCall(signal, send, expectation);
 }
+
+const parsed = (text: string | undefined): unknown =>
+  text === undefined ? text : JSON.parse(text);
 
 interface Decoder {
   /** Takes bytes as Latin-1 text, or nothing at the end of the body. */
@@ -52,7 +59,7 @@ interface Decoder {
   finish(): SampleOutput;
 }
 
-const openDecoder = nativeObject<[kind?: string | undefined], Decoder>(core.providers.decoder);
+const openDecoder = nativeObject<[expectation: Expectation], Decoder>(core.providers.decoder);
 
 class FetchCall extends AbortableFetch implements ModelCall {
   #response!: Response;
@@ -61,7 +68,7 @@ class FetchCall extends AbortableFetch implements ModelCall {
   constructor(
     signal: AbortSignal | undefined,
     readonly hostFetch: typeof fetch | undefined,
-    readonly streamKind: string | undefined,
+    readonly expectation: Expectation | undefined,
   ) {
     super(signal);
   }
@@ -71,15 +78,29 @@ class FetchCall extends AbortableFetch implements ModelCall {
     return this.#response;
   }
 
-  reply(): Promise<unknown> {
-    return this.json(this.#response);
+  async text(maxBytes: number): Promise<string | undefined> {
+    const read = this.reader(this.#response.body as ReadableStream<Uint8Array>);
+    const chunks: Buffer[] = [];
+    let length = 0;
+    for (let chunk = await read(); chunk; chunk = await read()) {
+      length += chunk.length;
+      if (length > maxBytes) return undefined;
+      chunks.push(chunk);
+    }
+    return new TextDecoder().decode(Buffer.concat(chunks));
+  }
+
+  /** A host's imitation of a `Response` may have only `json`. */
+  reply(maxBytes: number): Promise<unknown> {
+    const isReal = this.#response.json === Response.prototype.json && this.#response.body;
+    return isReal ? this.text(maxBytes).then(parsed) : this.json(this.#response);
   }
 
   stream(): DecodedStream | undefined {
     const { body } = this.#response;
     if (!body) return undefined;
     const read = this.reader(body);
-    this.#decoder = openDecoder(this.streamKind);
+    this.#decoder = openDecoder(this.expectation as Expectation);
     const { push, finish } = this.#decoder;
     return { read: async () => push((await read())?.toString("latin1")), finish };
   }
@@ -92,11 +113,13 @@ class FetchCall extends AbortableFetch implements ModelCall {
 
 /** Only a refusal has its headers read. */
 type NativeHead = [ok: boolean, status: number, headers?: [string, string][]];
-type ReplyTransfer = Transfer<NativeHead, string>;
-type StreamTransfer = Transfer<NativeHead, Step> & DecodedStream;
+type ReplyTransfer = Omit<Transfer<NativeHead, never>, "read"> & {
+  text(): Promise<string | undefined>;
+};
+type StreamTransfer = ReplyTransfer & DecodedStream;
 
 const openReply = nativeObject<[NativeRequest], ReplyTransfer>(core.http.modelReply);
-const openStream = nativeObject<[NativeRequest, kind: string], StreamTransfer>(
+const openStream = nativeObject<[NativeRequest, expectation: Expectation], StreamTransfer>(
   core.http.modelStream,
 );
 
@@ -106,7 +129,7 @@ class NativeCall extends Deadline implements ModelCall {
 
   constructor(
     signal: AbortSignal | undefined,
-    readonly streamKind: string | undefined,
+    readonly expectation: Expectation | undefined,
   ) {
     super(signal);
   }
@@ -114,14 +137,21 @@ class NativeCall extends Deadline implements ModelCall {
   async send(url: string, headers: Headers, text: string) {
     const request = { url, method: "POST", headers, text };
     const [ok, status, received] = await this.race(() => {
-      this.#transfer = this.streamKind ? openStream(request, this.streamKind) : openReply(request);
+      this.#transfer = this.expectation
+        ? openStream(request, this.expectation)
+        : openReply(request);
       return this.#transfer.head().catch(fetchFailed);
     });
     return { ok, status, headers: new Map(received) };
   }
 
-  async reply(): Promise<unknown> {
-    return JSON.parse(await this.race((this.#transfer as ReplyTransfer).read));
+  /** The core applies the limits itself. */
+  text(): Promise<string | undefined> {
+    return this.race((this.#transfer as ReplyTransfer).text);
+  }
+
+  reply(): Promise<unknown> {
+    return this.text().then(parsed);
   }
 
   stream(): DecodedStream {

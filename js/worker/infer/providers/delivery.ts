@@ -1,9 +1,10 @@
-/** Gets one model call as far as a successful response: its turn, its attempts and their waits. */
+/** The turn, attempts and waits of one model call. `src/workers/infer/providers/retry.rs` directs them. */
 
 import { Deadline } from "../../../abort/deadline.js";
-import { core, nativeFunction } from "../../../bridge/index.js";
+import { core, nativeFunction, nativeTask } from "../../../bridge/index.js";
 import type { RetryOptions } from "../../../runtime/config.js";
 import { stringify } from "../../../size.js";
+import type { Expectation } from "./built-in.js";
 import { type Head, type ModelCall, modelCall } from "./calls.js";
 import { IdleClock } from "./idle-clock.js";
 import type { Slots } from "./slots.js";
@@ -11,6 +12,9 @@ import type { Slots } from "./slots.js";
 /** What is fixed when a provider is made. */
 export interface Settings {
   readonly kind: string;
+  readonly preset: string | undefined;
+  readonly maxReplyBytes: number;
+  readonly maxRefusalBytes: number;
   readonly timeoutMs: number;
   readonly idleTimeoutMs: number | undefined;
   readonly retry: RetryOptions | undefined;
@@ -21,16 +25,19 @@ export interface Request {
   readonly url: string;
   readonly headers: Record<string, string>;
   readonly body: object;
+  readonly expectation: Expectation;
 }
 
-type Fault = "status" | "invalidJson" | "noBody" | "idle";
-type Header = string | null | undefined;
-type Refusal = [status: number | undefined, after: Header, afterMs: Header, should: Header];
+type Fault = "invalidJson" | "tooLarge" | "noBody" | "idle";
+type Refusal = Pick<Head, "status" | "headers"> & { text: string | undefined };
 
-export const fail: (fault: Fault, status?: number) => never = nativeFunction(core.providers.fail);
-const retryDelay = nativeFunction<
-  (retry: RetryOptions, failures: number, ...refusal: Refusal) => number | undefined
->(core.providers.retryDelay);
+/** A refusal is told without its reason rather than late. */
+const REFUSAL_WAIT_MS = 1000;
+
+export const fail: (fault: Fault) => never = nativeFunction(core.providers.fail);
+const deliver = nativeTask<
+  (delivery: Delivery, retry: RetryOptions | undefined, expectation: Expectation) => Promise<void>
+>(core.providers.deliver);
 
 /** As a `Deadline` it has no clock, and only makes its own waits end on the caller's abort. */
 export class Delivery extends Deadline {
@@ -38,12 +45,15 @@ export class Delivery extends Deadline {
   exchange: ModelCall;
   readonly idle: IdleClock;
   readonly #settings: Settings;
+  readonly #request: Request;
   readonly #slots: Slots | undefined;
   readonly #newExchange: () => ModelCall;
+  #text = "";
   #pause: NodeJS.Timeout | undefined;
 
   constructor(
     settings: Settings,
+    request: Request,
     slots: Slots | undefined,
     caller: AbortSignal | undefined,
     send: typeof fetch | undefined,
@@ -51,40 +61,41 @@ export class Delivery extends Deadline {
   ) {
     super(caller);
     this.#settings = settings;
+    this.#request = request;
     this.#slots = slots;
-    this.#newExchange = () => modelCall(send, caller, streams ? settings.kind : undefined);
+    this.#newExchange = () => modelCall(send, caller, streams ? request.expectation : undefined);
     this.exchange = this.#newExchange();
     this.idle = new IdleClock(streams ? settings.idleTimeoutMs : undefined, () =>
       this.#abortAsIdle(),
     );
   }
 
-  /** Nothing is repeated once this has resolved, so no part of a reply can arrive twice. */
-  async send({ url, headers, body }: Request): Promise<void> {
-    const text = stringify(body);
+  async send(): Promise<void> {
+    this.#text = stringify(this.#request.body);
     this.follow();
     if (this.#slots) await this.#slots.enter(this);
-    for (let attempt = 1; ; attempt++) {
-      const { exchange } = this;
-      let response: Head | undefined;
-      try {
-        exchange.start(this.#settings.timeoutMs, "The operation was aborted due to timeout");
-        exchange.unref();
-        this.idle.resume();
-        response = await exchange.send(url, headers, text);
-        if (!response.ok) fail("status", response.status);
-        // A stream that its consumer forgot never calls `end`, but it does time out.
-        if (this.#slots) exchange.signal.addEventListener("abort", () => this.#slots?.leave(this));
-        return;
-      } catch (error) {
-        const delayMs = this.#delayAfter(attempt, response);
-        if (delayMs === undefined) throw error;
-        this.idle.pause(true);
-        exchange.end();
-        await this.race(() => new Promise((wake) => (this.#pause = setTimeout(wake, delayMs))));
-        this.exchange = this.#newExchange();
-      }
-    }
+    await deliver(this, this.#settings.retry, this.#request.expectation);
+  }
+
+  /** Sends the request once. Resolves to nothing if the response is a success. */
+  async attempt(): Promise<Refusal | undefined> {
+    const { exchange } = this;
+    exchange.start(this.#settings.timeoutMs, "The operation was aborted due to timeout");
+    exchange.unref();
+    this.idle.resume();
+    const head = await exchange.send(this.#request.url, this.#request.headers, this.#text);
+    if (!head.ok) return { status: head.status, headers: head.headers, text: await this.#reason() };
+    // A stream that its consumer forgot never calls `end`, but it does time out.
+    if (this.#slots) exchange.signal.addEventListener("abort", () => this.#slots?.leave(this));
+    return undefined;
+  }
+
+  /** Closes the attempt that failed, and waits before the next. */
+  async pause(delayMs: number): Promise<void> {
+    this.idle.pause(true);
+    this.exchange.end();
+    await this.race(() => this.#sleep(delayMs));
+    this.exchange = this.#newExchange();
   }
 
   override end(): void {
@@ -95,13 +106,15 @@ export class Delivery extends Deadline {
     this.#slots?.leave(this);
   }
 
-  #delayAfter(failures: number, response: Head | undefined): number | undefined {
-    const { retry } = this.#settings;
-    // An injected `fetch` may give an imitation without headers.
-    const header = (name: string) => response?.headers?.get(name);
-    if (!retry) return undefined;
-    const after = [header("retry-after"), header("retry-after-ms")] as const;
-    return retryDelay(retry, failures, response?.status, ...after, header("x-should-retry"));
+  async #reason(): Promise<string | undefined> {
+    const text = this.exchange.text(this.#settings.maxRefusalBytes).catch(() => undefined);
+    const reason = await this.race(() => Promise.race([text, this.#sleep(REFUSAL_WAIT_MS)]));
+    clearTimeout(this.#pause);
+    return reason;
+  }
+
+  #sleep(delayMs: number): Promise<undefined> {
+    return new Promise((wake) => (this.#pause = setTimeout(() => wake(undefined), delayMs)));
   }
 
   #abortAsIdle(): void {

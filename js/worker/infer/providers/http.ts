@@ -1,9 +1,10 @@
 /** Sends the requests that `src/workers/infer/providers` builds, and feeds it the replies. */
 
 import { core, nativeFunction } from "../../../bridge/index.js";
-import type { ProviderConfig } from "../../../runtime/config.js";
+import type { ProviderConfig, ProviderPreset } from "../../../runtime/config.js";
 import type { Sandbox } from "../../../runtime/sandbox/sandbox.js";
 import type { SampleInput, SampleOutput } from "../types.js";
+import { type Expectation, pair, vendors } from "./built-in.js";
 import { Delivery, fail, type Request, type Settings } from "./delivery.js";
 import { Slots } from "./slots.js";
 import type { ModelProvider } from "./types.js";
@@ -19,39 +20,43 @@ export interface HttpProviderOptions extends ProviderConfig {
   readonly fetch?: typeof fetch;
 }
 
-type Prepare = (...values: [Settings, HttpProviderOptions, SampleInput, boolean]) => Request;
+/** A preset gives `kind` and `baseUrl`, unless they are written too. */
+export interface PresetProviderOptions
+  extends Omit<HttpProviderOptions, "kind" | "baseUrl">,
+    Partial<Pick<HttpProviderOptions, "kind" | "baseUrl">> {
+  readonly preset: ProviderPreset;
+}
 
-const settingsOf = nativeFunction<(options: HttpProviderOptions) => Settings>(
-  core.providers.settings,
-);
+type Prepare = (...values: [Settings, object, SampleInput, boolean]) => Request;
+
+const settingsOf = nativeFunction<(options: object) => Settings>(core.providers.settings);
 const prepare = nativeFunction<Prepare>(core.providers.prepare);
-const readReply = nativeFunction<(kind: string, reply: unknown) => SampleOutput>(
+const readReply = nativeFunction<(expectation: Expectation, reply: unknown) => SampleOutput>(
   core.providers.readReply,
 );
 
-/** @internal The `kind` of each built-in provider. The key is `invoke`, which survives a spread. */
-export const protocols = new WeakMap<ModelProvider["invoke"], string>();
-
 /**
- * A provider for a model server that speaks the OpenAI, Anthropic or Gemini protocol. Without
- * `retry`, each call is one request. No redirect is followed.
+ * A provider for a model server that speaks one of OpenAI's protocols, Anthropic's or Gemini's.
+ * Without `retry`, each call is one request. No redirect is followed.
  * @throws if an option is invalid.
  */
-export function createHttpProvider(options: HttpProviderOptions): ModelProvider {
+export function createHttpProvider(
+  options: HttpProviderOptions | PresetProviderOptions,
+): ModelProvider {
   const settings = settingsOf(options);
   const slots = settings.concurrency ? new Slots(settings.concurrency) : undefined;
 
-  const provider: ModelProvider = {
+  const provider = pair({
     async invoke(input, call) {
       const request = prepare(settings, options, input, false);
-      const delivery = new Delivery(settings, slots, call?.signal, options.fetch, false);
+      const delivery = new Delivery(settings, request, slots, call?.signal, options.fetch, false);
       try {
-        await delivery.send(request);
-        const reply = await delivery.exchange.reply().catch(() => {
+        await delivery.send();
+        const reply = await delivery.exchange.reply(settings.maxReplyBytes).catch(() => {
           delivery.exchange.check();
           fail("invalidJson");
         });
-        return readReply(settings.kind, reply);
+        return readReply(request.expectation, reply === undefined ? fail("tooLarge") : reply);
       } finally {
         delivery.end();
       }
@@ -59,10 +64,10 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
 
     async *stream(input, call) {
       const request = prepare(settings, options, input, true);
-      const delivery = new Delivery(settings, slots, call?.signal, options.fetch, true);
+      const delivery = new Delivery(settings, request, slots, call?.signal, options.fetch, true);
       let output: SampleOutput;
       try {
-        await delivery.send(request);
+        await delivery.send();
         const { exchange, idle } = delivery;
         const stream = exchange.stream() ?? fail("noBody");
         for (let reading = true; reading; ) {
@@ -81,7 +86,7 @@ export function createHttpProvider(options: HttpProviderOptions): ModelProvider 
       }
       yield { type: "result", output };
     },
-  };
-  protocols.set(provider.invoke, settings.kind);
+  });
+  vendors.set(provider.invoke, { kind: settings.kind, preset: settings.preset });
   return provider;
 }

@@ -1,5 +1,9 @@
 /** `@codesoul-co/ditto/worker/infer/providers` */
 
-export { createHttpProvider, type HttpProviderOptions } from "./http.js";
+export {
+  createHttpProvider,
+  type HttpProviderOptions,
+  type PresetProviderOptions,
+} from "./http.js";
 export { ProviderRegistry } from "./registry.js";
 export type { ModelDelta, ModelProvider, ModelStreamEvent, ProviderResolver } from "./types.js";

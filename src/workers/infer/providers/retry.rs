@@ -1,7 +1,9 @@
-//! Whether a request that got no successful response is sent again, and when.
+//! Sending a request until it gets a successful response, or may not be sent again.
 
 use std::time::SystemTime;
 
+use super::complaint::Complaint;
+use super::expectation::Expectation;
 use crate::error::Result;
 use crate::runtime::backoff::Backoff;
 use crate::value::Value;
@@ -11,18 +13,32 @@ pub const MAX_ATTEMPTS: i64 = 100;
 const DEFAULT_DELAY_MS: i64 = 500;
 const DEFAULT_MAX_DELAY_MS: i64 = 30_000;
 
+/// `delivery` is a `Delivery` of `js/worker/infer/providers/delivery.ts`. Nothing is repeated once
+/// this has returned, so no part of a reply can arrive twice.
+pub async fn deliver(delivery: Value, retry: Value, expectation: Value) -> Result<()> {
+    let mut failures = 0;
+    loop {
+        let (complaint, thrown) = match delivery.call_method_async("attempt", &[]).await {
+            Ok(refusal) if refusal.is_undefined() => return Ok(()),
+            Ok(refusal) => (Complaint::of_response(&refusal, SystemTime::now())?, None),
+            Err(error) => (Complaint::default(), Some(error)),
+        };
+        failures += 1;
+        let wait = optional(&retry, Retry::read)?.and_then(|it| it.delay_ms(failures, &complaint));
+        match (wait, thrown) {
+            // After an abort this rejects at once, with the reason.
+            (Some(wait), _) => delivery.call_method_async("pause", &[wait.into()]).await?,
+            (None, Some(error)) => return Err(error),
+            (None, None) => {
+                return Err(complaint.into_http_error(&Expectation::read(&expectation)?));
+            }
+        };
+    }
+}
+
 pub struct Retry {
     max_attempts: i64,
     backoff: Backoff,
-}
-
-/// What the server said. A request that got no response at all has none of these.
-pub struct Refusal {
-    pub status: Value,
-    /// The headers `retry-after`, `retry-after-ms` and `x-should-retry`.
-    pub retry_after: Value,
-    pub retry_after_ms: Value,
-    pub should_retry: Value,
 }
 
 impl Retry {
@@ -43,71 +59,45 @@ impl Retry {
     }
 
     /// The wait after `failures` attempts have failed; `None` to give up.
-    pub fn delay_ms(&self, failures: u32, refusal: &Refusal, now: SystemTime) -> Option<f64> {
-        if i64::from(failures) >= self.max_attempts || !refusal.may_pass() {
+    fn delay_ms(&self, failures: u32, complaint: &Complaint) -> Option<f64> {
+        if i64::from(failures) >= self.max_attempts || !may_pass(complaint) {
             return None;
         }
         // The backoff comes on top, or all who were told the same time would return together.
-        let wait = refusal.asked_ms(now).unwrap_or(0.0) + self.backoff.delay_ms(failures);
+        let wait = complaint.retry_after_ms.unwrap_or(0.0) + self.backoff.delay_ms(failures);
         Some(wait.min(self.backoff.max_ms))
     }
 }
 
-impl Refusal {
-    /// The server's own word beats the status, as it does in OpenAI's and Anthropic's clients.
-    fn may_pass(&self) -> bool {
-        match self.should_retry.as_text().as_deref() {
-            Some("true") => true,
-            Some("false") => false,
-            _ => matches!(self.status.as_integer(), None | Some(408 | 409 | 429 | 500 | 502..)),
-        }
-    }
-
-    fn asked_ms(&self, now: SystemTime) -> Option<f64> {
-        let number = |header: &Value| header.as_text()?.parse().ok().filter(|it: &f64| *it >= 0.0);
-        let until_date = || {
-            let date = httpdate::parse_http_date(&self.retry_after.as_text()?).ok()?;
-            Some(date.duration_since(now).ok()?.as_secs_f64())
-        };
-        let seconds = || number(&self.retry_after).or_else(until_date);
-        number(&self.retry_after_ms).or_else(|| Some(seconds()? * 1000.0))
-    }
+/// The server's own word beats the status, as it does in OpenAI's and Anthropic's clients. A request
+/// that got no response has no status.
+fn may_pass(complaint: &Complaint) -> bool {
+    let is_passing = matches!(complaint.status, None | Some(408 | 409 | 429 | 500 | 502..));
+    complaint.should_retry.unwrap_or(is_passing && complaint.category != Some("quota"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn delay(failures: u32, status: Option<i32>, after: &str, after_ms: &str) -> Option<f64> {
+    fn delay(failures: u32, status: Option<i64>, asked_ms: Option<f64>) -> Option<f64> {
         let retry = Retry { max_attempts: 3, backoff: Backoff { initial_ms: 0.0, max_ms: 9000.0 } };
-        let (retry_after, retry_after_ms) = (after.into(), after_ms.into());
-        let refusal = Refusal {
-            status: status.into(),
-            retry_after,
-            retry_after_ms,
-            should_retry: Value::Null,
-        };
-        retry.delay_ms(failures, &refusal, SystemTime::UNIX_EPOCH)
+        let mut complaint = Complaint::default();
+        (complaint.status, complaint.retry_after_ms) = (status, asked_ms);
+        retry.delay_ms(failures, &complaint)
     }
 
     #[test]
     fn waits_as_long_as_the_server_asks_up_to_the_cap() {
-        for (after, after_ms, expected) in [
-            ("2", "", 2000.0),
-            ("2", "150", 150.0),
-            ("Thu, 01 Jan 1970 00:00:07 GMT", "", 7000.0),
-            ("3600", "", 9000.0),
-            ("inf", "", 9000.0),
-            ("-1", "NaN", 0.0),
-            ("soon", "", 0.0),
-        ] {
-            assert_eq!(delay(1, Some(429), after, after_ms), Some(expected), "{after}");
+        for (asked, expected) in [(None, 0.0), (Some(150.0), 150.0), (Some(f64::INFINITY), 9000.0)]
+        {
+            assert_eq!(delay(1, Some(429), asked), Some(expected));
         }
     }
 
     #[test]
     fn gives_up_on_lasting_faults_and_after_the_last_attempt() {
-        let is_retried = |failures, status| delay(failures, status, "", "").is_some();
+        let is_retried = |failures, status| delay(failures, status, None).is_some();
         assert!([408, 409, 429, 500, 503, 529].iter().all(|&it| is_retried(2, Some(it))));
         assert!(![400, 401, 404, 422, 501].iter().any(|&it| is_retried(1, Some(it))));
         assert!(is_retried(2, None) && !is_retried(3, None));

@@ -5,8 +5,8 @@
 
 use crate::value::Text;
 
-/// The longest frame, in UTF-16 code units. Each line break inside it counts as one.
-const MAX_FRAME_UNITS: usize = 1 << 20;
+/// Room for a reply with several generated images. Line breaks count too.
+const MAX_FRAME_BYTES: usize = 64 << 20;
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
 #[derive(Debug, PartialEq)]
@@ -16,12 +16,10 @@ pub struct FrameTooLarge;
 pub struct Framer {
     /// The line whose end has yet to arrive.
     line: Vec<u8>,
-    /// How many characters begin in `line`.
-    line_characters: usize,
     /// The `data:` lines of the open frame, each followed by a line feed.
     data: String,
-    /// The length of the open frame's finished lines, with their line breaks.
-    frame_units: usize,
+    /// The length of the open frame so far.
+    frame_bytes: usize,
     is_past_first_line: bool,
 }
 
@@ -29,9 +27,10 @@ impl Framer {
     /// Consumes `bytes` up to the end of the next frame that has data, or else all of them.
     pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<String>, FrameTooLarge> {
         while let Some(end) = memchr::memchr(b'\n', bytes) {
-            self.line.extend_from_slice(&bytes[..end]);
+            self.hold(&bytes[..end])?;
+            self.frame_bytes += 1;
             *bytes = &bytes[end + 1..];
-            if self.end_line()?
+            if self.end_line()
                 && let Some(data) = self.end_frame()
             {
                 return Ok(Some(data));
@@ -41,49 +40,39 @@ impl Framer {
     }
 
     /// The data of a last frame that no blank line ended.
-    pub fn finish(&mut self) -> Result<Option<String>, FrameTooLarge> {
-        self.end_line()?;
-        Ok(self.end_frame())
+    pub fn finish(&mut self) -> Option<String> {
+        self.end_line();
+        self.end_frame()
     }
 
-    /// Keeps the start of a line, unless the frame is too large however it goes on.
+    /// Adds to the open line.
     fn hold(&mut self, bytes: &[u8]) -> Result<(), FrameTooLarge> {
+        self.frame_bytes += bytes.len();
+        if self.frame_bytes > MAX_FRAME_BYTES {
+            return Err(FrameTooLarge);
+        }
         self.line.extend_from_slice(bytes);
-        self.line_characters += bytes.iter().filter(|&byte| byte & 0xC0 != 0x80).count();
-        // No unit takes more than three bytes, which also bounds bytes that begin no character.
-        let least_units = self.line_characters.max(self.line.len() / 3);
-        // A byte order mark and a carriage return may yet turn out not to count.
-        let is_too_large = self.frame_units + least_units > MAX_FRAME_UNITS + 2;
-        if is_too_large { Err(FrameTooLarge) } else { Ok(()) }
+        Ok(())
     }
 
     /// Adds the line to the frame, and tells whether it was blank.
-    fn end_line(&mut self) -> Result<bool, FrameTooLarge> {
+    fn end_line(&mut self) -> bool {
         let decoded = String::from_utf8_lossy(&self.line);
         let mut line = decoded.strip_suffix('\r').unwrap_or(&decoded);
         if !std::mem::replace(&mut self.is_past_first_line, true) {
             line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         }
         let is_blank = line.is_empty();
-        if !is_blank {
-            self.frame_units +=
-                if line.is_ascii() { line.len() } else { line.encode_utf16().count() };
-            if self.frame_units > MAX_FRAME_UNITS {
-                return Err(FrameTooLarge);
-            }
-            self.frame_units += 1;
-        }
         if let Some(data) = line.strip_prefix("data:") {
             self.data.push_str(data.trim_start_matches(Text::is_space));
             self.data.push('\n');
         }
         self.line.clear();
-        self.line_characters = 0;
-        Ok(is_blank)
+        is_blank
     }
 
     fn end_frame(&mut self) -> Option<String> {
-        self.frame_units = 0;
+        self.frame_bytes = 0;
         self.data.pop();
         Some(std::mem::take(&mut self.data)).filter(|data| !data.is_empty())
     }
@@ -103,7 +92,7 @@ mod tests {
                 frames.push(frame);
             }
         }
-        frames.extend(framer.finish()?);
+        frames.extend(framer.finish());
         Ok(frames)
     }
 
@@ -127,23 +116,10 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_counts_utf16_units_wherever_the_bytes_are_split() {
-        for (filler, units) in [("x", 1), ("語", 1), ("😀", 2)] {
-            let data = filler.repeat((MAX_FRAME_UNITS - "data: ".len()) / units);
-            let fits = format!("{BYTE_ORDER_MARK}data: {data}\r\n\r\n");
-            let too_large = format!("data: {data}x\n\n");
-            for size in [1, 4099, usize::MAX] {
-                assert_eq!(frames(fits.as_bytes().chunks(size)).unwrap(), [data.as_str()]);
-                assert_eq!(frames(too_large.as_bytes().chunks(size)), Err(FrameTooLarge));
-            }
-        }
-    }
-
-    #[test]
     fn an_endless_line_is_refused_before_it_ends() {
-        for (byte, count) in [(b'x', MAX_FRAME_UNITS + 3), (0x80, 4 * MAX_FRAME_UNITS)] {
-            assert_eq!(Framer::default().next(&mut &vec![byte; count][..]), Err(FrameTooLarge));
-        }
+        let (mut framer, line) = (Framer::default(), vec![b'x'; MAX_FRAME_BYTES]);
+        assert_eq!(framer.next(&mut &line[..]), Ok(None));
+        assert_eq!(framer.next(&mut &b"x"[..]), Err(FrameTooLarge));
     }
 
     proptest! {

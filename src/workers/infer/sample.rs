@@ -1,0 +1,45 @@
+//! `INFER.REASONING.SAMPLE`: one model call, and the check of what it asks for or answers.
+
+use super::call::Call;
+use super::input::SampleInput;
+use super::strict;
+use crate::error::Result;
+use crate::value::Value;
+
+pub async fn run(call: &Call, input: &Value) -> Result<Value> {
+    let SampleInput { common, actions, output_format, reports_mistakes, .. } =
+        if call.is_history_checked {
+            SampleInput::read_except_messages(input)?
+        } else {
+            SampleInput::read(input)?
+        };
+    let request = match call.setup.default_generation(&common.generation.value)? {
+        Some(generation) => input.spread(&object! { "generation" => generation })?,
+        None => input.clone(),
+    };
+    let mut reply = call.model(&common.model, request, None).await?;
+    if !reports_mistakes {
+        reply.refuse_mistakes(|name| actions.contains_key(name))?;
+    }
+    for request in &mut reply.requests {
+        match actions.get(&request.name) {
+            None => {
+                request.mistake = Some(format!("There is no tool called {}.", request.name).into())
+            }
+            Some(action) if action.is_strict => {
+                request.arguments =
+                    strict::without_omitted(&request.arguments, &action.input_schema)?;
+            }
+            Some(_) => {}
+        }
+    }
+    let Some(format) = output_format else { return Ok(reply.output()) };
+    let verdict = match format.content_of(&reply) {
+        Ok(content) => object! { "structuredContent" =>? content },
+        Err(error) => match error.code_and_message("InferError") {
+            Some((_, problem)) if reports_mistakes => object! { "mistake" => problem },
+            _ => return Err(error),
+        },
+    };
+    reply.output().spread(&verdict)
+}
