@@ -54,7 +54,7 @@ test("a call that lacked its server is made on resuming, and the server's error 
   const { stderr } = await ditto(["run", "agent.json", "--id", "r"]);
   assert.match(stderr, /--mcp FILE\n.*\nTo go on: ditto resume r\n$/);
   const resumed = await ditto(["resume", "r", "--mcp", "mcp.json"]);
-  assert.equal(resumed.code, 0);
+  assert.equal(resumed.code, 1);
   assert.match(resumed.stderr, /^failed +try .*MCP_TOOL_ERROR/m);
 });
 

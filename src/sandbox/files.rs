@@ -7,6 +7,8 @@ use super::denied;
 use crate::error::{Error, Result};
 use crate::value::{Signal, Text, Value};
 
+const MAX_NAME: usize = 255;
+
 pub trait FileSystem {
     /// `path` against `base`, with `.` and `..` folded and no look at the disk.
     fn resolve(&self, base: &Text, path: &Value) -> Result<Text>;
@@ -46,6 +48,11 @@ pub async fn writable(disk: &impl FileSystem, workspace: &Value, path: &Value) -
 pub async fn check_inside(disk: &impl FileSystem, workspace: &Value, path: &str) -> Result<()> {
     match existing(disk, workspace, &path.into()).await {
         Err(error) if leads_nowhere(&error) => Ok(()),
+        // No program can open such a name either. It could follow a real path that is too long to tell.
+        Err(error) if has_code(&error, &["ENAMETOOLONG"]) => {
+            let is_impossible = path.split('/').any(|name| name.chars().count() > MAX_NAME);
+            if is_impossible { Ok(()) } else { Err(denied("workspace path")) }
+        }
         outcome => outcome.map(drop),
     }
 }
@@ -67,7 +74,6 @@ async fn resolve_inside(disk: &impl FileSystem, root: &str, target: &str) -> Res
     confined(root, nearest).and(Err(error))
 }
 
-/// A program can open a file whose real path is too long to tell, so that error is not among these.
 fn leads_nowhere(error: &Error) -> bool {
     has_code(error, &["ENOENT", "ENOTDIR", "ELOOP", "EACCES"])
 }
