@@ -19,6 +19,7 @@ import type { RuntimeServices } from "./services.js";
 import { eitherSignal, throwIfAborted } from "./signals.js";
 import type { Telemetry } from "./telemetry.js";
 import type { InvocationEnvelope, InvocationResult } from "./transport.js";
+import { LeavingListener, type WaitingLine } from "./waiting.js";
 import { AcceptedWork } from "./work.js";
 
 /** What `src/runtime/attempts.rs` drives. */
@@ -171,16 +172,7 @@ export class Dispatcher {
       call.signal,
     );
     call.ticket = ticket;
-    const leaving: CallListener = {
-      succeeded(...outcome) {
-        directory.waiting?.leave(ticket);
-        listener.succeeded(...outcome);
-      },
-      failed(...outcome) {
-        directory.waiting?.leave(ticket);
-        listener.failed(...outcome);
-      },
-    };
+    const leaving = new LeavingListener(directory.waiting as WaitingLine, ticket, listener);
     const start = (slot: number) => this.#start(directory.memberAt(slot) as Member, call, leaving);
     if (typeof slot === "number") start(slot);
     else slot.then(start, (error) => leaving.failed(call, error));

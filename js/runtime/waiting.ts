@@ -1,8 +1,10 @@
 /** The calls that wait for a slot. `src/runtime/queue.rs` decides whose turn it is. */
 
-import { onAbort } from "../abort/listeners.js";
+import { type AbortListener, addAbortListener, removeAbortListener } from "../abort/listeners.js";
 import { addon, Refusal } from "../bridge/index.js";
 import { NoWorkerAvailableError } from "../errors.js";
+import type { Call, CallListener } from "./call.js";
+import type { ExecutionAttempt } from "./observer.js";
 
 /** How a Runtime chooses a Worker, and what it does when all are full. */
 export interface RoutingOptions {
@@ -28,10 +30,43 @@ const REASONS = {
   [Refusal.Deadlock]: "deadlock",
 } as const;
 
+/** One object and no closures, since a long line's cost is mostly that of collecting garbage. */
+class Waiter implements AbortListener {
+  readonly granted: Promise<number>;
+  #resolve!: (slot: number) => void;
+  #reject!: (error: unknown) => void;
+
+  constructor(
+    readonly line: WaitingLine,
+    readonly ticket: number,
+    readonly name: string,
+    readonly signal: AbortSignal | undefined,
+  ) {
+    this.granted = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+    if (signal) addAbortListener(signal, this);
+  }
+
+  /** `slot` is negative if no Worker is left for the call. */
+  end(slot: number): void {
+    if (this.signal) removeAbortListener(this.signal, this);
+    if (slot >= 0) this.#resolve(slot);
+    else this.#reject(new NoWorkerAvailableError(this.name));
+  }
+
+  abort(reason: unknown): void {
+    removeAbortListener(this.signal as AbortSignal, this);
+    this.line.leave(this.ticket);
+    this.#reject(reason);
+  }
+}
+
 /** @internal */
 export class WaitingLine {
   readonly #router: number;
-  readonly #waiters = new Map<number, (slot: number) => void>();
+  readonly #waiters = new Map<number, Waiter>();
 
   constructor(router: number) {
     this.#router = router;
@@ -42,26 +77,13 @@ export class WaitingLine {
     const [ticket, slot] = addon.queueRequest(this.#router, node, pinned, parent);
     if (ticket === 0) throw new NoWorkerAvailableError(name, REASONS[slot as Refusal]);
     if (slot >= 0) return { ticket, slot };
-    const granted = new Promise<number>((resolve, reject) => {
-      const end = () => {
-        stopListening();
-        this.#waiters.delete(ticket);
-      };
-      const stopListening = onAbort(signal, (reason) => {
-        end();
-        this.leave(ticket);
-        reject(reason);
-      });
-      this.#waiters.set(ticket, (slot) => {
-        end();
-        if (slot >= 0) resolve(slot);
-        else reject(new NoWorkerAvailableError(name));
-      });
-    });
-    return { ticket, slot: granted };
+    const waiter = new Waiter(this, ticket, name, signal);
+    this.#waiters.set(ticket, waiter);
+    return { ticket, slot: waiter.granted };
   }
 
   leave(ticket: number): void {
+    this.#waiters.delete(ticket);
     addon.queueLeave(this.#router, ticket);
   }
 
@@ -70,7 +92,28 @@ export class WaitingLine {
     while (this.#waiters.size > 0) {
       const turn = addon.queueAdvance(this.#router);
       if (!turn) return;
-      this.#waiters.get(turn[0])?.(turn[1]);
+      const waiter = this.#waiters.get(turn[0]);
+      this.#waiters.delete(turn[0]);
+      waiter?.end(turn[1]);
     }
+  }
+}
+
+/** @internal Gives up a call's ticket when the call ends, and then tells `next`. */
+export class LeavingListener implements CallListener {
+  constructor(
+    readonly line: WaitingLine,
+    readonly ticket: number,
+    readonly next: CallListener,
+  ) {}
+
+  succeeded(call: Call, output: unknown, attempt?: ExecutionAttempt): void {
+    this.line.leave(this.ticket);
+    this.next.succeeded(call, output, attempt);
+  }
+
+  failed(call: Call, error: unknown): void {
+    this.line.leave(this.ticket);
+    this.next.failed(call, error);
   }
 }
