@@ -4,7 +4,7 @@ use futures_util::FutureExt;
 
 use crate::error::Result;
 use crate::runtime::payload;
-use crate::transport::http_server::{self, Visit};
+use crate::transport::http_server::{self, IncomingRequest};
 use crate::transport::ipc;
 use crate::value::{Function, Value, json};
 
@@ -37,7 +37,7 @@ fn runtime() -> Value {
 fn post(envelope: &Value) -> Result<Value> {
     let envelope = envelope.clone();
     let headers = object! { "authorization" => "Bearer t", "x-ditto-protocol" => "1" };
-    let visit = Visit {
+    let incoming = IncomingRequest {
         runtime: runtime(),
         request: object! { "method" => "POST", "url" => "/ditto/invoke", "headers" => headers },
         bodies: object! {
@@ -47,5 +47,8 @@ fn post(envelope: &Value) -> Result<Value> {
             "byteLength" => Function::new(|[text]| text.string_length()),
         },
     };
-    Ok(visit.respond(&http_server::settings(&object! { "token" => "t" })?).now_or_never().unwrap())
+    Ok(incoming
+        .respond(&http_server::settings(&object! { "token" => "t" })?)
+        .now_or_never()
+        .unwrap())
 }

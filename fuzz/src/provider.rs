@@ -1,7 +1,7 @@
 //! What a model's server may send, read as each protocol.
 
 use crate::value::{Value, json};
-use crate::workers::infer::providers::{self, Cutter, Frame};
+use crate::workers::infer::providers::{self, Frame, FrameSplitter};
 
 const KINDS: [&str; 4] = ["openai-compatible", "openai-responses", "anthropic", "gemini"];
 
@@ -19,8 +19,8 @@ pub fn check_reply(reply: &Value) {
 /// Where the network splits the bytes must change nothing.
 pub fn check_stream(body: &[u8]) {
     let cut = |size| {
-        let (mut cutter, mut frames) = (Cutter::default(), Vec::new());
-        body.chunks(size).map(Some).chain([None]).for_each(|it| cutter.cut(it, &mut frames));
+        let (mut splitter, mut frames) = (FrameSplitter::default(), Vec::new());
+        body.chunks(size).map(Some).chain([None]).for_each(|it| splitter.split(it, &mut frames));
         frames
     };
     let frames = cut(usize::MAX);

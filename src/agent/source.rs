@@ -28,10 +28,10 @@ struct Copier {
     drops_undefined: bool,
 }
 
-/// An offender, with its path in reverse: no path is built unless there is one.
-struct Offence(Code, String, Vec<Text>);
+/// A violation, with its path in reverse: no path is built unless there is one.
+struct Violation(Code, String, Vec<Text>);
 
-impl Offence {
+impl Violation {
     fn under(mut self, segment: impl Into<Text>) -> Self {
         self.2.push(segment.into());
         self
@@ -41,7 +41,7 @@ impl Offence {
 impl Copier {
     fn whole(&mut self, value: &Value) -> Result<Value> {
         self.copy(&value.snapshot_up_to(MAX_DEPTH, MAX_VALUES)?, 0).map_err(
-            |Offence(code, message, path)| {
+            |Violation(code, message, path)| {
                 path.into_iter()
                     .rfold(Pointer::default(), |at, key| at.child(key))
                     .error(code, message)
@@ -49,8 +49,8 @@ impl Copier {
         )
     }
 
-    fn copy(&mut self, value: &Value, depth: usize) -> Result<Value, Offence> {
-        let refuse = |code, message: &str| Err(Offence(code, message.into(), Vec::new()));
+    fn copy(&mut self, value: &Value, depth: usize) -> Result<Value, Violation> {
+        let refuse = |code, message: &str| Err(Violation(code, message.into(), Vec::new()));
         self.values += 1;
         if self.values > MAX_VALUES
             || depth > MAX_DEPTH
@@ -77,7 +77,7 @@ impl Copier {
                         Value::Undefined if self.drops_undefined => continue,
                         _ => self.copy(field, depth + 1),
                     };
-                    entries.push((key.clone(), copy.map_err(|offence| offence.under(key))?));
+                    entries.push((key.clone(), copy.map_err(|violation| violation.under(key))?));
                 }
                 Ok(Object::from_distinct(entries).into())
             }

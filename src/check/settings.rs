@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{FENCE_HINT, MAX_PROBLEMS, Problem, detail};
-use crate::config::settings::{self, Offence};
+use crate::config::settings::{self, Violation};
 use crate::config::yaml;
 use crate::error::{Error, Result};
 use crate::text::positions::{Position, START};
@@ -20,7 +20,7 @@ pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
     let mut problems: Vec<Problem> = Vec::new();
     let mut told: Vec<(Text, Vec<Text>)> = Vec::new();
     while problems.len() < MAX_PROBLEMS
-        && let Some(Offence { error, mut path, known }) = settings::first_offence(&settings)
+        && let Some(Violation { error, mut path, known }) = settings::first_violation(&settings)
     {
         let problem = Problem::of(&error, "INVALID_SETTING");
         let value = settings.own_path(&path)?;

@@ -140,23 +140,23 @@ const RETRY: Stages = &[&[
 const ROOT_PATH: &str = "config";
 
 /// A problem, and the keys that lead to it.
-pub struct Offence {
+pub struct Violation {
     pub error: Error,
     pub path: Vec<Text>,
     /// If the last key is unknown, those that its mapping may have.
     pub known: Option<Vec<&'static str>>,
 }
 
-type Checked<T = ()> = Result<T, Offence>;
+type Checked<T = ()> = Result<T, Violation>;
 
-impl Offence {
+impl Violation {
     fn under(mut self, key: impl Into<Text>) -> Self {
         self.path.insert(0, key.into());
         self
     }
 }
 
-impl From<Error> for Offence {
+impl From<Error> for Violation {
     fn from(error: Error) -> Self {
         Self { error, path: Vec::new(), known: None }
     }
@@ -164,16 +164,16 @@ impl From<Error> for Offence {
 
 /// Checks a whole `RuntimeSettings` object.
 pub fn check(settings: &Value) -> Result<()> {
-    first_offence(settings).map_or(Ok(()), |offence| Err(offence.error))
+    first_violation(settings).map_or(Ok(()), |violation| Err(violation.error))
 }
 
-pub fn first_offence(settings: &Value) -> Option<Offence> {
+pub fn first_violation(settings: &Value) -> Option<Violation> {
     section(ROOT_PATH, settings, ROOT).err()
 }
 
 /// Checks an `InferSettings` object as the section `workers.infer`.
 pub fn check_infer(settings: &Value) -> Result<()> {
-    section("workers.infer", settings, INFER).map_err(|offence| offence.error)
+    section("workers.infer", settings, INFER).map_err(|violation| violation.error)
 }
 
 fn section(path: &str, value: &Value, stages: Stages) -> Checked {
@@ -193,7 +193,7 @@ fn section(path: &str, value: &Value, stages: Stages) -> Checked {
                 Some(Check(check)) if value.is_defined() => check(&child(), value),
                 _ => Ok(()),
             };
-            checked.map_err(|offence| offence.under(key))?;
+            checked.map_err(|violation| violation.under(key))?;
         }
     }
     Ok(())
@@ -208,7 +208,7 @@ fn mapping(path: &str, value: &Value, known: Option<&[&'static str]>) -> Checked
     if let Some(key) = entries.keys().find(|key| is_reserved(key) || !is_known(key)) {
         let error = Error::new(format!("Unknown setting: {path}.{key}"));
         let known = Some(known.unwrap_or_default().to_vec());
-        return Err(Offence { error, path: vec![key.clone()], known });
+        return Err(Violation { error, path: vec![key.clone()], known });
     }
     Ok(entries)
 }
@@ -224,7 +224,7 @@ fn generation(path: &str, value: &Value) -> Checked {
 
 fn prices(path: &str, value: &Value) -> Checked {
     mapping(path, value, None)?.iter().try_for_each(|(model, written)| {
-        price(&format!("{path}.{model}"), written).map_err(|offence| offence.under(model))
+        price(&format!("{path}.{model}"), written).map_err(|violation| violation.under(model))
     })
 }
 
@@ -235,7 +235,7 @@ fn price(path: &str, value: &Value) -> Checked {
         let (rate, is_required) = (Value::from(written.get(key)), at < 2);
         if (is_required || rate.is_defined()) && !rate.as_finite().is_some_and(|it| it >= 0.0) {
             let problem = format!("{path}.{key} must be the price of a million tokens, 0 or more");
-            return refuse(problem).map_err(|offence| offence.under(key));
+            return refuse(problem).map_err(|violation| violation.under(key));
         }
     }
     Ok(())
@@ -281,7 +281,8 @@ fn text_that(path: &str, value: &Value, is_valid: fn(&str) -> bool) -> Checked {
 
 fn providers(path: &str, value: &Value) -> Checked {
     mapping(path, value, None)?.iter().try_for_each(|(name, written)| {
-        provider(&format!("{path}.{name}"), name, written).map_err(|offence| offence.under(name))
+        provider(&format!("{path}.{name}"), name, written)
+            .map_err(|violation| violation.under(name))
     })
 }
 
@@ -295,7 +296,7 @@ fn provider(path: &str, name: &str, value: &Value) -> Checked {
     if field.is_defined()
         && !matches!(field.as_text().as_deref(), Some("max_tokens" | "max_completion_tokens"))
     {
-        return Err(Offence::from(invalid_max_tokens_field(name)).under("maxTokensField"));
+        return Err(Violation::from(invalid_max_tokens_field(name)).under("maxTokensField"));
     }
     Ok(())
 }

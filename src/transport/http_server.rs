@@ -33,13 +33,13 @@ pub fn settings(options: &Value) -> Result<Value> {
 }
 
 /// One request, with the host's `IncomingMessage`.
-pub struct Visit {
+pub struct IncomingRequest {
     pub runtime: Value,
     pub request: Value,
     pub bodies: Value,
 }
 
-impl Visit {
+impl IncomingRequest {
     /// The response's `status`, `headers` and `body`, and whether it `interrupts` an upload.
     pub async fn respond(&self, settings: &Value) -> Value {
         let (status, interrupts, body) = match self.run(settings).await {

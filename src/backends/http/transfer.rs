@@ -53,10 +53,10 @@ impl<T: Send + 'static> Transfer<T> {
         let inbox = Arc::new(Inbox { contents: contents.into(), emptied: Notify::new() });
         let label =
             format!("{} {}", request.method(), request.url().origin().ascii_serialization());
-        let filling = Filling(inbox.clone());
+        let guard = EndOnDrop(inbox.clone());
         let reader = io.spawn(async move {
-            let ending = filling.0.fill(request, cut).await.map_err(Fault::of);
-            filling.0.end(ending);
+            let ending = guard.0.fill(request, cut).await.map_err(Fault::of);
+            guard.0.end(ending);
         })?;
         Ok(Self { io, inbox, label, reader: Some(reader).into() })
     }
@@ -171,9 +171,9 @@ impl<T> Inbox<T> {
 }
 
 /// Ends the inbox however its reader stops, so that no wait is left open.
-struct Filling<T>(Arc<Inbox<T>>);
+struct EndOnDrop<T>(Arc<Inbox<T>>);
 
-impl<T> Drop for Filling<T> {
+impl<T> Drop for EndOnDrop<T> {
     fn drop(&mut self) {
         self.0.end(Err(Fault { code: "ECANCELED", message: "The request was cancelled".into() }));
     }

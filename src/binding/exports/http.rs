@@ -10,7 +10,7 @@ use crate::backends::Io;
 use crate::backends::http::{self, Transfer};
 use crate::error::Result;
 use crate::value::{Function, Text, Value};
-use crate::workers::infer::providers::{self, Cutter, Frame, MAX_REPLY_BYTES};
+use crate::workers::infer::providers::{self, Frame, FrameSplitter, MAX_REPLY_BYTES};
 
 exports![fetch, model_reply, model_stream];
 
@@ -79,8 +79,8 @@ fn model_reply(request: Value) -> Result<Value> {
 
 fn model_stream(request: Value, expectation: Value) -> Result<Value> {
     let decoder = Rc::new(RefCell::new(providers::decoder(&expectation)?));
-    let mut cutter = Cutter::default();
-    let transfer = start(&request, move |chunk, frames| cutter.cut(chunk, frames))?;
+    let mut splitter = FrameSplitter::default();
+    let transfer = start(&request, move |chunk, frames| splitter.split(chunk, frames))?;
     let finishing = decoder.clone();
     let read = Function::method(&transfer, move |it, []| {
         let decoder = decoder.clone();

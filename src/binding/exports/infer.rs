@@ -8,7 +8,7 @@ use crate::value::{Function, Value};
 use crate::workers::infer::cache::memory::MemoryCache;
 use crate::workers::infer::cache::redis::RedisCache;
 use crate::workers::infer::setup::{self, Setup};
-use crate::workers::infer::{self, Audience, Call};
+use crate::workers::infer::{self, Call, Subscribers};
 
 exports![checked_options, resolve, execute, memory_cache, redis_cache];
 
@@ -41,7 +41,7 @@ async fn execute(
     let setup = Setup::new([
         timeout, provider, providers, generation, defaults, strategies, cache, details,
     ]);
-    let call = Call::new(node, setup, host, Audience { listener, wants_deltas }, is_checked)?;
+    let call = Call::new(node, setup, host, Subscribers { listener, wants_deltas }, is_checked)?;
     Ok(infer::execute(Rc::new(call), input, call_timeout).await)
 }
 

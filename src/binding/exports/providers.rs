@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::error::Result;
 use crate::value::{Function, Text, Value};
-use crate::workers::infer::providers::{self, Cutter, Decoder, Delta, Frame};
+use crate::workers::infer::providers::{self, Decoder, Delta, Frame, FrameSplitter};
 
 exports![settings, prepare, read_reply, decoder, deliver, fail];
 
@@ -37,10 +37,10 @@ fn fail(fault: Text) -> Result<()> {
 fn decoder_object(decoder: Decoder) -> Value {
     let decoder = Rc::new(RefCell::new(decoder));
     let finishing = decoder.clone();
-    let cutter = RefCell::new(Cutter::default());
+    let splitter = RefCell::new(FrameSplitter::default());
     let push = Function::new(move |[chunk]| {
         let (bytes, mut frames) = (chunk.as_text().map(|it| it.to_latin1()), Vec::new());
-        cutter.borrow_mut().cut(bytes.as_deref(), &mut frames);
+        splitter.borrow_mut().split(bytes.as_deref(), &mut frames);
         Ok(step(&mut decoder.borrow_mut(), bytes.is_none(), frames))
     });
     object! { "push" => push, "finish" => Function::new(move |[]| finishing.borrow_mut().finish()) }

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::transport::http_client::{self, Call};
-use crate::transport::http_server::{self, Visit};
+use crate::transport::http_server::{self, IncomingRequest};
 use crate::transport::ipc;
 use crate::value::{Signal, Value};
 
@@ -44,7 +44,7 @@ async fn http_respond(
     request: Value,
     bodies: Value,
 ) -> Result<Value> {
-    Ok(Visit { runtime, request, bodies }.respond(&settings).await)
+    Ok(IncomingRequest { runtime, request, bodies }.respond(&settings).await)
 }
 
 fn ipc_check_client(options: Value) -> Result<u64> {

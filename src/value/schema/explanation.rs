@@ -1,4 +1,4 @@
-//! A schema rewritten so that the place of an offence is quick to find.
+//! A schema rewritten so that the place of a violation is quick to find.
 //!
 //! For a failed `anyOf` or `oneOf`, the library gathers the errors of every branch, and of the
 //! branches within those. Under a recursive schema that doubles with each level of the value. It

@@ -27,7 +27,7 @@ struct Compiled {
     /// Gives the verdict.
     validator: Validator,
     source: serde_json::Value,
-    /// Finds the place of an offence. It is compiled when the first value fails.
+    /// Finds the place of a violation. It is compiled when the first value fails.
     explainer: OnceCell<Option<Validator>>,
 }
 
@@ -49,13 +49,13 @@ impl Schema {
         // The options builder is generic, and would put a second, larger copy of the compiler in this
         // crate. Without its `resolve-*` features, the library has no means to fetch.
         let source = subject.parse(&text)?;
-        let validator = jsonschema::validator_for(&source).map_err(|it| subject.offence(&it))?;
+        let validator = jsonschema::validator_for(&source).map_err(|it| subject.violation(&it))?;
         let schema = Self(Rc::new(Compiled { validator, source, explainer: OnceCell::new() }));
         COMPILED.with_borrow_mut(|compiled| compiled.insert(text, schema.clone()));
         Ok(schema)
     }
 
-    /// Fails with the first offence, which tells the place and the rule but not the value.
+    /// Fails with the first violation, which tells the place and the rule but not the value.
     pub fn check(&self, value: &Value, subject: Subject) -> Result<()> {
         value.check_size()?;
         let instance = subject.parse(&json::stringify(value)?.unwrap_or_default())?;
@@ -67,7 +67,7 @@ impl Schema {
             jsonschema::validator_for(&explanation::rewritten(source, validator.draft())).ok()
         });
         Err(match explainer.as_ref().and_then(|it| it.validate(&instance).err()) {
-            Some(problem) => subject.offence(&problem),
+            Some(problem) => subject.violation(&problem),
             None => subject.error(": value is not valid under the schema"),
         })
     }
@@ -80,7 +80,7 @@ impl Subject {
             .map_err(|problem| self.error(&format!(" cannot be checked: {problem}")))
     }
 
-    fn offence(self, problem: &ValidationError) -> Error {
+    fn violation(self, problem: &ValidationError) -> Error {
         let rule = explanation::moved_rule(problem)
             .map_or_else(|| problem.masked().to_string(), str::to_owned);
         self.error(&format!("{}: {rule}", problem.instance_path()))

@@ -22,7 +22,7 @@ pub struct Call {
     /// The host's half of this call: an `InferCall` of `js/worker/infer/call.ts`.
     pub(super) host: Value,
     pub(super) deadline: Deadline,
-    pub(super) audience: Audience,
+    pub(super) subscribers: Subscribers,
     /// Whether the input's `messages` come from a flow that has checked them.
     pub(super) is_history_checked: bool,
     /// What all its model calls have reported, those that failed included.
@@ -30,7 +30,7 @@ pub struct Call {
 }
 
 /// Who follows a call while it runs.
-pub struct Audience {
+pub struct Subscribers {
     /// Takes the events of a client's stream; `undefined` for any other call.
     pub listener: Value,
     /// Whether the Worker's context has `onDelta`.
@@ -42,12 +42,12 @@ impl Call {
         node: Value,
         setup: Setup,
         host: Value,
-        audience: Audience,
+        subscribers: Subscribers,
         is_history_checked: bool,
     ) -> Result<Self> {
         let deadline = Deadline(host.clone());
         let (id, spent) = (uuid(), Cell::default());
-        let call = Self { id, node, setup, host, deadline, audience, is_history_checked, spent };
+        let call = Self { id, node, setup, host, deadline, subscribers, is_history_checked, spent };
         call.emit("start", &[])?;
         Ok(call)
     }
@@ -61,7 +61,7 @@ impl Call {
         branch: Option<usize>,
     ) -> Result<Reply> {
         let [providers, name] = self.setup.provider_query(&model.provider.clone().into());
-        let output = if self.audience.listener.is_defined() || self.audience.wants_deltas {
+        let output = if self.subscribers.listener.is_defined() || self.subscribers.wants_deltas {
             let provider = providers.call_method("get", &[name])?;
             Box::pin(stream::read(self, provider, request, branch)).await
         } else {
@@ -126,11 +126,11 @@ impl Call {
 
     /// Tells the consumer of a stream, if there is one.
     pub(super) fn emit(&self, kind: &str, detail: &[(&str, &Value)]) -> Result<()> {
-        if self.audience.listener.is_defined() {
+        if self.subscribers.listener.is_defined() {
             let mut event = self.envelope();
             event.insert("type", kind);
             event.extend(detail.iter().copied().filter(|(_, value)| value.is_defined()));
-            self.audience.listener.call(&[event.into()])?;
+            self.subscribers.listener.call(&[event.into()])?;
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ pub mod usage;
 
 use std::rc::Rc;
 
-pub use call::{Audience, Call};
+pub use call::{Call, Subscribers};
 use check::{INPUT, TIMEOUT_RANGE, infer_error};
 use failure::Failure;
 

@@ -66,7 +66,7 @@ impl Relay<'_> {
             self.forward(Delta::Text(text)).await?;
         }
         // The caller reports what is wrong with a reply.
-        let reply = self.call.audience.wants_deltas.then(|| Reply::read(output).ok()).flatten();
+        let reply = self.call.subscribers.wants_deltas.then(|| Reply::read(output).ok()).flatten();
         for (index, request) in (0..).zip(reply.map(|it| it.requests).unwrap_or_default()) {
             self.forward(Delta::of_whole_call(index, &request)?).await?;
         }
@@ -76,7 +76,7 @@ impl Relay<'_> {
     /// `onDelta` gets every kind and sets the pace. A client's stream gets text, and is not awaited.
     async fn forward(&self, delta: Delta) -> Result<()> {
         let Self { call, branch } = self;
-        if call.audience.wants_deltas {
+        if call.subscribers.wants_deltas {
             let delta = Value::from(delta).spread(&object! { "branch" =>? branch })?;
             call.host.call_method_async("forward", &[delta]).await?;
         } else if let Delta::Text(text) = delta {

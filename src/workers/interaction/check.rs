@@ -45,16 +45,16 @@ fn check_data(value: &Value, field: &str, allows_instances: bool) -> Result<()> 
     if value.is_string() {
         return Ok(());
     }
-    match first_offence(&value.pruned(allows_instances)?) {
+    match first_violation(&value.pruned(allows_instances)?) {
         None => Ok(()),
         Some((path, rule)) => Err(must(&format!("{field}{path}"), rule)),
     }
 }
 
 /// The path below `value` to the first value that is not JSON, and the rule that it breaks.
-fn first_offence(value: &Value) -> Option<(String, &'static str)> {
+fn first_violation(value: &Value) -> Option<(String, &'static str)> {
     fn within(key: impl std::fmt::Display, child: &Value) -> Option<(String, &'static str)> {
-        first_offence(child).map(|(path, rule)| (format!(".{key}{path}"), rule))
+        first_violation(child).map(|(path, rule)| (format!(".{key}{path}"), rule))
     }
     let rule = match value {
         Value::Null | Value::Bool(_) | Value::String(_) => return None,

@@ -26,7 +26,7 @@ use completion::{Bill, Completion};
 use expectation::Expectation;
 use request::Request;
 use stream::Assembler;
-pub use stream::{Cutter, Decoder, Delta, Frame, MAX_REPLY_BYTES};
+pub use stream::{Decoder, Delta, Frame, FrameSplitter, MAX_REPLY_BYTES};
 
 use super::check::{Check, INPUT, REPLY, infer_error};
 use super::input::SampleInput;

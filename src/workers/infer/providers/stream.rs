@@ -44,7 +44,7 @@ pub enum Frame {
 
 /// The half of decoding that holds no [`Value`], and so can be done on any thread.
 #[derive(Default)]
-pub struct Cutter {
+pub struct FrameSplitter {
     framer: Framer,
     /// The body so far, once its first character has shown it to be JSON.
     whole: Option<Vec<u8>>,
@@ -52,9 +52,9 @@ pub struct Cutter {
     byte_count: usize,
 }
 
-impl Cutter {
+impl FrameSplitter {
     /// Adds the frames that `chunk` completes. `None` is the end of the body.
-    pub fn cut(&mut self, chunk: Option<&[u8]>, frames: &mut Vec<Frame>) {
+    pub fn split(&mut self, chunk: Option<&[u8]>, frames: &mut Vec<Frame>) {
         let event = |data: String| Frame::Event(Text::from_utf8(&data));
         let Some(mut bytes) = chunk else {
             let whole =
