@@ -270,8 +270,9 @@ const streams = [
   ...withValues("a model request", "doubled", EXCESS, (value) =>
     provider("").invoke({ ...question, model: { ...model, providerOptions: { value } } }),
   ),
-  ["a frame", /exceeds 1 MiB/, () => readStream("x".repeat(65_536))],
+  ["a frame", /exceeds 64 MiB/, () => readStream("x".repeat(65_536))],
   ["a frame's nesting", /not a JSON object/, () => readStream(`data: ${"[".repeat(1e6)}\n\n`)],
+  ["a whole reply", /exceeds 256 MiB/, () => provider(mebibyte()).invoke(question)],
   ["a streamed reply", /exceeds 256 MiB/, () => readStream(frame("x".repeat(500_000)))],
   [
     "a web search reply",
