@@ -44,9 +44,12 @@ async function serving(options, use) {
     await checkSettings(url);
     return await use(url);
   } finally {
-    process.off("exit", stop);
-    stop();
+    // SIGTERM lets clients finish closing, and SIGINT cuts off those that never do.
+    server.kill("SIGTERM");
+    const timer = setTimeout(stop, 5000);
     await exited;
+    clearTimeout(timer);
+    process.off("exit", stop);
   }
 }
 
