@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use crate::value::{Text, Value};
+use crate::value::{Operand, Request, Text, Value};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -56,6 +56,13 @@ impl Error {
         }
     }
 
+    /// One of ours as an instance in the host that holds `anchor`, so that it has an identity.
+    pub fn built_by(self, anchor: &Value) -> Self {
+        let (Self::Raised(raised), Value::Host(handle)) = (&self, anchor) else { return self };
+        let built = handle.host().ask(Request::Raise, &[Operand::One(&raised.fields())]);
+        built.map_or(self, Self::Thrown)
+    }
+
     /// A field of an instance of `class`, or of its detail while it has not been built.
     pub fn field(&self, class: &str, key: &str) -> Value {
         let holder = match self {
@@ -91,6 +98,13 @@ impl Error {
                 code: raised.code.clone(),
             }),
         }
+    }
+}
+
+impl Raised {
+    /// The `RaisedFields` of `js/errors.ts`.
+    pub fn fields(&self) -> Value {
+        array![self.class, &self.message, self.code.clone(), &self.detail]
     }
 }
 

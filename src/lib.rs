@@ -18,6 +18,7 @@ mod checkpoint;
 mod config;
 mod error;
 mod flows;
+mod runs;
 mod runtime;
 mod sandbox;
 mod telemetry;

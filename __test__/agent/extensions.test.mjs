@@ -155,19 +155,22 @@ test("an abort ends the pause between attempts", async () => {
   assert.deepEqual(ran, ["a"]);
 });
 
-test("timeoutMs aborts an attempt without waiting for it, and can be retried", async () => {
+test("timeoutMs aborts an idempotent attempt without waiting for it, and can be retried", async () => {
   const signals = [];
   const nodes = {
     "T.ECHO": (_, { signal }) => (signals.push(signal) < 3 ? new Promise(() => {}) : "in time"),
   };
-  await assert.rejects(harness(single(0, { timeoutMs: 1 }), { nodes }).run(), {
+  await assert.rejects(harness(single(0, { timeoutMs: 1, idempotent: true }), { nodes }).run(), {
     name: "TimeoutError",
     message: "Node timed out after 1 ms",
   });
   assert.equal(
-    await harness(single(0, { timeoutMs: 20, retry: { maxAttempts: 2, delayMs: 0 } }), {
-      nodes,
-    }).run(),
+    await harness(
+      single(0, { timeoutMs: 20, idempotent: true, retry: { maxAttempts: 2, delayMs: 0 } }),
+      {
+        nodes,
+      },
+    ).run(),
     "in time",
   );
   assert.deepEqual(

@@ -24,7 +24,10 @@ test("without a terminal the run pauses, and says how to go on", async (t) => {
   assert.ok(stderr.includes("To go on: ditto resume r --approve 'pay[0]' --approve 'pay[1]'\n"));
 
   const half = await json(["resume", "r", "--approve", "pay[0]"]);
-  assert.deepEqual([half.exit, half.status, effects()], [3, "suspended", ["note"]]);
+  assert.deepEqual([half.exit, half.status, effects()], [3, "suspended", ["note", "pay 5"]]);
+  const again = await ditto(["resume", "r", "--approve", "pay[0]"]);
+  assert.equal(again.code, 2);
+  assert.match(again.stderr, /pay\[0\] had been decided already/);
   const { exit, result } = await json(["resume", "r", "--approve", "pay[0]", "--deny", "pay[1]"]);
   assert.deepEqual([exit, result], [0, ["paid 5", "APPROVAL_DENIED"]]);
   assert.deepEqual(effects(), ["note", "pay 5"]);
@@ -56,7 +59,7 @@ test("an approval covers one call, however alike the next", async (t) => {
 test("a Worker cannot call such a tool unasked", async (t) => {
   const nested = chain([{ ...toolNode("inner", "pay"), type: "APP.DELEGATE" }]);
   const { json, effects } = project(t, { "agent.json": nested }, ANY_TOOL);
-  assert.match((await json(run)).error.message, /the tool pay needs approval/);
+  assert.match((await json(run)).error.message, /The tool pay needs approval/);
   assert.deepEqual(effects(), []);
 });
 
@@ -67,6 +70,22 @@ test("nor can it repeat a call that was approved", async (t) => {
   const { id } = await json(run);
   assert.match((await json(["resume", id, "--approve", "first"])).error.message, /needs approval/);
   assert.deepEqual(effects(), ["pay"]);
+});
+
+test("a host's own Worker and its beforeNode are honoured", async (t) => {
+  const host = `
+    import { createInteractionWorker } from "${import.meta.resolve("@codesoul-co/ditto")}";
+    import { tools } from "${import.meta.resolve("./host.mjs")}";
+    export const workers = { interaction: createInteractionWorker({ tools }) };
+    export const beforeNode = ({ id }) => ({ suspend: id === "first" });`;
+  const definition = chain([toolNode("first", "note"), toolNode("pay", "pay")]);
+  const { json, effects } = project(t, { "agent.json": definition, "own.mjs": host }, ANY_TOOL);
+  const first = await json(["run", "agent.json", "--id", "r", "--host", "own.mjs"]);
+  const second = await json(["resume", "r", "--approve", "first"]);
+  assert.deepEqual(
+    [first.suspended[0].id, second.suspended[0].id, effects()],
+    ["first", "pay", ["note"]],
+  );
 });
 
 describe("at a terminal", {

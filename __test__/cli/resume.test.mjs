@@ -145,11 +145,30 @@ test("the output given for a Context's write is what its scope then holds", asyn
   assert.deepEqual((await json(["resume", "direct", ...given])).result, ["A", "B"]);
 });
 
-test("no resume is suggested for a Loop that has used up its iterations", async (t) => {
-  const steps = { again: { graph: "main", input: {}, transitions: [{ next: "again" }] } };
-  const loop = { entry: "again", maxIterations: 1, state: {}, steps, output: null };
-  const definition = { ...chain([toolNode("a", "note")]), loop };
-  const { stderr } = await project(t, { "agent.json": definition }, ANY_TOOL).ditto(run);
-  assert.match(stderr, /Loop iteration limit reached/);
-  assert.doesNotMatch(stderr, /To go on/);
+test("a Loop that has used up its iterations goes on under a corrected definition", async (t) => {
+  const counted = { $op: "add", args: [ref("state.n"), 1] };
+  const transitions = [
+    { when: { $op: "eq", args: [ref("state.n"), 2] }, end: "done" },
+    { next: "again" },
+  ];
+  const steps = { again: { graph: "main", input: {}, assign: { n: counted }, transitions } };
+  const looping = (maxIterations, given) => ({
+    ...chain([toolNode("a", "note", given)]),
+    loop: { entry: "again", maxIterations, state: { n: 0 }, steps, output: ref("state.n") },
+  });
+  const files = {
+    "agent.json": looping(1),
+    "other.json": looping(2, { x: 1 }),
+    "fixed.json": looping(2),
+  };
+  const { ditto, json, effects } = project(t, files, ANY_TOOL);
+  const { stderr } = await ditto(run);
+  assert.match(stderr, /Loop iteration limit reached\n.*\n.*corrected: ditto resume r FILE\n$/);
+  const refused = await ditto(["resume", "r", "other.json"]);
+  assert.equal(refused.code, 1);
+  assert.match(refused.stderr, /The input differs for a .*\n.*\/call\/arguments\/x/);
+  assert.deepEqual(
+    [(await json(["resume", "r", "fixed.json"])).result, effects()],
+    [2, ["note", "note"]],
+  );
 });

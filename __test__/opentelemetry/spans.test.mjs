@@ -210,10 +210,8 @@ test("a checkpointed Agent has the same spans, also when it is suspended", async
   assert.deepEqual(finished.paths, (await traced(() => agent.run({}))).paths);
   assert.deepEqual([finished.paths.length, failures(finished)], [5, []]);
   const beforeNode = () => ({ suspend: true });
-  assert.deepEqual(failures(await traced(() => assert.rejects(run({ beforeNode })))), [
-    "graph main: AGENT_SUSPENDED",
-    "invoke_agent greeter: AGENT_SUSPENDED",
-  ]);
+  const suspended = await traced(() => assert.rejects(run({ beforeNode })));
+  assert.deepEqual([suspended.paths.length, failures(suspended)], [3, []]);
 });
 
 test("a failure that is reported as data marks its span too", async () => {

@@ -30,7 +30,8 @@ const entries = {
       graph graphStep loadRuntimeConfig loadRuntimeConfigFile loop
       reconcileGraphCheckpoint restoreState runMcpFlow runRagFlow runReactFlow
       runSkillFlow runToolCallFlow serveWorkerIpc stateDigest validateAgent`,
-    added: `AgentSuspendedError failedNode idempotencyKey`,
+    added: `AgentSuspendedError GraphSuspendedError failedNode idempotencyKey
+      reconcileAgentCheckpoint`,
     types: `AgentBoundary AgentBoundaryDecision AgentCheckpoint AgentCheckpointOptions
       AgentCheckpointState AgentDefinition AgentDeployment AgentDiagnostic
       AgentEdgeCondition AgentExpression AgentGraph AgentGraphLoop AgentLoop AgentLoopStep
@@ -147,7 +148,8 @@ const entries = {
   "@codesoul-co/ditto/ai-sdk": { added: `fromAiSdk` },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
-    added: `connectRedis createRedisArtifactStore createRedisInferCache nativeFetch openRunStore openSqliteMemory`,
+    added: `RunStoreError connectRedis createRedisArtifactStore createRedisInferCache nativeFetch
+      openRunStore openSqliteMemory`,
   },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker

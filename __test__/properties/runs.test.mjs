@@ -32,10 +32,10 @@ test("a stored run makes each call once, whatever stops it", async (t) => {
       outputs.delete(id);
       return { suspend: fates[0] === "held" && fates.shift() === "held" };
     };
-    const decide = ({ id }) => [
-      id,
-      outputs.has(id) ? { output: outputs.get(id) } : { retry: true },
-    ];
+    const decide = ({ id }) => {
+      const [nodeId] = id.split("@");
+      return [id, outputs.has(nodeId) ? { output: outputs.get(nodeId) } : { retry: true }];
+    };
 
     let run = await store.create(agent, "input");
     while (run.status !== "completed") {

@@ -42,7 +42,7 @@ async function doomedRun(t, goal) {
     },
     async finish() {
       const resolutions = resolutionsFor(path, await store.get("r"));
-      const result = await store.resume(agent, "r", { resolutions, onGraph: agent.onGraph });
+      const result = await store.resume(agent, "r", { resolutions });
       assert.deepEqual(result, { n: goal });
       await checkEffects();
       const places = effectsOf(path).map(placeOf);

@@ -21,8 +21,5 @@ await store.resume(agent, "r", {
   resolutions: resolutionsFor(path, await store.get("r")),
   beforeNode: tick,
   onBoundary: tick,
-  onGraph(event) {
-    agent.onGraph(event);
-    tick();
-  },
+  onGraph: tick,
 });

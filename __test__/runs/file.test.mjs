@@ -7,36 +7,35 @@ import { openRunStore } from "@codesoul-co/ditto/backends";
 import { agent, harness, node, ref } from "../support/agent.mjs";
 import { projectRoot } from "../support/process.mjs";
 import { skipBeforeNode24 } from "../support/requirements.mjs";
-import { counting, temporaryStore } from "./support.mjs";
+import { counting, temporaryStore, withSql } from "./support.mjs";
 
 const skip = skipBeforeNode24();
 const echo = agent({ nodes: [node("a", [], ref("input"))] });
 const long = (word) => Array.from({ length: 2000 }, (_, n) => `${word} ${n}`).join();
 
-/** Lends `use` the file of a closed store, through another SQLite. */
-function withSql(path, use) {
-  const database = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path);
-  try {
-    return use(database);
-  } finally {
-    database.close();
-  }
-}
-
 test("a value can be read with nothing but the documented format", { skip }, async (t) => {
   const { store, path } = temporaryStore(t);
-  const input = { text: long("é"), list: Array(5).fill({ more: long("😀") }) };
+  const input = { mark: ["^", "^2"], text: long("é"), list: Array(5).fill({ more: long("😀") }) };
   await store.run(harness(echo), input);
   await store.close();
   const read = withSql(path, (database) => {
-    const piece = database.prepare("SELECT body FROM run_pieces WHERE hash = ?");
-    const whole = (bytes) => {
-      const at = bytes.indexOf(1);
-      if (at < 0) return bytes;
-      const { body } = piece.get(bytes.subarray(at + 1, at + 21));
-      return Buffer.concat([bytes.subarray(0, at), whole(body), whole(bytes.subarray(at + 21))]);
+    const piece = database.prepare("SELECT text FROM run_values WHERE name = unhex(?)");
+    const whole = (packed) => {
+      if (typeof packed === "string" && packed.startsWith("^")) {
+        const rest = packed.slice(1);
+        return rest.startsWith("^") ? rest : whole(JSON.parse(piece.get(rest).text));
+      }
+      if (Object(packed) !== packed) return packed;
+      if (!Array.isArray(packed))
+        return Object.fromEntries(Object.entries(packed).map(([key, it]) => [key, whole(it)]));
+      if (packed[0] !== "^") return packed.map(whole);
+      const [first, ...rest] = packed.slice(1).map(whole);
+      return typeof first.concat === "function"
+        ? first.concat(...rest)
+        : Object.assign(first, ...rest);
     };
-    return JSON.parse(whole(database.prepare("SELECT output FROM run_calls").get().output));
+    const { body } = database.prepare("SELECT body FROM run_entries WHERE kind = 'ended'").get();
+    return whole(JSON.parse(body).output);
   });
   assert.deepEqual(read, input);
 });
@@ -52,10 +51,27 @@ test("pruning every run leaves no row behind", { skip }, async (t) => {
   await store.resume(failing, "failed", { resolutions: { a: { output: long("output") } } });
   assert.equal((await store.prune({ keep: 0 })).length, 3);
   await store.close();
-  for (const table of ["runs", "run_calls", "run_boundaries", "run_pieces"]) {
+  for (const table of ["run_heads", "run_entries", "run_values", "run_value_uses"]) {
     const rows = withSql(path, (database) => database.prepare(`SELECT 1 FROM ${table}`).all());
     assert.deepEqual([table, rows.length], [table, 0]);
   }
+});
+
+test("a pruned run's text is gone from the disk, but for what its fork has", async (t) => {
+  const { store, path } = temporaryStore(t);
+  const onBoundary = ({ iteration }) => ({ update: { note: long(`secret${iteration}`) } });
+  await store.run(harness(counting), 3, { id: "r", onBoundary });
+  await store.fork("r", { id: "fork", iteration: 2, metadata: long("label") });
+  await store.fork("fork", { id: "second", iteration: 1 });
+  await store.prune({ ids: ["r"] });
+  const onDisk = () => [path, `${path}-wal`].map((file) => readFileSync(file, "latin1")).join();
+  assert.deepEqual(
+    [1, 2, 3].map((n) => onDisk().includes(`secret${n}`)),
+    [true, false, false],
+  );
+  await store.prune({ ids: ["fork"] });
+  assert.equal(onDisk().includes("secret"), false);
+  assert.equal((await store.get("second")).metadata, long("label"));
 });
 
 test("a damaged value fails only its own run, which can be pruned", async (t) => {
@@ -74,11 +90,11 @@ test("a damaged value fails only its own run, which can be pruned", async (t) =>
 test("a newer format, or a file of another kind, is refused untouched", { skip }, async (t) => {
   const { store, path } = temporaryStore(t);
   await store.close();
-  withSql(path, (database) => database.exec("UPDATE ditto_schema SET version = 2"));
+  withSql(path, (database) => database.exec("UPDATE ditto_schema SET version = 3"));
   const text = join(dirname(path), "agent.json");
   writeFileSync(text, JSON.stringify(counting));
   const cases = [
-    [path, "the file has runs schema version 2, newer than the supported 1"],
+    [path, "the file has runs schema version 3, newer than the supported 2"],
     [text, "file is not a database"],
   ];
   for (const [file, cause] of cases) {

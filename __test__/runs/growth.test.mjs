@@ -68,6 +68,7 @@ test("runs and forks share their values, and later runs reuse the room of pruned
   });
   assertBelow(shared, first + 20_000);
   const reused = await sizeAfter(path, async (store) => {
+    await store.prune({ status: "paused" });
     for (let seed = 1; seed <= 5; seed++) {
       await store.prune({ keep: 0 });
       await store.run(echo, noise(seed, 200_000));

@@ -5,7 +5,7 @@ import { agent, harness, node, op, ref, repeating } from "../support/agent.mjs";
 
 const plusOne = (path) => op("add", ref(path), 1);
 
-/** Each iteration makes six calls in four waves, and adds 3 to `n` until that reaches the input. */
+/** Each iteration makes six calls, and adds 3 to `n` until that reaches the input. */
 const definition = agent(
   {
     nodes: [
@@ -32,17 +32,14 @@ const definition = agent(
 
 /** `tick` is awaited before and after each effect. */
 export function ledgerAgent(path, tick = () => {}) {
-  let iteration;
-  const effect = async (output, { execution: { nodeId } }) => {
+  const effect = async (output, { execution: { runId, nodeId } }) => {
+    const [, iteration] = JSON.parse(runId);
     await tick();
     appendFileSync(`${path}.ledger`, `${JSON.stringify({ iteration, nodeId, output })}\n`);
     await tick();
     return output;
   };
-  const onGraph = (event) => {
-    iteration = event.iteration;
-  };
-  return { ...harness(definition, { nodes: { "T.ECHO": effect } }), onGraph };
+  return harness(definition, { nodes: { "T.ECHO": effect } });
 }
 
 export function effectsOf(path) {
@@ -54,7 +51,7 @@ export function effectsOf(path) {
 export function resolutionsFor(path, { iteration, uncertain }) {
   const effects = effectsOf(path).filter((effect) => effect.iteration === iteration);
   const resolve = ({ id }) => {
-    const effect = effects.find(({ nodeId }) => nodeId === id);
+    const effect = effects.find(({ nodeId }) => nodeId === id.split("@")[0]);
     return [id, effect ? { output: effect.output } : { retry: true }];
   };
   return Object.fromEntries(uncertain.map(resolve));

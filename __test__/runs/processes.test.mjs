@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { on, once } from "node:events";
-import { readdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync } from "node:fs";
+import { dirname } from "node:path";
 import { test } from "node:test";
 import { Worker } from "node:worker_threads";
 import { effectsOf, ledgerAgent, resolutionsFor } from "./ledger.mjs";
@@ -29,15 +29,13 @@ async function pendingRuns(t, ...ids) {
   return { store, path, agent };
 }
 
-const lockFiles = (path) => readdirSync(dirname(path)).filter((name) => name.includes("holder"));
-
 test("of four processes that resume one run together, just one gets it", async (t) => {
   const { path } = await pendingRuns(t, "r");
   const rivals = await Promise.all([1, 2, 3, 4].map(() => rival(t, path)));
   const answers = await Promise.all(rivals.map(({ ask }) => ask("r")));
   assert.deepEqual(answers.toSorted(), ["RUN_BUSY", "RUN_BUSY", "RUN_BUSY", "holding"]);
   assert.deepEqual(await rivals[answers.indexOf("holding")].ask("go on"), { n: 6 });
-  assert.deepEqual([effectsOf(path).length, lockFiles(path)], [12, []]);
+  assert.equal(effectsOf(path).length, 12);
 });
 
 test("processes advance different runs of one file side by side", async (t) => {
@@ -61,21 +59,20 @@ test("a process keeps its run while it is stopped, and loses it the moment it di
   child.kill("SIGKILL");
   await once(child, "exit");
   const run = await store.get("r");
-  assert.deepEqual([run.status, lockFiles(path)], ["interrupted", []]);
+  assert.equal(run.status, "interrupted");
   const resolutions = resolutionsFor(path, run);
   assert.deepEqual(await store.resume(agent, "r", { resolutions }), { n: 6 });
 });
 
-test("a process whose lock file was deleted cannot write over its successor", async (t) => {
+test("a live run is held by no file that a cleaner could remove", async (t) => {
   const { store, path, agent } = await pendingRuns(t, "r");
   const { ask } = await rival(t, path);
   await ask("r");
+  const files = readdirSync(dirname(path)).filter((name) => !name.endsWith(".ledger"));
+  assert.deepEqual(files.sort(), ["runs.sqlite", "runs.sqlite-shm", "runs.sqlite-wal"]);
   await assert.rejects(store.resume(agent, "r"), refused("RUN_BUSY", "Run r is already running"));
-  rmSync(join(dirname(path), lockFiles(path)[0]));
-  await store.resume(agent, "r", { resolutions: resolutionsFor(path, await store.get("r")) });
-  const before = [await store.get("r"), await store.calls("r")];
-  assert.equal(await ask("go on"), "RUN_BUSY");
-  assert.deepEqual([await store.get("r"), await store.calls("r")], before);
+  assert.deepEqual(await store.prune({ ids: ["r"] }), []);
+  assert.deepEqual(await ask("go on"), { n: 6 });
 });
 
 test("a worker thread that is terminated gives up its run", async (t) => {

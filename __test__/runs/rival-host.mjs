@@ -17,5 +17,5 @@ const store = openRunStore(path);
 const [id] = await tell("ready");
 let held;
 const agent = ledgerAgent(path, () => (held ??= tell("holding")));
-const outcome = await store.resume(agent, id, { onGraph: agent.onGraph }).catch((it) => it.code);
+const outcome = await store.resume(agent, id).catch((it) => it.code);
 await tell(outcome);

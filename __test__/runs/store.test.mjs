@@ -102,7 +102,7 @@ test("values come back as they were, however odd or long", async (t) => {
   const { store } = temporaryStore(t);
   const odd = `\u0000\u0001"\\ [{ \ud83d 😀 \u{10FFFF} \u{10F800}`;
   let deep = odd.repeat(300);
-  for (let depth = 0; depth < 500; depth++) deep = [deep];
+  for (let depth = 0; depth < 990; depth++) deep = [deep];
   const input = { z: odd, [odd.repeat(40)]: [1e21, 0.1, null], a: deep };
   await store.run(harness(echo), input, { id: `'; DROP TABLE runs; 😀` });
   const [{ id }] = await store.list();
@@ -177,7 +177,7 @@ test("prune deletes the runs that meet every condition, but none that is running
   assert.deepEqual(await store.prune({ ids: ["a", "pending"], status: "completed" }), ["a"]);
   assert.deepEqual(await store.prune({ status: "completed", keep: 2 }), ["b"]);
   const pruning = harness(echo, { nodes: { "T.ECHO": () => store.prune({ keep: 0 }) } });
-  assert.deepEqual(await store.run(pruning, 1), { a: ["pending", "d", "c"] });
+  assert.deepEqual(await store.run(pruning, 1), { a: ["d", "c"] });
   await assert.rejects(store.get("a"), refused("RUN_NOT_FOUND", "There is no run a"));
 });
 

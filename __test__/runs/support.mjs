@@ -14,6 +14,16 @@ export function temporaryStore(t, sample) {
   return { store, path };
 }
 
+/** Lends `use` the file through another SQLite, which needs Node 24. */
+export function withSql(path, use) {
+  const database = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path);
+  try {
+    return use(database);
+  } finally {
+    database.close();
+  }
+}
+
 export const refused = (code, message) => ({
   name: "RunStoreError",
   code,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::agent::Plan;
 use crate::agent::compile::{compile, problems};
 use crate::agent::diagnostic::to_diagnostic;
-use crate::scheduler;
+use crate::echo;
 use crate::value::Value;
 
 pub fn check(source: &Value) {
@@ -21,6 +21,6 @@ pub fn check(source: &Value) {
     // Each save lists every finished leaf, so a large plan is slow without being wrong.
     let is_small = |plan: &Plan| plan.programs.iter().all(|it| it.leaves.len() < 200);
     if let Some(plan) = compiled.ok().filter(is_small) {
-        drop(scheduler::run(&Rc::new(plan), Value::Undefined));
+        drop(echo::run(&Rc::new(plan), Value::Undefined));
     }
 }

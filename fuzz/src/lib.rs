@@ -7,8 +7,8 @@ use ditto::internals::*;
 use ditto::value;
 
 pub mod definition;
+mod echo;
 pub mod envelope;
 pub mod mutator;
 pub mod provider;
 pub mod resume;
-mod scheduler;

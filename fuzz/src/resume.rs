@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use crate::agent::Plan;
 use crate::agent::compile::compile;
-use crate::checkpoint::reconcile::reconcile;
 use crate::checkpoint::{Envelope, Json};
+use crate::echo;
 use crate::error::Result;
 use crate::runtime::observer::Observer;
-use crate::scheduler;
+use crate::runtime::reconcile::reconcile_graph;
 use crate::value::{Value, json};
 
 thread_local! {
@@ -16,7 +16,7 @@ thread_local! {
     static RUN: (Rc<Plan>, Value) = {
         let source = json::parse(include_str!("../seeds/definition/graphs.json")).unwrap();
         let plan = Rc::new(compile(&source).unwrap());
-        let (outcome, saves) = scheduler::run(&plan, Value::Undefined);
+        let (outcome, saves) = echo::run(&plan, Value::Undefined);
         outcome.expect("the seed runs to its end");
         (plan, saves[0].clone())
     };
@@ -31,10 +31,10 @@ fn resume(plan: &Rc<Plan>, save: &Value, changes: &Value) -> Result<Value> {
     let [agent, graph, resolutions] = changes.fields(["agent", "graph", "resolutions"])?;
     let mut graph = resealed(&save.get("state")?.get("graphCheckpoint")?, &graph)?;
     if resolutions.is_defined() {
-        graph = reconcile(&graph, &resolutions, &Observer::default())?;
+        graph = reconcile_graph(&graph, &resolutions, &Observer::default())?;
     }
     let agent = object! { "graphCheckpoint" => graph }.spread(&agent)?;
-    scheduler::run(plan, resealed(save, &agent)?).0
+    echo::run(plan, resealed(save, &agent)?).0
 }
 
 fn resealed(checkpoint: &Value, changes: &Value) -> Result<Value> {

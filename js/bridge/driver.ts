@@ -99,6 +99,38 @@ export class Scope implements tape.Slots {
   }
 }
 
+/**
+ * What a function that the core awaits may return in place of a promise. It goes on with the task at
+ * once, which spares a promise and a microtask. So settle it only from a reaction or a timer that was
+ * set up in that function, and therefore has the task's async context.
+ */
+export class Completion {
+  #waiter: Pick<Task, "advance"> | undefined;
+  #wait = 0;
+
+  attach(waiter: Pick<Task, "advance">, wait: number): void {
+    this.#waiter = waiter;
+    this.#wait = wait;
+  }
+
+  /** For where it will be settled in another async context. */
+  toPromise(): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.#waiter = {
+        advance: ([value], operation) => (operation === Operation.Fulfil ? resolve : reject)(value),
+      };
+    });
+  }
+
+  protected fulfil(value: unknown): void {
+    this.#waiter?.advance([value], Operation.Fulfil, this.#wait);
+  }
+
+  protected reject(error: unknown): void {
+    this.#waiter?.advance([error], Operation.Fail, this.#wait);
+  }
+}
+
 /** One call of a Rust `async fn`. */
 class Task {
   readonly id = ++lastId;
@@ -116,6 +148,10 @@ class Task {
 
   /** Attaching here, on the task's own stack, is what carries its async context along. */
   waitFor(value: unknown, wait: number): void {
+    if (value instanceof Completion) {
+      value.attach(this, wait);
+      return;
+    }
     Promise.resolve(value).then(
       (result) => this.advance([result], Operation.Fulfil, wait),
       (error) => this.advance([error], Operation.Fail, wait),

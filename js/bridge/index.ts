@@ -12,6 +12,7 @@ import type { ExportFor } from "./export.js";
 import { core, Operation } from "./generated.js";
 import { logFilter } from "./log.js";
 
+export { Completion } from "./driver.js";
 export { type Finalizer, FinalizerPool } from "./finalizers.js";
 export * from "./generated.js";
 export { addon, type ExportFor, enter };

@@ -1,7 +1,7 @@
 /** What the core may ask of JavaScript. Each request is one primitive operation, never a rule. */
 
 import { builtin } from "../builtins.js";
-import { errorFields } from "../errors.js";
+import { errorFields, type RaisedFields, raise } from "../errors.js";
 import { fitsAsText, sizeOf, stringify, writable } from "../size.js";
 import { Cloner } from "../values.js";
 import { HostKind, Request } from "./generated.js";
@@ -104,6 +104,8 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
       return (target as string).length;
     case Request.ToString:
       return String(Array.isArray(target) ? writable(target) : target);
+    case Request.Raise:
+      return raise(...(target as RaisedFields));
     case Request.Itself:
       return target;
     default:

@@ -67,7 +67,9 @@ export function reportLostOutput({ message }: Error): Exit {
 /** Some options, such as `--status`, are left to the run store to check. */
 function isWrongUsage(error: unknown): boolean {
   const { name, code } = (error ?? {}) as { name?: string; code?: string };
-  return error instanceof UsageError || (name === "RunStoreError" && code === "INVALID_INPUT");
+  const isRefused =
+    name === "RunStoreError" && (code === "INVALID_INPUT" || code === "ALREADY_DECIDED");
+  return error instanceof UsageError || isRefused;
 }
 
 /** The built-in Workers report most failures as data. This gives the code and message of one. */

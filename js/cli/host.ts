@@ -4,12 +4,17 @@ import { Console } from "node:console";
 import { existsSync } from "node:fs";
 import { Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
-import type { CreateAgentOptions, RegistrableTool, RuntimeConfig } from "../index.js";
+import type {
+  AgentRunOptions,
+  CreateAgentOptions,
+  RegistrableTool,
+  RuntimeConfig,
+} from "../index.js";
 import { CommandError, messageOf } from "./failure.js";
 import { stderr } from "./terminal.js";
 
 /** Besides these, it may have any option of `createAgent`. */
-export interface Host extends Partial<CreateAgentOptions> {
+export interface Host extends Partial<CreateAgentOptions>, Pick<AgentRunOptions, "beforeNode"> {
   readonly tools?: readonly RegistrableTool[];
   /** Awaited when the command ends. */
   close?(): unknown;

@@ -5,6 +5,7 @@ import type { WorkerContext } from "../worker/node/context.js";
 import type { Member } from "./directory.js";
 import type { ExecutionScope, InvokeOptions, WorkerAddress } from "./invocation.js";
 import type { ExecutionAttempt } from "./observer.js";
+import type { Permit } from "./permit.js";
 
 export interface Call {
   readonly node: NodeType;
@@ -18,6 +19,8 @@ export interface Call {
   readonly options: InvokeOptions | undefined;
   readonly caller: Caller | undefined;
   readonly onDelta: WorkerContext["onDelta"];
+  /** Present for a Graph's task, and for what the handler of a guarded one calls. */
+  readonly permit: Permit | undefined;
   /** The queue's name for the slot that it runs on, or 0. */
   ticket: number;
 }
@@ -28,6 +31,11 @@ export interface Caller {
   readonly address: WorkerAddress;
   /** Set by `context.run`, whose tasks run on this replica with no routing and no slot of their own. */
   readonly replica: Member | undefined;
+}
+
+/** Whether an output that comes now is of no use to the caller. */
+export function isAbandoned({ signal, permit }: Call): boolean {
+  return signal?.aborted === true && permit?.graceMs === undefined;
 }
 
 export type Invocation = WorkerContext["invocation"];

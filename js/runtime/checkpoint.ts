@@ -24,16 +24,34 @@ export interface GraphCheckpointState {
   readonly uncertain: readonly string[];
   /** The finished tasks that a condition skipped. */
   readonly skipped?: readonly string[];
-  /** The calls that an Agent's `beforeNode` held back. None of them has started. */
+  /** The calls that wait for approval. None of them has started. */
   readonly suspended?: readonly PendingNodeCall[];
+  /** The calls that were approved and announced, and have not finished. */
+  readonly approved?: readonly string[];
+  /** The digest of the Agent, if one of `compiled.graphs` ran by itself. */
+  readonly definitionHash?: string;
 }
 
 /** A call that is about to be made. */
 export interface PendingNodeCall {
-  /** The leaf's id, or one such as `tools[2]` for an element of a `forEach`. */
+  /**
+   * The leaf's id, or one such as `tools[2]` for an element of a `forEach`. In a stored run, later
+   * calls that wait under the same one have `pay@2`, `pay@3` and so on.
+   */
   readonly id: string;
   readonly node: string;
   readonly input: unknown;
+}
+
+/** `true` makes the call, `false` fails the run, and `output` stands in for what it would give. */
+export type NodeApproval = boolean | { readonly output: unknown };
+
+/** How a run answers for a tool with `requiresApproval`, where a definition or a model picks it. */
+export interface ApprovalOptions {
+  /** Awaited by a run that is neither stored nor checkpointed. The others suspend. */
+  readonly onApproval?: (call: PendingNodeCall) => NodeApproval | Promise<NodeApproval>;
+  /** By id, the answers to the calls that the run which is resumed has suspended. */
+  readonly approvals?: Readonly<Record<string, NodeApproval>>;
 }
 
 /** All that a Graph's run needs to resume, but for its input. */
@@ -82,6 +100,27 @@ defineError(
   },
 );
 
+/** A Graph of an Agent has calls that wait. Resume from `checkpoint`, which has been saved, with `approvals`. */
+export class GraphSuspendedError extends Error {
+  override readonly name = "GraphSuspendedError";
+  readonly code = "GRAPH_SUSPENDED";
+  readonly checkpoint: GraphCheckpoint;
+  readonly nodes: readonly PendingNodeCall[];
+
+  constructor(checkpoint: GraphCheckpoint) {
+    const nodes = checkpoint.state.suspended ?? [];
+    super(`Graph suspended before: ${nodes.map(({ id }) => id).join(", ")}`);
+    this.checkpoint = checkpoint;
+    this.nodes = nodes;
+  }
+}
+
+defineError(
+  "GraphSuspendedError",
+  GraphSuspendedError,
+  (_message, _code, saved) => new GraphSuspendedError(saved),
+);
+
 const digest = nativeFunction<typeof stateDigest>(core.checkpoint.digest);
 const seal = nativeFunction<typeof checkpointState>(core.checkpoint.seal);
 const open = nativeFunction<typeof restoreState>(core.checkpoint.open);
@@ -101,7 +140,8 @@ export function restoreState<T>(checkpoint: StateCheckpoint<T>, scope: string, v
   return open(checkpoint, scope, version);
 }
 
-type Resolutions = Readonly<
+/** By id, what became of uncertain calls: `output` if one took effect, or else `retry`. */
+export type Resolutions = Readonly<
   Record<string, { readonly output: unknown } | { readonly retry: true }>
 >;
 
@@ -111,7 +151,7 @@ const reconcile = nativeFunction<
     resolutions: Resolutions,
     report?: ExecutionReporter,
   ) => GraphCheckpoint
->(core.checkpoint.reconcile);
+>(core.checkpoint.reconcileGraph);
 
 /** Returns a new checkpoint in which uncertain tasks have an output, or may run again. */
 export function reconcileGraphCheckpoint(

@@ -6,7 +6,14 @@ import { NoWorkerAvailableError } from "../errors.js";
 import { replicas, unimplemented } from "../worker/define.js";
 import type { WorkerContext } from "../worker/node/context.js";
 import type { PayloadCodec } from "./artifacts.js";
-import { type Call, type Caller, type CallListener, type Invocation, outcomeOf } from "./call.js";
+import {
+  type Call,
+  type Caller,
+  type CallListener,
+  type Invocation,
+  isAbandoned,
+  outcomeOf,
+} from "./call.js";
 import type { Directory, LocalReplica, Member } from "./directory.js";
 import type { EventFabric, RuntimeEvent } from "./events.js";
 import type { GraphShape } from "./graph.js";
@@ -14,7 +21,8 @@ import { runGraph } from "./graph-run.js";
 import type { InvokeOptions } from "./invocation.js";
 import { type Middleware, through } from "./middleware.js";
 import type { ExecutionAttempt, ExecutionReporter, RecoveryPolicy } from "./observer.js";
-import { send, targetOf } from "./remote.js";
+import { PERMIT, type Permit, stamp } from "./permit.js";
+import { permitFrom, refusalOf, send, targetOf } from "./remote.js";
 import type { RuntimeServices } from "./services.js";
 import { eitherSignal, throwIfAborted } from "./signals.js";
 import type { Telemetry } from "./telemetry.js";
@@ -77,6 +85,7 @@ export class Dispatcher {
       options,
       caller,
       onDelta: caller?.call.onDelta,
+      permit: caller?.call.permit?.nested(),
       ticket: 0,
     };
     return outcomeOf(
@@ -93,17 +102,23 @@ export class Dispatcher {
       return;
     }
     let accepted: ExecutionAttempt | undefined;
-    const route = (input: unknown) =>
-      outcomeOf(
+    // Middleware that answers by itself may have had the call's effect.
+    let isKept = true;
+    if (call.permit) call.permit.receivers++;
+    const route = (input: unknown) => {
+      if (call.permit && isKept) call.permit.receivers--;
+      isKept = false;
+      return outcomeOf(
         (inner) => this.#route({ ...call, input }, inner),
         (attempt) => {
           accepted = attempt;
         },
       );
+    };
     this.#throughMiddleware(call, undefined, route).then(
       (output) =>
-        call.signal?.aborted
-          ? listener.failed(call, call.signal.reason)
+        isAbandoned(call)
+          ? listener.failed(call, call.signal?.reason)
           : listener.succeeded(call, output, accepted),
       (error) => listener.failed(call, error),
     );
@@ -116,21 +131,36 @@ export class Dispatcher {
 
   /** Serves a call that another process routed. */
   async receive(envelope: InvocationEnvelope): Promise<InvocationResult> {
-    const { id, node, operationId, execution } = envelope;
+    const { id, node, operationId } = envelope;
     const { directory } = this;
     const member = targetOf(envelope, directory);
     const { workerId } = member.address;
+    const permit = permitFrom(envelope);
+    const given = envelope.execution;
+    const execution = permit && given ? stamp({ ...given }, permit) : given;
     const turn = directory.waiting && directory.request(node, workerId, 0, undefined);
     if (!turn && !directory.admit(member)) throw new Error("Worker capacity exceeded");
     try {
       await turn?.slot;
       try {
         const input = await this.codec.decode(envelope.payload);
-        const call = { node, input, workerId, execution, ticket: turn?.ticket ?? 0 } as Call;
+        const call = {
+          node,
+          input,
+          workerId,
+          execution,
+          permit,
+          ticket: turn?.ticket ?? 0,
+        } as Call;
         const invocation = operationId ? { operationId, attemptId: id } : undefined;
         const execute = (input: unknown) => this.#execute(member, { ...call, input }, invocation);
         const output = await this.#throughMiddleware(call, envelope, execute);
-        return { invocationId: id, payload: await this.codec.encode(output) };
+        const payload = refusalOf(permit, false) ?? (await this.codec.encode(output));
+        return { invocationId: id, payload };
+      } catch (error) {
+        const payload = refusalOf(permit, true);
+        if (payload) return { invocationId: id, payload };
+        throw error;
       } finally {
         directory.release(member);
       }
@@ -219,7 +249,7 @@ export class Dispatcher {
       listener.failed(call, error);
     };
     const succeed = (output: unknown) => {
-      if (call.signal?.aborted) return fail(call.signal.reason);
+      if (isAbandoned(call)) return fail(call.signal?.reason);
       this.#release(member, call);
       listener.succeeded(call, output);
     };
@@ -240,12 +270,12 @@ export class Dispatcher {
   }
 
   #execute(member: Member, call: Call, invocation: Invocation): unknown {
-    const { node, execution, signal, onDelta } = call;
+    const { node, execution, signal, onDelta, permit } = call;
     const { executor, services } = member.local as LocalReplica;
     // An executor from `defineWorker` would only copy the context to add these two members.
     const replica = replicas.get(executor.execute);
     const handler = replica?.handlers.get(node);
-    const context: Mutable<WorkerContext<unknown, unknown>> = {
+    const context: Mutable<WorkerContext<unknown, unknown>> & { [PERMIT]?: Permit } = {
       resources: handler && replica?.resources,
       config: handler && replica?.config,
       services,
@@ -265,6 +295,8 @@ export class Dispatcher {
     if (invocation) context.invocation = invocation;
     if (this.telemetry) context.telemetry = this.telemetry;
     if (onDelta) context.onDelta = onDelta;
+    if (permit) permit.receivers++;
+    if (permit?.approval !== undefined) context[PERMIT] = permit;
     return handler
       ? handler(call.input, context)
       : executor.execute(node, call.input, context as WorkerContext);

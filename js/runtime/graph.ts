@@ -3,7 +3,7 @@
 import { core, nativeFunction, TaskOrigin } from "../bridge/index.js";
 import type { InputOf, NodeType, OutputOf } from "../contracts/index.js";
 import { defineLazily } from "../values.js";
-import type { GraphCheckpointOptions } from "./checkpoint.js";
+import type { ApprovalOptions, GraphCheckpointOptions } from "./checkpoint.js";
 
 type Outputs = Readonly<Record<string, unknown>>;
 
@@ -28,7 +28,7 @@ export interface GraphShape {
   readonly tasks: readonly GraphTask[];
 }
 
-export interface GraphRunOptions {
+export interface GraphRunOptions extends ApprovalOptions {
   /** Tasks at once. Defaults to the Runtime's `graphConcurrency`. */
   readonly concurrency?: number;
   readonly signal?: AbortSignal;

@@ -49,7 +49,7 @@ export interface LoopGraphEvent {
   readonly iteration: number;
   readonly graphId: string;
   readonly nodes: readonly string[];
-  readonly status: "started" | "completed" | "failed";
+  readonly status: "started" | "completed" | "failed" | "suspended";
 }
 
 export interface LoopRunOptions extends Omit<GraphRunOptions, "runId"> {

@@ -22,6 +22,8 @@ export type NodeEvent = NodePlace &
     | { readonly type: "node.finished"; readonly output: unknown }
     | { readonly type: "node.failed"; readonly error: unknown; readonly output?: unknown }
     | { readonly type: "node.skipped" }
+    /** It waits for a decision. If it had started, its Worker has done nothing. */
+    | { readonly type: "node.suspended" }
     | ModelDelta
   );
 

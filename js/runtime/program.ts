@@ -1,7 +1,7 @@
 /** A Graph in the form in which it runs: tasks by number. */
 
+import { GUARDED, MANAGED, REUSES, VALIDATES } from "../bridge/index.js";
 import type { NodeType } from "../contracts/index.js";
-import { setOwn } from "../values.js";
 import { ExecutionGraph, type GraphShape, type GraphTask, positionsOf } from "./graph.js";
 
 /** Outputs by task id. A skipped task has no key. */
@@ -10,50 +10,25 @@ export type Results = Record<string, unknown>;
 /** The output with which `reuse` skips a task. */
 export const SKIPPED = Symbol("skipped");
 
-/** One call of a task that makes several. `attempt` counts from 1. */
-export interface CallDetails {
-  readonly element?: number;
-  readonly attempt: number;
-  readonly timeoutMs?: number;
-}
+/** Symbols, so that no field of a host's own task is mistaken for one. Spreading a task keeps them. */
+export const IS_GUARDED = Symbol("guarded");
+export const LEAF = Symbol("leaf");
 
-/** What a task that decides its own calls makes them with. */
-export interface TaskCalls {
-  /** `check` throws to refuse the output. */
-  call(input: unknown, details: CallDetails, check: (output: unknown) => void): Promise<unknown>;
-  /** Rejects once the run is cancelled. */
-  pause(milliseconds: number): Promise<void>;
-}
-
-/** What each task of one run computes. */
-export interface Steps {
-  keep(task: number, output: unknown): void;
-  outputOf(task: number): unknown;
-  /** The results, once nothing more will be kept. */
-  finish(): object;
-  reuse(task: number): { readonly value: unknown } | undefined;
-  bind(task: number): unknown;
-  validate(task: number, output: unknown): void;
-  /** Whether `perform` takes the place of `bind`, the call and `validate`. */
-  isManaged(task: number): boolean;
-  perform(task: number, element: number | undefined, calls: TaskCalls): Promise<unknown>;
-}
-
-/** A symbol, so that no field of a host's own task is mistaken for it. Spreading a task keeps it. */
-export const PERFORM = Symbol("perform");
-
-/** A compiled Agent's task with `retry`, `timeoutMs` or `forEach`. */
-export interface ManagedTask extends GraphTask {
-  [PERFORM](input: unknown, outputs: Readonly<Results>, calls: TaskCalls): Promise<unknown>;
+export interface MarkedTask extends GraphTask {
+  /** A definition or a model picks its call, so a tool that needs approval is asked about. */
+  readonly [IS_GUARDED]?: true;
+  /** Where the core finds a compiled Agent's task that has `retry`, `timeoutMs` or `forEach`. */
+  readonly [LEAF]?: { number: number; definition: object; graph: number; position: number };
 }
 
 export interface Program {
   readonly id: string;
   readonly ids: readonly string[];
   readonly nodes: readonly NodeType[];
-  /** As `src/runtime/schedule.rs` decodes it. */
-  readonly topology: Uint32Array;
 }
+
+/** The definition behind each of `compiled.graphs`, by which its checkpoints know it. */
+export const definitions = new WeakMap<object, object>();
 
 const programs = new WeakMap<GraphShape, CodeProgram>();
 
@@ -69,11 +44,15 @@ export function programOf(graph: GraphShape): CodeProgram {
 
 export class CodeProgram implements Program {
   readonly id: string;
-  readonly tasks: readonly GraphTask[];
+  readonly tasks: readonly MarkedTask[];
   readonly ids: readonly string[];
   readonly nodes: readonly NodeType[];
-  readonly topology: Uint32Array;
   readonly positions: ReadonlyMap<string, number>;
+  /** As `src/runtime/schedule.rs` decodes it. */
+  readonly topology: number[];
+  /** By task, unless none has any. */
+  readonly traits: number[] | undefined;
+  readonly definition: object | undefined;
 
   constructor(graph: GraphShape) {
     const { id, tasks } = graph;
@@ -82,66 +61,19 @@ export class CodeProgram implements Program {
     this.tasks = [...tasks];
     this.ids = this.tasks.map((task) => task.id);
     this.nodes = this.tasks.map((task) => task.node);
-    const topology = [tasks.length, tasks.length];
+    this.topology = [tasks.length, tasks.length];
     for (const task of tasks) {
-      topology.push(task.dependencies.length);
-      for (const id of task.dependencies) topology.push(this.positions.get(id) as number);
+      this.topology.push(task.dependencies.length);
+      for (const id of task.dependencies) this.topology.push(this.positions.get(id) as number);
     }
-    this.topology = Uint32Array.from(topology);
+    const traits = this.tasks.map(traitsOf);
+    this.traits = traits.some(Boolean) ? traits : undefined;
+    this.definition = definitions.get(graph);
   }
 }
 
-/** Calls the tasks' own callbacks. */
-export class CodeSteps implements Steps {
-  readonly #results: Results = Object.create(null);
-
-  constructor(
-    readonly program: CodeProgram,
-    readonly input: unknown,
-  ) {}
-
-  keep(position: number, output: unknown): void {
-    this.#results[this.program.ids[position] as string] = output;
-  }
-
-  outputOf(position: number): unknown {
-    return this.#results[this.program.ids[position] as string];
-  }
-
-  finish(): Results {
-    return Object.freeze(this.#results);
-  }
-
-  reuse(position: number): { readonly value: unknown } | undefined {
-    const task = this.program.tasks[position] as GraphTask;
-    return task.reuse?.(this.input, this.#outputsFor(task));
-  }
-
-  bind(position: number): unknown {
-    const task = this.program.tasks[position] as GraphTask;
-    return task.bind(this.input, this.#outputsFor(task));
-  }
-
-  validate(position: number, output: unknown): void {
-    (this.program.tasks[position] as GraphTask).validateOutput?.(output);
-  }
-
-  isManaged(position: number): boolean {
-    return PERFORM in (this.program.tasks[position] as GraphTask);
-  }
-
-  perform(position: number, _element: number | undefined, calls: TaskCalls): Promise<unknown> {
-    const task = this.program.tasks[position] as ManagedTask;
-    return task[PERFORM](this.input, this.#outputsFor(task), calls);
-  }
-
-  #outputsFor({ dependencies }: GraphTask): Readonly<Results> {
-    const outputs: Results = {};
-    for (let index = 0; index < dependencies.length; index++) {
-      const id = dependencies[index] as string;
-      const output = this.#results[id];
-      if (output !== undefined || id in this.#results) setOwn(outputs, id, output);
-    }
-    return Object.freeze(outputs);
-  }
-}
+const traitsOf = (task: MarkedTask) =>
+  (task.reuse ? REUSES : 0) |
+  (task.validateOutput ? VALIDATES : 0) |
+  (task[IS_GUARDED] ? GUARDED : 0) |
+  (task[LEAF] ? MANAGED : 0);

@@ -12,8 +12,10 @@ import type {
   SampleOutput,
   Usage,
 } from "../worker/infer/types.js";
+import type { ApprovalOptions } from "./checkpoint.js";
 import type { RuntimeConfig } from "./config.js";
-import { type ExecutionGraph, graph } from "./graph.js";
+import { ExecutionGraph, graph } from "./graph.js";
+import { IS_GUARDED, type MarkedTask } from "./program.js";
 import type { DittoRuntime } from "./runtime.js";
 
 export interface ReactFlowInput extends Omit<SampleInput, "reportMistakes"> {
@@ -51,7 +53,7 @@ export interface ReactFlowResult {
   error?: { code: string; message: string } & ModelErrorDetails;
 }
 
-interface ReactFlowOptions {
+interface ReactFlowOptions extends Pick<ApprovalOptions, "onApproval"> {
   /** The id of each step's Graph. Defaults to `react`. */
   readonly graphId?: string;
   readonly signal?: AbortSignal;
@@ -90,12 +92,14 @@ export async function runReactFlow(
 class ReactRun extends Deadline {
   readonly #runtime: ReactRuntime;
   readonly #graphId: string;
-  readonly #graphs = new Map<string, ExecutionGraph<never, object>>();
+  readonly #hooks: ApprovalOptions;
+  readonly #graphs = new Map<string, ExecutionGraph<unknown, Record<string, unknown>>>();
 
-  constructor(runtime: ReactRuntime, { graphId, signal }: ReactFlowOptions) {
+  constructor(runtime: ReactRuntime, { graphId, signal, onApproval }: ReactFlowOptions) {
     super(signal);
     this.#runtime = runtime;
     this.#graphId = graphId ?? "react";
+    this.#hooks = onApproval ? { onApproval } : {};
   }
 
   checkGraphId(): void {
@@ -104,10 +108,17 @@ class ReactRun extends Deadline {
 
   step(id: string, node: NodeType, input: unknown): Promise<object> {
     const key = `${id} ${node}`;
-    const oneNode =
-      this.#graphs.get(key) ?? graph<never>(this.#graphId).node(id, node, [], (value) => value);
+    const task: MarkedTask = {
+      id,
+      node,
+      dependencies: [],
+      bind: (value) => value,
+      [IS_GUARDED]: true,
+    };
+    const oneNode = this.#graphs.get(key) ?? ExecutionGraph.fromTasks(this.#graphId, [task]);
     this.#graphs.set(key, oneNode);
     if (id === "sample") markHistoryChecked(input as SampleInput);
-    return this.race(() => this.#runtime.run(oneNode, input as never, { signal: this.signal }));
+    const options = { ...this.#hooks, signal: this.signal };
+    return this.race(() => this.#runtime.run(oneNode, input, options));
   }
 }

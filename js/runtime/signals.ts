@@ -1,4 +1,4 @@
-/** Following an `AbortSignal`: checks, waits and time limits. */
+/** Following an `AbortSignal`: checks and waits. */
 
 import { onAbort } from "../abort/listeners.js";
 
@@ -25,31 +25,5 @@ export function pause(milliseconds: number, signal: AbortSignal | undefined): Pr
       stopListening();
       reject(reason);
     });
-  });
-}
-
-/**
- * Gives `work` a signal that follows `outer`, and fails at the deadline without waiting for it. An
- * abort of `outer` is only passed on, so the work is still waited for.
- */
-export function within<T>(
-  milliseconds: number,
-  outer: AbortSignal | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  return new Promise((resolve, reject) => {
-    throwIfAborted(outer);
-    const controller = new AbortController();
-    const stopListening = onAbort(outer, (reason) => controller.abort(reason));
-    const timer = setTimeout(() => {
-      stopListening();
-      controller.abort(new DOMException(`Node timed out after ${milliseconds} ms`, "TimeoutError"));
-      reject(controller.signal.reason);
-    }, milliseconds);
-    const end = () => {
-      clearTimeout(timer);
-      stopListening();
-    };
-    work(controller.signal).finally(end).then(resolve, reject);
   });
 }

@@ -17,6 +17,8 @@ export interface InvocationEnvelope {
   /** The Worker whose handler made the call, if one did. */
   readonly source?: WorkerAddress;
   readonly execution?: ExecutionScope;
+  /** Present when a definition or a model picked the call: what to do if its tool needs approval. */
+  readonly approval?: "ask" | "granted" | "refuse";
   /** Present when the caller has `telemetry`: fields such as `traceparent`. */
   readonly traceContext?: Readonly<Record<string, string>>;
 }

@@ -4,6 +4,7 @@
 //! number and every Graph is one flat list of leaves. `run` accepts only a plan.
 
 pub mod cache;
+pub mod code_run;
 pub mod compile;
 pub mod diagnostic;
 pub mod expression;

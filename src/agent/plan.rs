@@ -9,6 +9,7 @@ use super::diagnostic::Pointer;
 use super::expression::{Condition, Expression, Root};
 use crate::checkpoint::Json;
 use crate::error::Result;
+use crate::runtime::graph::Retry;
 use crate::runtime::schedule::TaskId;
 use crate::value::{Text, Value};
 
@@ -47,19 +48,9 @@ impl Plan {
         }
     }
 
-    /// The [`Node::reads_ahead`] of a task, each as a task and a path into its output.
-    pub fn reads_ahead(
-        &self,
-        graph: usize,
-        task: TaskId,
-    ) -> impl Iterator<Item = (TaskId, &[Text])> {
-        let program = &self.programs[graph];
-        let place = program.leaves[task as usize].place;
-        let frame = &program.frames[place.frame];
-        self.node(frame, place.site).reads_ahead.iter().map(move |Read { from, path }| {
-            let site = frame.layout.sites[place.site].dependencies[*from];
-            (program.task_at(Place { site, ..place }), &path[..])
-        })
+    /// The most Graphs that a run may start.
+    pub fn max_iterations(&self) -> u64 {
+        self.outer_loop.as_ref().map_or(1, |outer| outer.max_iterations)
     }
 
     pub fn node(&self, frame: &Frame, site: usize) -> &Node {
@@ -86,8 +77,6 @@ pub struct Node {
     /// Whether one dependency that ran is enough, rather than all.
     pub joins_any: bool,
     pub input: Expression,
-    /// For a leaf: what the host may read of the outputs before it asks for `input`.
-    pub reads_ahead: Vec<Read>,
     pub gates: Vec<Gate>,
     /// The condition from this node to `@output`.
     pub output_gate: Option<Condition>,
@@ -107,17 +96,6 @@ impl Node {
     }
 }
 
-/// A path into the output of a leaf that a node depends on.
-#[derive(PartialEq)]
-pub struct Read {
-    /// A position in the node's `dependencies`.
-    pub from: usize,
-    pub path: Vec<Text>,
-}
-
-/// They cross as arguments, and each reference is looked for among them.
-pub const MAX_READS_AHEAD: usize = 8;
-
 pub enum Action {
     Invoke(Box<Invocation>),
     Call { graph: usize },
@@ -133,19 +111,6 @@ pub struct Invocation {
     pub for_each: Option<ForEach>,
     /// Whether a resume may run it again when its outcome is unknown.
     pub is_idempotent: bool,
-}
-
-impl Invocation {
-    /// Whether it is more than one plain call, and so needs `run::perform`.
-    pub fn is_managed(&self) -> bool {
-        self.retry.is_some() || self.timeout_ms.is_some() || self.for_each.is_some()
-    }
-}
-
-pub struct Retry {
-    pub max_attempts: u64,
-    pub delay_ms: u64,
-    pub max_delay_ms: u64,
 }
 
 pub struct ForEach {

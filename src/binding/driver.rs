@@ -110,9 +110,7 @@ fn answer(scope: &Scope, outcome: Result<Value>) -> Result<Status> {
     let (status, value) = match outcome {
         Ok(value) => (Status::Returned, value),
         Err(Error::Thrown(value)) => (Status::Threw, value),
-        Err(Error::Raised(it)) => {
-            (Status::Raised, array![it.class, &it.message, it.code.clone(), &it.detail])
-        }
+        Err(Error::Raised(it)) => (Status::Raised, it.fields()),
     };
     scope.write_frame(&[Operand::One(&value)]).map(|()| status)
 }

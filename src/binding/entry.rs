@@ -46,9 +46,6 @@ operations! {
     Release { scope: i64 },
     TakeSlot { router: usize, node: usize, pinned: i32 },
     ReleaseSlot { router: usize, worker: usize },
-    NextTask { schedule: usize },
-    /// `succeeded` is 1 or 0.
-    FinishTask { schedule: usize, task: u32, succeeded: u32 },
     /// Does what the core has put off with `Host::soon`.
     RunJobs {},
 }
@@ -113,10 +110,6 @@ fn perform(bridge: &Rc<Bridge>) -> Result<i32, &'static str> {
         }
         Operation::ReleaseSlot { router, worker } => {
             scheduling().release_slot(router, worker).into()
-        }
-        Operation::NextTask { schedule } => scheduling().next_task(schedule),
-        Operation::FinishTask { schedule, task, succeeded } => {
-            scheduling().finish_task(schedule, task, succeeded != 0)
         }
         Operation::RunJobs {} => {
             bridge.jobs.take().into_iter().for_each(|job| job());

@@ -12,6 +12,7 @@
 
 mod bridge;
 mod buffer;
+mod dispatch;
 mod driver;
 mod entry;
 #[macro_use]

@@ -1,4 +1,4 @@
-//! The router and the schedule, as plain functions of integers.
+//! The router and its queue, as plain functions of integers.
 //!
 //! Every Node call passes through these, so they skip the tape, and its own steps come by way of
 //! `entry`. JavaScript closes each one when it is done with it, or when its owner is collected.
@@ -10,20 +10,14 @@ use slab::Slab;
 use super::bridge::Bridge;
 use crate::runtime::queue::{Demand, Queue, Ticket};
 use crate::runtime::router::{Router, Strategy, Tier};
-use crate::runtime::schedule::{Schedule, Topology};
 
 /// In place of a Worker: none was found, or a call is pinned to none. Shared with JavaScript.
 const NO_WORKER: i32 = -1;
-/// In place of a task: none can start yet. Shared with JavaScript.
-const NO_TASK: i32 = -1;
-/// In place of a task: the run is over, and its schedule has been closed. Shared with JavaScript.
-const RUN_OVER: i32 = -2;
 
 #[derive(Default)]
 pub struct Scheduling {
     /// Each with its queue, in which only a Runtime that lets calls wait puts any.
     routers: Slab<(Router, Queue)>,
-    schedules: Slab<Schedule>,
 }
 
 fn with_scheduling<T>(env: Env, step: impl FnOnce(&mut Scheduling) -> T) -> napi::Result<T> {
@@ -45,11 +39,11 @@ fn with_queue<T>(
     })
 }
 
-/// How many scopes, routers and schedules exist; tests find leaks with it.
+/// How many scopes and routers exist; tests find leaks with it.
 #[napi(catch_unwind)]
 fn live_count(env: Env) -> napi::Result<u32> {
     let scopes = Bridge::of(env)?.scopes.borrow().len();
-    with_scheduling(env, |all| (scopes + all.routers.len() + all.schedules.len()) as u32)
+    with_scheduling(env, |all| (scopes + all.routers.len()) as u32)
 }
 
 #[napi(catch_unwind)]
@@ -141,18 +135,6 @@ fn queue_leave(env: Env, router: u32, ticket: i64) -> napi::Result<()> {
     with_queue(env, router, |queue, _| queue.leave(ticket as Ticket))
 }
 
-#[napi(catch_unwind)]
-fn schedule_open(env: Env, topology: &[u32], concurrency: f64) -> napi::Result<u32> {
-    let schedule = Schedule::new(Topology::decode(topology), concurrency as u64);
-    with_scheduling(env, |all| all.schedules.insert(schedule) as u32)
-}
-
-/// For a run that was abandoned.
-#[napi(catch_unwind)]
-fn schedule_close(env: Env, schedule: u32) -> napi::Result<()> {
-    with_scheduling(env, |all| drop(all.schedules.remove(schedule as usize)))
-}
-
 impl Scheduling {
     /// `pinned` is a Worker, or `NO_WORKER` for any.
     pub fn take_slot(&mut self, router: usize, node: usize, pinned: i32) -> i32 {
@@ -162,24 +144,5 @@ impl Scheduling {
     /// Tells whether the Worker is now idle.
     pub fn release_slot(&mut self, router: usize, worker: usize) -> bool {
         self.routers[router].0.release(worker)
-    }
-
-    /// Records the end of a task, and answers like [`Scheduling::next_task`].
-    pub fn finish_task(&mut self, id: usize, task: u32, succeeded: bool) -> i32 {
-        self.schedules[id].finish(task, succeeded);
-        self.next_task(id)
-    }
-
-    /// `NO_TASK`, `RUN_OVER`, or twice the task to start, plus one if another can start as well.
-    pub fn next_task(&mut self, id: usize) -> i32 {
-        let schedule = &mut self.schedules[id];
-        match schedule.admit() {
-            Some(task) => task as i32 * 2 + i32::from(schedule.can_admit()),
-            None if !schedule.is_over() => NO_TASK,
-            None => {
-                self.schedules.remove(id);
-                RUN_OVER
-            }
-        }
     }
 }

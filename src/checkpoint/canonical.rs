@@ -30,7 +30,6 @@ impl Json {
     /// Like [`Json::capture`], for what a Node returned and all that is made from it. The Node has
     /// had its effect, so a `Date` or another instance is no reason to fail: it is taken as
     /// `JSON.stringify` gives it.
-    #[allow(dead_code, reason = "for the journal")]
     pub fn capture_output(value: &Value) -> Result<Self> {
         Self::capture(&with_instances_as_json(value.snapshot()?)?)
     }

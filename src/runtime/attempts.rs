@@ -21,7 +21,7 @@ pub trait Route {
     fn move_on(&self) -> Result<bool>;
 }
 
-pub struct Call {
+pub struct ObservedCall {
     pub node: Text,
     pub input: Value,
     pub execution: Value,
@@ -38,7 +38,7 @@ pub fn max_attempts(policy: &Value) -> Result<u64> {
     policy.get("maxAttempts")?.as_positive().ok_or_else(invalid)
 }
 
-impl Call {
+impl ObservedCall {
     /// Gives the output, and the record of the attempt that produced it.
     pub async fn run(&self, route: &impl Route) -> Result<(Value, Value)> {
         let operation_id = self.operation_id()?;

@@ -57,11 +57,12 @@ struct GraphOptions {
     signal: Signal,
     execution_id: Value,
     workers: Value,
+    on_approval: Value,
 }
 
 impl Loop {
     pub async fn run(&self, input: Value) -> Result<Value> {
-        let [checkpoint, saves, concurrency, signal, execution_id, workers] =
+        let [checkpoint, saves, concurrency, signal, execution_id, workers, on_approval] =
             self.options.fields([
                 "checkpoint",
                 "stateCheckpoint",
@@ -69,13 +70,20 @@ impl Loop {
                 "signal",
                 "executionId",
                 "workers",
+                "onApproval",
             ])?;
         ensure(!checkpoint.is_truthy(), "Use per-Graph checkpoints or a Loop stateCheckpoint")?;
         let execution_id = match saves.get("id")?.present().or(execution_id.present()) {
             Some(id) => id.clone(),
             None => self.observer.is_present().then(uuid).into(),
         };
-        let options = GraphOptions { concurrency, signal: Signal(signal), execution_id, workers };
+        let options = GraphOptions {
+            concurrency,
+            signal: Signal(signal),
+            execution_id,
+            workers,
+            on_approval,
+        };
         if !self.definition.has("plan")? {
             return self.run_states(input, &options, saves.is_truthy().then_some(saves)).await;
         }
@@ -98,8 +106,16 @@ impl Loop {
         options: &GraphOptions,
         step: &Value,
     ) -> Result<Value> {
-        let [concurrency, checkpoint, run_id, execution_id, step_signal] =
-            step.fields(["concurrency", "checkpoint", "runId", "executionId", "signal"])?;
+        let [concurrency, checkpoint, run_id, execution_id, step_signal, on_approval, approvals] =
+            step.fields([
+                "concurrency",
+                "checkpoint",
+                "runId",
+                "executionId",
+                "signal",
+                "onApproval",
+                "approvals",
+            ])?;
         let workers = match options.workers.present() {
             Some(tables) => tables.own_path(&[graph.get("id")?.to_js_string()?])?,
             None => Value::Undefined,
@@ -111,6 +127,8 @@ impl Loop {
             "runId" => run_id,
             "executionId" => execution_id.defined().unwrap_or(&options.execution_id),
             "workers" => workers,
+            "onApproval" =>? on_approval.defined().unwrap_or(&options.on_approval),
+            "approvals" =>? approvals,
         };
         self.run_graph.call_async(&[graph.clone(), input, merged, step_signal]).await
     }

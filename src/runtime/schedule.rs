@@ -1,7 +1,7 @@
 //! The ready queue of one Graph run.
 //!
 //! There is one first-in-first-out queue and no barrier between levels. Tasks that become ready
-//! together join it in the order of their declaration. The first failure stops all admission.
+//! together join it in the order of their declaration.
 
 use std::collections::VecDeque;
 
@@ -59,14 +59,13 @@ pub struct Schedule {
     ready: VecDeque<TaskId>,
     concurrency: u64,
     running: u64,
-    failed: bool,
 }
 
 impl Schedule {
     pub fn new(topology: Topology, concurrency: u64) -> Self {
         let ready =
             (0..topology.tasks).filter(|&task| topology.waits[task as usize] == 0).collect();
-        Self { topology, ready, concurrency, running: 0, failed: false }
+        Self { topology, ready, concurrency, running: 0 }
     }
 
     /// Continues a run in which the tasks marked in `finished` already are. `None` if one of those
@@ -88,30 +87,21 @@ impl Schedule {
         (replayed == finished.iter().filter(|&&is| is).count()).then_some(schedule)
     }
 
-    pub fn can_admit(&self) -> bool {
-        !self.failed && self.running < self.concurrency && !self.ready.is_empty()
-    }
-
     /// The next task to start, if one may start now.
     pub fn admit(&mut self) -> Option<TaskId> {
-        if !self.can_admit() {
-            return None;
-        }
+        let task = (self.running < self.concurrency).then(|| self.ready.pop_front())??;
         self.running += 1;
-        self.ready.pop_front()
+        Some(task)
     }
 
-    pub fn finish(&mut self, task: TaskId, succeeded: bool) {
+    pub fn finish(&mut self, task: TaskId) {
         self.running -= 1;
-        self.failed |= !succeeded;
-        if succeeded {
-            self.release_dependents(task);
-        }
+        self.release_dependents(task);
     }
 
-    /// Whether nothing runs and nothing more will.
-    pub fn is_over(&self) -> bool {
-        self.running == 0 && !self.can_admit()
+    /// Frees the place of a task that will not finish in this run.
+    pub fn set_aside(&mut self) {
+        self.running -= 1;
     }
 
     fn release_dependents(&mut self, task: TaskId) {
@@ -142,7 +132,7 @@ impl Schedule {
 /// The order in which the tasks would run one at a time. Those in a cycle are missing from it.
 pub fn topological_order(topology: Topology) -> Vec<TaskId> {
     let mut schedule = Schedule::new(topology, 1);
-    std::iter::from_fn(|| schedule.admit().inspect(|&task| schedule.finish(task, true))).collect()
+    std::iter::from_fn(|| schedule.admit().inspect(|&task| schedule.finish(task))).collect()
 }
 
 /// Encodes what each vertex waits for, as [`Topology::decode`] reads it.
@@ -185,16 +175,13 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_stops_admission_but_running_tasks_are_awaited() {
-        let mut schedule = Schedule::new(topology(3, &[&[], &[], &[]]), 2);
-        assert_eq!(
-            [schedule.admit(), schedule.admit(), schedule.admit()],
-            [Some(0), Some(1), None]
-        );
-        schedule.finish(0, false);
-        assert_eq!((schedule.admit(), schedule.is_over()), (None, false));
-        schedule.finish(1, true);
-        assert!(schedule.is_over());
+    fn a_task_that_is_set_aside_frees_its_place_but_not_its_dependents() {
+        let mut schedule = Schedule::new(topology(3, &[&[], &[0], &[]]), 1);
+        assert_eq!([schedule.admit(), schedule.admit()], [Some(0), None]);
+        schedule.set_aside();
+        assert_eq!(schedule.admit(), Some(2));
+        schedule.finish(2);
+        assert_eq!(schedule.admit(), None);
     }
 
     #[test]

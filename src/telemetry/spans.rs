@@ -4,6 +4,7 @@
 //! Inputs and outputs are unchecked here, so only fields that hold the expected primitive are kept.
 
 use crate::error::{Error, Result};
+use crate::runtime::graph::APPROVAL_REQUIRED;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::spending::Spending;
 
@@ -46,6 +47,10 @@ pub fn closing(sort: &str, outcome: Result<Value>) -> Result<Value> {
             reported_failure(&output)?
         }
         (_, Ok(_)) => None,
+        (_, Err(error)) if is_wait(sort, &error_type(&error)) => {
+            attributes.0.insert("ditto.waiting", error_type(&error));
+            None
+        }
         (_, Err(error)) => {
             if sort == "model" {
                 attributes.usage(&error.field("InferError", "usage"))?;
@@ -139,6 +144,14 @@ fn reported_failure(output: &Value) -> Result<Option<Text>> {
 }
 
 /// Never the message, which may quote a payload.
+/// A run that stops to be resumed has not failed, nor has a call that is put off for its approval.
+fn is_wait(sort: &str, code: &str) -> bool {
+    match sort {
+        "node" => code == APPROVAL_REQUIRED,
+        _ => matches!(code, "AGENT_PAUSED" | "AGENT_SUSPENDED" | "GRAPH_SUSPENDED"),
+    }
+}
+
 fn error_type(error: &Error) -> Text {
     error.describe().map_or("_OTHER".into(), |error| error.code.unwrap_or(error.name))
 }

@@ -64,6 +64,7 @@ pub enum Request {
     ToString,
     Length,
     ErrorFields,
+    Raise,
     Ended,
     Soon,
 }

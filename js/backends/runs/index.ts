@@ -1,41 +1,96 @@
-/** Durable runs. The rules are in `src/backends/sqlite/runs`. */
+/** Durable runs. The rules are in `src/runs`. */
 
-import { planOf } from "../../runtime/agent/plan.js";
+import { core, nativeObject } from "../../bridge/index.js";
+import { defineError } from "../../errors.js";
+import { Plan, type PlanKey, planOf } from "../../runtime/agent/plan.js";
+import { AgentDispatch, type Conduct } from "../../runtime/agent/run.js";
 import { streamOf } from "../../runtime/agent/stream.js";
-import { openRuns } from "./native.js";
-import { advance } from "./record.js";
-import { replay } from "./replay.js";
-import type { RunStore } from "./types.js";
+import type { NodeWatcher } from "../../runtime/node-events.js";
+import { dispatcherOf } from "../../runtime/runtime.js";
+import type {
+  NewRunOptions,
+  Replay,
+  ReplayDifference,
+  ResumeOptions,
+  Run,
+  RunAgent,
+  RunStore,
+  RunStoreErrorCode,
+} from "./types.js";
 
 export type * from "./types.js";
 
+/** The store refused what it was asked. The run is as it was. */
+export class RunStoreError extends Error {
+  override readonly name = "RunStoreError";
+  readonly code: RunStoreErrorCode;
+  /** Why the run cannot go on under a changed definition. */
+  declare readonly difference?: ReplayDifference;
+
+  constructor(code: RunStoreErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+defineError("RunStoreError", RunStoreError, (message, code, detail) =>
+  Object.assign(new RunStoreError(code as RunStoreErrorCode, message), detail),
+);
+
+/** What `src/binding/exports/runs.rs` offers. */
+interface NativeRuns extends Pick<RunStore, "fork" | "list" | "get" | "prune" | "close"> {
+  run(...values: [...Conduct, input: unknown]): Promise<unknown>;
+  resume(...values: [...Conduct, id: unknown]): Promise<unknown>;
+  create(...values: [...PlanKey, input: unknown, options: NewRunOptions | undefined]): Promise<Run>;
+  replay(id: string, ...plan: PlanKey | []): Promise<Replay>;
+  calls: RunStore["readCalls"];
+  boundaries: RunStore["readBoundaries"];
+}
+
+/** Native I/O finds its way back to the host through any object, which is all that `anchor` is. */
+const open = nativeObject<[path: string, anchor: object], NativeRuns>(core.runs.open);
+
 /**
  * Opens the file, or creates it in a directory that exists. Throws if it is corrupt or of a newer
- * version. Do not hold it open through another SQLite, such as `node:sqlite`, in the same process.
+ * version. A new file can be read by its owner alone.
  */
 export function openRunStore(path: string): RunStore {
-  const { recordings, replays, create, release: _, ...rest } = openRuns(path, {});
-  /** `run` takes two steps, and closing must not come between them. */
-  const runs = new Set<Promise<unknown>>();
-  const store: RunStore = {
-    ...rest,
-    create: async (agent, input, options) =>
-      create(planOf(agent?.compiled).definition, input, options),
-    resume: (agent, id, options) => advance(recordings, agent, id, options ?? {}),
-    async run(agent, input, options) {
-      const run = store
-        .create(agent, input, options)
-        .then(({ id }) => store.resume(agent, id, options));
-      runs.add(run);
-      return run.finally(() => runs.delete(run));
-    },
+  const { run, resume, create, replay, calls, boundaries, fork, list, get, prune, close } = open(
+    path,
+    {},
+  );
+  return {
+    run: (agent, input, options) => advance(run, agent, input, options ?? {}),
+    create: async (agent, input, options) => create(...planOf(agent?.compiled).key, input, options),
+    resume: (agent, id, options) => advance(resume, agent, id, options ?? {}),
     stream: (agent, id, options) =>
-      streamOf((hooked, watcher) => advance(recordings, agent, id, hooked, watcher), options ?? {}),
-    replay: (id, options) => replay(replays, id, options),
-    async close() {
-      if (runs.size > 0) await Promise.allSettled(runs);
-      await rest.close();
-    },
+      streamOf((hooked, watcher) => advance(resume, agent, id, hooked, watcher), options ?? {}),
+    replay: async (id, options) =>
+      options?.definition === undefined
+        ? replay(id)
+        : replay(id, ...new Plan(options.definition).key),
+    calls: async (id) => (await calls(id)).calls,
+    boundaries: async (id) => (await boundaries(id)).boundaries,
+    readCalls: calls,
+    readBoundaries: boundaries,
+    fork,
+    list,
+    get,
+    prune,
+    close,
   };
-  return store;
+}
+
+async function advance(
+  conduct: NativeRuns["run" | "resume"],
+  agent: RunAgent,
+  subject: unknown,
+  options: ResumeOptions,
+  watcher?: NodeWatcher,
+): Promise<unknown> {
+  const plan = planOf(agent?.compiled);
+  return new AgentDispatch(plan, dispatcherOf(agent.runtime), options, watcher).start(
+    conduct,
+    subject,
+  );
 }

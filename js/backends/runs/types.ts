@@ -4,7 +4,7 @@ import type { AgentDefinition } from "../../runtime/agent/definition.js";
 import type { ConfiguredAgent } from "../../runtime/agent/index.js";
 import type { AgentRunOptions } from "../../runtime/agent/options.js";
 import type { AgentEvent } from "../../runtime/agent/stream.js";
-import type { PendingNodeCall } from "../../runtime/checkpoint.js";
+import type { PendingNodeCall, Resolutions } from "../../runtime/checkpoint.js";
 import type { Usage } from "../../worker/infer/types.js";
 
 /** Durable runs of Agents in one SQLite file, which any number of processes may have open. */
@@ -14,9 +14,9 @@ export interface RunStore {
   /** Stores a `pending` run with its definition and input. Nothing is called yet. */
   create(agent: Pick<RunAgent, "compiled">, input: unknown, options?: NewRunOptions): Promise<Run>;
   /**
-   * Advances a run from wherever it stands, and settles as `agent.run` does. The Agent must have
-   * the run's definition. While `uncertain` calls lack `resolutions`, it rejects with
-   * `UncertainGraphCheckpointError` and changes nothing. A completed run just gives its result.
+   * Advances a run as far as it can go, and settles as `agent.run` does. Calls that wait hold up
+   * only what depends on them. It then rejects with `UncertainGraphCheckpointError` if any is
+   * uncertain, or else with `AgentSuspendedError`. A completed run just gives its result.
    */
   resume(agent: RunAgent, id: string, options?: ResumeOptions): Promise<unknown>;
   /** `resume` as a stream, like `agent.stream`. Leaving the loop leaves the run `interrupted`. */
@@ -34,9 +34,19 @@ export interface RunStore {
   get(id: string): Promise<Run>;
   /** The journal, in the order in which the calls started. */
   calls(id: string): Promise<RecordedCall[]>;
+  /** A page of `calls`. */
+  readCalls(id: string, page?: PageOptions): Promise<{ calls: RecordedCall[]; next?: number }>;
   /** The points at which the run can be forked, in order. */
   boundaries(id: string): Promise<RecordedBoundary[]>;
-  /** Deletes the runs that meet every condition given, but never a `running` one. Gives their ids. */
+  /** A page of `boundaries`. */
+  readBoundaries(
+    id: string,
+    page?: PageOptions,
+  ): Promise<{ boundaries: RecordedBoundary[]; next?: number }>;
+  /**
+   * Deletes the runs that meet every condition given, and gives their ids. Unless `ids` or `status`
+   * name others, those are `completed` runs. A `running` one is never deleted.
+   */
   prune(options: PruneOptions): Promise<string[]>;
   /** Waits for earlier calls, runs included. An idle store does not keep the process alive. */
   close(): Promise<void>;
@@ -52,6 +62,8 @@ export type RunStoreErrorCode =
   /** Another process, or another call in this one, is advancing the run. */
   | "RUN_BUSY"
   | "DEFINITION_CHANGED"
+  /** An answer came for a call that had been decided. Nothing was changed. */
+  | "ALREADY_DECIDED"
   | "BOUNDARY_NOT_FOUND"
   | "INVALID_INPUT";
 
@@ -68,9 +80,16 @@ export interface ResumeOptions
     "signal" | "concurrency" | "onGraph" | "onBoundary" | "beforeNode" | "approvals"
   > {
   /** By id, what became of the `uncertain` calls: `output` if one took effect, or else `retry`. */
-  readonly resolutions?: Readonly<
-    Record<string, { readonly output: unknown } | { readonly retry: true }>
-  >;
+  readonly resolutions?: Resolutions;
+  /** Lets the run go on under the Agent's definition, if that still makes the recorded calls. */
+  readonly allowChangedDefinition?: boolean;
+}
+
+export interface PageOptions {
+  /** The `next` of the page before. The last page has none. */
+  readonly from?: number | undefined;
+  /** At most this many. The default is all. */
+  readonly limit?: number;
 }
 
 export interface ForkOptions extends NewRunOptions {
@@ -83,6 +102,8 @@ export interface ForkOptions extends NewRunOptions {
 export interface ListRunsOptions {
   readonly status?: RunStatus;
   readonly limit?: number;
+  /** The id of the last run of the page before. */
+  readonly after?: string;
 }
 
 /** At least one condition is required. */
@@ -122,6 +143,8 @@ export interface RunSummary {
   readonly callCount: number;
   /** The sum over the journal. */
   readonly usage: Usage;
+  /** By `workers.infer.prices`. It is absent unless that of every model call is known. */
+  readonly cost?: number;
   readonly metadata?: unknown;
   readonly forkedFrom?: { readonly id: string; readonly iteration: number };
   /** Only when `failed`. */
@@ -137,6 +160,8 @@ export interface Run extends RunSummary {
   readonly suspended: readonly PendingNodeCall[];
   /** The calls that wait for `resolutions`: they failed or were cut off, and are not `idempotent`. */
   readonly uncertain: readonly PendingNodeCall[];
+  /** The ids of the calls that waited and have their answer, if there are any. */
+  readonly decided?: readonly string[];
 }
 
 export interface RecordedError {
@@ -168,6 +193,7 @@ export interface RecordedCall {
   readonly output?: unknown;
   readonly error?: RecordedError;
   readonly usage?: Usage;
+  readonly cost?: number;
 }
 
 /** The point after a Graph and its `assign`. */

@@ -3,6 +3,7 @@
 import { defineCommand, wholeNumber } from "../command.js";
 import { Exit } from "../failure.js";
 import { parseAssignments } from "../files.js";
+import { boundariesOf } from "../pages.js";
 import { showProblems } from "../problems.js";
 import { nextSteps } from "../run/outcome.js";
 import { ID_OPTION, newId, STORE_OPTION, storeWords, withStore } from "../store.js";
@@ -26,7 +27,8 @@ export const fork = defineCommand({
     };
     const copy = await withStore(options, async (store) => {
       const copy = await store.fork(id, changes);
-      const state = (await store.boundaries(copy.id)).at(-1)?.state ?? {};
+      let state = {};
+      for await (const boundary of boundariesOf(store, copy.id)) state = boundary.state;
       warnOfNewKeys(Object.keys(changes.update ?? {}), Object.keys(state));
       return copy;
     });

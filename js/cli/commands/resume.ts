@@ -1,7 +1,9 @@
 /** `ditto resume`. */
 
+import type { AgentDefinition } from "../../index.js";
 import { defineCommand } from "../command.js";
 import { CommandError } from "../failure.js";
+import { parseJson, readSource } from "../files.js";
 import { PROJECT_OPTIONS, withProject } from "../project.js";
 import { ADVANCE_OPTIONS, advance, requireSound } from "../run/advance.js";
 import { DECISION_OPTIONS, decisionsOf } from "../run/decisions.js";
@@ -9,20 +11,26 @@ import { returnToStart } from "../run/remembered.js";
 import { memoryPath, withStore } from "../store.js";
 
 export const resume = defineCommand({
-  summary: "Carry a run on, with the files that it was started with",
-  operands: ["ID"],
+  summary: "Carry a run on, with the files that it was started with, or under a corrected FILE",
+  operands: ["ID", "[FILE]"],
   options: { ...DECISION_OPTIONS, ...PROJECT_OPTIONS, ...ADVANCE_OPTIONS },
-  run: ([id], options) =>
+  run: ([id, file], options) =>
     withStore(options, async (store) => {
       const run = await store.get(id);
       // Its calls in progress would look like ones to ask about.
       if (run.status === "running") throw new CommandError(`another process is running ${id}`);
       const decisions = decisionsOf(run, options);
-      const memoryFile = memoryPath(options);
-      return withProject(returnToStart(run, options), { memoryFile }, (project) => {
+      const source = file === undefined ? undefined : readSource(file);
+      const checks = {
+        memoryFile: memoryPath(options),
+        ...(source && { definition: () => source }),
+      };
+      return withProject(returnToStart(run, options), checks, (project) => {
         requireSound(project);
-        const { definition } = run;
-        return advance({ store, project, definition, decisions, begin: async () => run }, options);
+        const definition = source ? (parseJson(source) as AgentDefinition) : run.definition;
+        const changed = source && { source, allowChangedDefinition: true };
+        const begin = async () => run;
+        return advance({ store, project, definition, decisions, begin, ...changed }, options);
       });
     }),
 });

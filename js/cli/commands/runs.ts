@@ -10,8 +10,9 @@ import type {
 } from "../../backends/index.js";
 import { defineCommand, wholeNumber } from "../command.js";
 import { Exit, failureIn, UsageError } from "../failure.js";
-import { toolCallOf } from "../run/gate.js";
+import { boundariesOf, callsOf } from "../pages.js";
 import { nextSteps } from "../run/outcome.js";
+import { toolCallOf } from "../run/tool-call.js";
 import { STORE_OPTION, storePath, storeWords, withStore } from "../store.js";
 import { columns, counted, duration, preview, printable, stderr, stdout } from "../terminal.js";
 
@@ -33,18 +34,18 @@ export const runs = defineCommand({
   async run([id], options) {
     if (options.calls) {
       if (id === undefined) throw new UsageError("--calls needs an ID", "see: ditto runs");
-      const calls = await withStore(options, (store) => store.calls(id));
-      if (options.json) stdout.json(calls);
-      else stdout.line(journal(calls));
+      await withStore(options, (store) =>
+        (options.json ? writeCalls : listCalls)(callsOf(store, id)),
+      );
       return Exit.Done;
     }
     if (id !== undefined) {
-      const [run, boundaries] = await withStore(options, (store) =>
-        Promise.all([store.get(id), store.boundaries(id)]),
-      );
-      if (options.json) stdout.json({ ...run, boundaries });
-      else
-        stdout.line([details(run, boundaries), ...nextSteps(run, storeWords(options))].join("\n"));
+      await withStore(options, async (store) => {
+        const run = await store.get(id);
+        if (options.json) return stdout.json({ ...run, boundaries: await store.boundaries(id) });
+        const shown = await details(run, boundariesOf(store, id));
+        stdout.line([shown, ...nextSteps(run, storeWords(options))].join("\n"));
+      });
       return Exit.Done;
     }
     const filter = { limit: wholeNumber("limit", options.limit ?? "50"), ...statusOf(options) };
@@ -58,7 +59,7 @@ export const runs = defineCommand({
 });
 
 export const prune = defineCommand({
-  summary: "Delete the runs that meet every condition given",
+  summary: "Delete completed runs, or the one ID, or those of a --status",
   operands: ["[ID]"],
   options: {
     "older-than": { value: "DAYS", help: "Only runs last changed before that" },
@@ -75,7 +76,10 @@ export const prune = defineCommand({
       ...statusOf(options),
     };
     if (Object.keys(conditions).length === 0) {
-      throw new UsageError("say which runs to delete", "for all of them: ditto prune --keep 0");
+      throw new UsageError(
+        "say which runs to delete",
+        "for all that have completed: ditto prune --keep 0",
+      );
     }
     const deleted = await withStore(options, async (store) => {
       // A mistyped id is an error, and not a condition that no run meets.
@@ -97,6 +101,7 @@ function statusOf({ status }: { readonly status?: string }): { status?: RunStatu
 const localTime = (time: number) => new Date(time).toLocaleString("sv");
 
 function table(listed: readonly RunSummary[]): string {
+  const hasCosts = listed.some(({ cost }) => cost !== undefined);
   const rows = listed.map((run) => [
     printable(run.id),
     run.agentId,
@@ -104,36 +109,47 @@ function table(listed: readonly RunSummary[]): string {
     localTime(run.createdAt),
     `${run.callCount}`,
     `${run.usage.totalTokens ?? 0}`,
+    ...(hasCosts ? [`${run.cost ?? (run.usage.totalTokens ? "unknown" : "")}`] : []),
   ]);
-  return columns([["ID", "AGENT", "STATUS", "STARTED", "CALLS", "TOKENS"], ...rows]);
+  const head = ["ID", "AGENT", "STATUS", "STARTED", "CALLS", "TOKENS"];
+  return columns([hasCosts ? [...head, "COST"] : head, ...rows]);
 }
 
-function journal(calls: readonly RecordedCall[]): string {
-  const rows = calls.map((call) => [
-    `${call.iteration}`,
-    call.nodeId,
-    toolCallOf(call)?.name ?? call.node,
-    call.status,
-    call.endedAt === undefined ? "" : duration(call.endedAt - call.startedAt),
-    `${call.usage?.totalTokens ?? ""}`,
-    failureIn(call.output) ?? call.error?.message ?? "",
-  ]);
-  return printable(
-    columns([["ITERATION", "NODE", "TARGET", "STATUS", "TOOK", "TOKENS", "ERROR"], ...rows]),
-  );
+/** A call at a time, since all of them may be more than one string can hold. */
+async function writeCalls(calls: AsyncIterable<RecordedCall>): Promise<void> {
+  let opening = "[";
+  for await (const call of calls) {
+    stdout.write(opening + JSON.stringify(call, null, stdout.isTerminal ? 2 : undefined));
+    opening = ",";
+  }
+  stdout.write(opening === "[" ? "[]\n" : "]\n");
 }
 
-function details(run: Run, boundaries: readonly RecordedBoundary[]): string {
+async function listCalls(calls: AsyncIterable<RecordedCall>): Promise<void> {
+  const rows = [["ITERATION", "NODE", "TARGET", "STATUS", "TOOK", "TOKENS", "ERROR"]];
+  for await (const call of calls) {
+    rows.push([
+      `${call.iteration}`,
+      call.nodeId,
+      toolCallOf(call)?.name ?? call.node,
+      call.status,
+      call.endedAt === undefined ? "" : duration(call.endedAt - call.startedAt),
+      `${call.usage?.totalTokens ?? ""}`,
+      failureIn(call.output) ?? call.error?.message ?? "",
+    ]);
+  }
+  stdout.line(printable(columns(rows)));
+}
+
+async function details(run: Run, boundaries: AsyncIterable<RecordedBoundary>): Promise<string> {
   const { forkedFrom, error } = run;
-  const rows = [
-    ["Input", preview(run.input)],
-    ...(forkedFrom ? [["Fork of", `${forkedFrom.id} at ${forkedFrom.iteration}`]] : []),
-    ...boundaries.map(({ iteration, step, state, update }) => [
-      `Boundary ${iteration}`,
-      `after ${step}, with the state ${preview({ ...state, ...update })}`,
-    ]),
-    ...(run.status === "completed" ? [["Result", preview(run.result)]] : []),
-    ...(error ? [["Error", error.message]] : []),
-  ];
+  const rows = [["Input", preview(run.input)]];
+  if (forkedFrom) rows.push(["Fork of", `${forkedFrom.id} at ${forkedFrom.iteration}`]);
+  for await (const { iteration, step, state, update } of boundaries) {
+    const shown = preview({ ...state, ...update });
+    rows.push([`Boundary ${iteration}`, `after ${step}, with the state ${shown}`]);
+  }
+  if (run.status === "completed") rows.push(["Result", preview(run.result)]);
+  if (error) rows.push(["Error", error.message]);
   return `${table([run])}\n\n${printable(columns(rows))}`;
 }

@@ -16,7 +16,9 @@ export function collect(
 
   const begun = journal.find((call) => call.iteration === boundaries.length);
   const fits = (graphId: string) =>
-    begun ? graphId === begun.graphId : run.suspended.every(({ id }) => sourceOf(graphId, id));
+    begun
+      ? graphId === begun.graphId
+      : run.suspended.every(({ id }) => sourceOf(graphId, nodeIdOf(id)));
   const current = definition.loop
     ? unfinished(definition.loop, boundaries.at(-1), fits)
     : { graphId: "main", step: undefined };
@@ -29,7 +31,7 @@ export function collect(
   };
 
   const latest = new Map(journal.map((call) => [call.nodeId, call]));
-  const uncertain = new Set(run.uncertain.map(({ id }) => latest.get(id)));
+  const uncertain = new Set(run.uncertain.map(({ id }) => latest.get(nodeIdOf(id))));
   const statusOf = (call: RecordedCall): Status => {
     if (call.status === "finished") return failureIn(call.output) ? "errored" : "succeeded";
     if (call.status !== "started") return call.status;
@@ -39,11 +41,14 @@ export function collect(
 
   const place = { iteration: run.iteration, graphId: current.graphId ?? "", attempt: 0 };
   const waiting = run.suspended.map(({ id, node, input }) =>
-    located({ ...place, nodeId: id, node, input, startedAt: run.updatedAt }, "waiting"),
+    located({ ...place, nodeId: nodeIdOf(id), node, input, startedAt: run.updatedAt }, "waiting"),
   );
   const calls = [...journal.map((call) => located(call, statusOf(call))), ...waiting];
   return { run, outline: outlineOf(definition), boundaries, calls };
 }
+
+/** A later call that waits under a `nodeId` has an id such as `pay@2`. */
+const nodeIdOf = (id: string) => id.replace(/@\d+$/, "");
 
 const leafOf = (nodeId: string) => nodeId.replace(ELEMENT, "");
 

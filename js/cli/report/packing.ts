@@ -13,6 +13,8 @@ export function pack(whole: unknown, keyOf: (text: string) => string): string[] 
   const entries: string[] = [];
   const positions = new Map<string, number>();
   const seen = new WeakMap<object, number>();
+  /** The last of each length, so that a document which every call was given is read once. */
+  const texts = new Map<number, { text: string; position: number }>();
 
   function add(entry: unknown): number {
     const text = JSON.stringify(entry);
@@ -22,7 +24,15 @@ export function pack(whole: unknown, keyOf: (text: string) => string): string[] 
     return position;
   }
 
+  function addText(text: string): number {
+    const known = texts.get(text.length);
+    const position = known?.text === text ? known.position : add(text);
+    texts.set(text.length, { text, position });
+    return position;
+  }
+
   function visit(value: unknown): number {
+    if (typeof value === "string") return addText(value);
     if (typeof value !== "object" || value === null) return add(value ?? null);
     const position = seen.get(value) ?? add(mapMembers(value, visit));
     seen.set(value, position);

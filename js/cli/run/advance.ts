@@ -1,12 +1,14 @@
 /** Takes a run as far as it can go. `ditto run` and `ditto resume` differ only in how they begin. */
 
-import type { Run, RunStore } from "../../backends/index.js";
+import { type Run, type RunStore, RunStoreError } from "../../backends/index.js";
 import {
   type AgentDefinition,
   AgentSuspendedError,
   AgentValidationError,
   type ConfiguredAgent,
+  failedNode,
   type InteractionOutputInput,
+  UncertainGraphCheckpointError,
 } from "../../index.js";
 import type { Given } from "../command.js";
 import { Exit } from "../failure.js";
@@ -16,8 +18,7 @@ import { STORE_OPTION, storeWords } from "../store.js";
 import { stderr, stdout } from "../terminal.js";
 import { withAgent } from "./agent.js";
 import { restoreContexts } from "./contexts.js";
-import { complete, type Decisions, terminalAsker } from "./decisions.js";
-import { Gate } from "./gate.js";
+import { type Decisions, Questions, terminalAsker } from "./decisions.js";
 import { Interruption, interruptSignal } from "./interrupt.js";
 import { exitOf, nextSteps, problemOf, summaryOf } from "./outcome.js";
 import { Progress } from "./progress.js";
@@ -35,6 +36,8 @@ export interface Job {
   /** The text of the definition, if it is at hand. */
   readonly source?: Source;
   readonly decisions?: Decisions;
+  /** Whether `definition` may be another than the run's own. */
+  readonly allowChangedDefinition?: boolean;
   /** Gives the run, once all that it needs has started. */
   begin(agent: ConfiguredAgent): Promise<Run>;
 }
@@ -48,7 +51,9 @@ export function requireSound({ problems }: Project): void {
 export async function advance(job: Job, options: Given<typeof ADVANCE_OPTIONS>): Promise<Exit> {
   const session = new Session(job, options);
   try {
-    return await withAgent(job.project, job.definition, session, (agent) => session.run(agent));
+    return await withAgent(job.project, job.definition, session.signal, (agent) =>
+      session.run(agent),
+    );
   } catch (error) {
     const { reason } = session.signal;
     if (reason instanceof Interruption) {
@@ -62,7 +67,6 @@ export async function advance(job: Job, options: Given<typeof ADVANCE_OPTIONS>):
 }
 
 class Session {
-  readonly gate: Gate;
   readonly signal: AbortSignal;
   readonly #job: Job;
   readonly #options: Given<typeof ADVANCE_OPTIONS>;
@@ -74,7 +78,6 @@ class Session {
     this.#job = job;
     this.#options = options;
     this.#progress = options.json || options.quiet ? undefined : new Progress();
-    this.gate = new Gate(job.project.host.tools ?? []);
     this.signal = interruptSignal(!this.#progress);
     job.project.workers.onDelivery = (delivery) => {
       if (options.json) this.#deliveries.push(delivery);
@@ -91,7 +94,7 @@ class Session {
     const watch = new FailureWatch(run);
     const failure = await this.#drive(agent, run, watch).catch((error) => {
       // The store's refusal, as of a run that another process has, is not the run's failure.
-      if (error?.name === "RunStoreError") throw error;
+      if (error instanceof RunStoreError) throw error;
       return { error };
     });
     return this.#report(await store.get(run.id), failure, watch);
@@ -99,24 +102,27 @@ class Session {
 
   /** Ends when the run does, or when it waits for a decision that nobody gives. */
   async #drive(agent: ConfiguredAgent, from: Run, watch: FailureWatch): Promise<undefined> {
-    const { store } = this.#job;
-    const { gate, signal } = this;
-    const ask = this.#options.json ? undefined : terminalAsker(signal);
-    for (let run = from; !signal.aborted; run = await store.get(run.id)) {
-      const decisions = (run === from && this.#job.decisions) || { approvals: {}, resolutions: {} };
-      if (!(await complete(run, decisions, ask))) return;
-      for (const call of run.suspended)
-        if (decisions.approvals[call.id] === true) gate.approve(call);
+    const { store, project, allowChangedDefinition = false } = this.#job;
+    const { signal } = this;
+    const { host } = project;
+    const hooks = host.beforeNode ? { beforeNode: host.beforeNode.bind(host) } : {};
+    const questions = new Questions(this.#options.json ? undefined : terminalAsker(signal));
+    let decisions = await questions.ask(from, this.#job.decisions);
+    while (!signal.aborted) {
       try {
-        const options = { ...decisions, signal, beforeNode: gate.beforeNode };
-        for await (const event of store.stream(agent, run.id, options)) {
+        const options = { ...decisions, ...hooks, signal, allowChangedDefinition };
+        for await (const event of store.stream(agent, from.id, options)) {
           watch.see(event);
           this.#progress?.show(event);
         }
         return;
       } catch (error) {
-        if (!(error instanceof AgentSuspendedError)) throw error;
+        const waits = [AgentSuspendedError, UncertainGraphCheckpointError];
+        // A handler may let one of these through from a run of its own.
+        if (!waits.some((it) => error instanceof it) || failedNode(error)) throw error;
       }
+      decisions = await questions.ask(await store.get(from.id));
+      if (Object.keys({ ...decisions.approvals, ...decisions.resolutions }).length === 0) return;
     }
   }
 
@@ -135,7 +141,7 @@ class Session {
     const [error] = errors;
     const exit = error ? Exit.Failed : ending;
     if (this.#options.json) {
-      const { id, status, result, usage, suspended, uncertain } = run;
+      const { id, status, result, usage, cost, suspended, uncertain } = run;
       const deliveries = this.#deliveries;
       stdout.json({
         id,
@@ -144,6 +150,7 @@ class Session {
         error,
         unhandled,
         usage,
+        cost,
         deliveries,
         suspended,
         uncertain,

@@ -6,13 +6,12 @@ import { connectMcp, mcpTimeoutMs } from "../mcp-client.js";
 import { showProblems } from "../problems.js";
 import type { Project } from "../project.js";
 import { stderr } from "../terminal.js";
-import type { Gate } from "./gate.js";
 
 /** Lends `use` an Agent, and closes it and the servers afterwards. */
 export async function withAgent<T>(
   project: Project,
   definition: AgentDefinition,
-  { gate, signal }: { readonly gate: Gate; readonly signal: AbortSignal },
+  signal: AbortSignal,
   use: (agent: ConfiguredAgent) => Promise<T>,
 ): Promise<T> {
   const { config, host, workers, mcpServers } = project;
@@ -21,7 +20,7 @@ export async function withAgent<T>(
     routing: { whenFull: "wait" },
     ...host,
     workers: workers.for(definition),
-    middleware: [gate.middleware, defaultModel(host.config ?? config), ...(host.middleware ?? [])],
+    middleware: [defaultModel(host.config ?? config), ...(host.middleware ?? [])],
   });
   const { sandbox } = agent.runtime.services;
   const connections = mcpServers.map(async ([name, server]) => {

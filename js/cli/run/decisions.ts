@@ -6,8 +6,9 @@ import type { NodeApproval, PendingNodeCall } from "../../index.js";
 import type { Given } from "../command.js";
 import { UsageError } from "../failure.js";
 import { parseAssignments } from "../files.js";
-import { printable, stderr } from "../terminal.js";
-import { denial, toolCallOf } from "./gate.js";
+import { showProblems } from "../problems.js";
+import { commandLine, printable, stderr } from "../terminal.js";
+import { denial, toolCallOf } from "./tool-call.js";
 
 export const DECISION_OPTIONS = {
   approve: { value: "NODE", multiple: true, help: "Make a call that waits for approval" },
@@ -26,8 +27,12 @@ export interface Decisions {
 /** Gives `undefined` for a question that was not answered. */
 export type Ask = (question: string) => Promise<boolean | undefined>;
 
-/** Throws unless each answer is to a call that waits for one of its kind. */
-export function decisionsOf(run: Run, answers: Answers): Decisions {
+/**
+ * Throws unless each answer is to a call that waits for one of its kind. One that comes late is left
+ * out with a warning, provided that another does not.
+ */
+export function decisionsOf(run: Run, given: Answers): Decisions {
+  const answers = withoutLateOnes(run, given);
   const decisions: Decisions = { approvals: {}, resolutions: {} };
   const answered = new Set<string>();
   const find = (option: string, id: string, calls: readonly PendingNodeCall[]) => {
@@ -51,19 +56,57 @@ export function decisionsOf(run: Run, answers: Answers): Decisions {
   return decisions;
 }
 
-/** Asks about each call that `decisions` leave open, and tells whether all are decided now. */
-export async function complete(run: Run, decisions: Decisions, ask?: Ask): Promise<boolean> {
-  const { approvals, resolutions } = decisions;
-  for (const call of run.uncertain.filter(({ id }) => !Object.hasOwn(resolutions, id))) {
-    if (!(await ask?.(`${uncertainty(run, call)}\nRun it again?`))) return false;
-    resolutions[call.id] = { retry: true };
+function withoutLateOnes(run: Run, given: Answers): Answers {
+  const late: string[] = [];
+  const timely = (words: readonly string[] = []) =>
+    words.filter((word) => {
+      const [id = word] = word.split("=", 1);
+      return !run.decided?.includes(id) || !late.push(id);
+    });
+  const [approve, deny] = [timely(given.approve), timely(given.deny)];
+  const answers = { approve, deny, retry: timely(given.retry), output: timely(given.output) };
+  if (late.length === 0) return answers;
+  const message = `${late.join(", ")} had been decided already, and stays as it was`;
+  const hint = `to see what waits now: ${commandLine("runs", run.id)}`;
+  if (Object.values(answers).flat().length === 0) throw new UsageError(message, hint);
+  showProblems(stderr, [{ severity: "warning", code: "ALREADY_DECIDED", message }]);
+  return answers;
+}
+
+/** Asks at the terminal about each call that waits, once. */
+export class Questions {
+  readonly #asked = new Set<string>();
+  #ask: Ask | undefined;
+
+  constructor(ask: Ask | undefined) {
+    this.#ask = ask;
   }
-  for (const call of run.suspended.filter(({ id }) => !Object.hasOwn(approvals, id))) {
-    const isApproved = await ask?.(`${request(call)}\nApprove?`);
-    if (isApproved === undefined) return false;
-    approvals[call.id] = isApproved || denial(call);
+
+  /** Adds the answers to `decisions`. */
+  async ask(
+    run: Run,
+    decisions: Decisions = { approvals: {}, resolutions: {} },
+  ): Promise<Decisions> {
+    const { approvals, resolutions } = decisions;
+    for (const call of run.uncertain.filter(({ id }) => !Object.hasOwn(resolutions, id))) {
+      if (await this.#answer(call, `${uncertainty(run, call)}\nRun it again?`))
+        resolutions[call.id] = { retry: true };
+    }
+    for (const call of run.suspended.filter(({ id }) => !Object.hasOwn(approvals, id))) {
+      const isApproved = await this.#answer(call, `${request(call)}\nApprove?`);
+      if (isApproved !== undefined) approvals[call.id] = isApproved || denial(call);
+    }
+    return decisions;
   }
-  return true;
+
+  async #answer({ id }: PendingNodeCall, question: string): Promise<boolean | undefined> {
+    if (this.#asked.has(id)) return undefined;
+    this.#asked.add(id);
+    const answer = await this.#ask?.(question);
+    // Whoever leaves one question unanswered has left.
+    if (answer === undefined) this.#ask = undefined;
+    return answer;
+  }
 }
 
 export function uncertainty({ status }: Run, call: PendingNodeCall): string {

@@ -49,9 +49,17 @@ function evidence({ message }: Error, output: unknown, run?: Run): string | unde
     : `the run's input is ${input}`;
 }
 
-export function summaryOf({ id, status, callCount, usage }: Run, milliseconds: number): string {
+export function summaryOf(
+  { id, status, callCount, usage, cost }: Run,
+  milliseconds: number,
+): string {
   const tokens = usage.totalTokens ? [counted(usage.totalTokens, "token")] : [];
-  const figures = [counted(callCount, "call"), ...tokens, duration(milliseconds)];
+  const figures = [
+    counted(callCount, "call"),
+    ...tokens,
+    ...(cost === undefined ? [] : [`cost ${cost}`]),
+    duration(milliseconds),
+  ];
   return `Run ${id} ${status === "completed" || status === "failed" ? status : `is ${status}`}: ${figures.join(", ")}`;
 }
 
@@ -65,7 +73,14 @@ function isHopeless({ error, uncertain }: Run): boolean {
 
 /** `storeOptions` are the words that lead another command to the same store. */
 export function nextSteps(run: Run, storeOptions: readonly string[]): string[] {
-  if (run.status === "completed" || run.status === "running" || isHopeless(run)) return [];
+  if (run.status === "completed" || run.status === "running") return [];
+  if (isHopeless(run)) {
+    // A run that has made no call has nothing to save.
+    if (run.iteration === 0 && run.callCount <= 1) return [];
+    return [
+      `To go on once the definition is corrected: ${commandLine("resume", run.id, "FILE", ...storeOptions)}`,
+    ];
+  }
   const { suspended, uncertain } = run;
   const answers = [
     ...uncertain.flatMap(({ id }) => ["--retry", id]),

@@ -3,7 +3,7 @@
 import { type AgentEvent, AgentValidationError } from "../../index.js";
 import { failureIn, messageOf } from "../failure.js";
 import { duration, printable, type Style, stderr } from "../terminal.js";
-import { toolCallOf } from "./gate.js";
+import { toolCallOf } from "./tool-call.js";
 
 type NodeEvent = Extract<AgentEvent, { nodeId: string }>;
 
@@ -40,7 +40,10 @@ export class Progress {
       this.#running.set(nodeId, { label, startedAt: performance.now() });
       if (!stderr.canRedraw) this.#line("dim", "started", label);
     } else if (event.type === "node.skipped") this.#line("dim", "skipped", nodeId);
-    else {
+    else if (event.type === "node.suspended") {
+      this.#line("yellow", "waits", this.#running.get(nodeId)?.label ?? nodeId);
+      this.#running.delete(nodeId);
+    } else {
       const started = this.#running.get(nodeId);
       const label = started
         ? `${started.label} ${duration(performance.now() - started.startedAt)}`

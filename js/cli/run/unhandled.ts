@@ -5,6 +5,7 @@ import type { AgentDefinition, AgentEvent } from "../../index.js";
 import { core, nativeFunction } from "../../internal/index.js";
 import { failureIn, remedyFor } from "../failure.js";
 import { located } from "../files.js";
+import { boundariesOf, callsOf } from "../pages.js";
 import type { Problem, Source } from "../problems.js";
 
 interface Call {
@@ -29,7 +30,7 @@ export class FailureWatch {
   }
 
   see(event: AgentEvent): void {
-    if (event.type === "graph.failed") this.#isSuspect = true;
+    if (event.type === "graph.suspended") this.#isSuspect = true;
     if (event.type !== "node.finished") return;
     const failure = failureIn(event.output);
     this.#isSuspect ||= failure !== undefined;
@@ -51,13 +52,16 @@ export class FailureWatch {
 
   async problems(store: RunStore, run: Run, source: Source | undefined): Promise<Problem[]> {
     if (!this.#isSuspect) return [];
-    const ended = (await store.calls(run.id)).filter(
-      ({ status }) => status === "finished" || status === "answered",
-    );
-    if (!ended.some(({ output }) => failureIn(output))) return [];
-    const boundaries = run.definition.loop ? await store.boundaries(run.id) : [];
-    const steps = new Map(boundaries.map(({ iteration, step }) => [iteration - 1, step]));
-    const calls = ended.map((call) => ({ ...call, step: steps.get(call.iteration) }));
+    const ended: (Omit<Call, "step"> & { iteration: number })[] = [];
+    for await (const { status, iteration, nodeId, output } of callsOf(store, run.id)) {
+      if (status === "finished" || status === "answered")
+        ended.push({ iteration, nodeId, ...(failureIn(output) !== undefined && { output }) });
+    }
+    if (!ended.some((call) => "output" in call)) return [];
+    const steps: string[] = [];
+    if (run.definition.loop)
+      for await (const { step } of boundariesOf(store, run.id)) steps.push(step);
+    const calls = ended.map((call) => ({ ...call, step: steps[call.iteration] }));
     return unhandled(run.definition, calls).map((problem) => {
       const hint = remedyFor(problem.message);
       const { path, message } = problem;

@@ -45,7 +45,7 @@ export class AgentPausedError extends Error {
   }
 }
 
-/** `beforeNode` held calls back. Resume from `checkpoint`, which has been saved, with `approvals`. */
+/** Calls wait for approval. Resume from `checkpoint`, which has been saved, with `approvals`. */
 export class AgentSuspendedError extends Error {
   override readonly name = "AgentSuspendedError";
   readonly code = "AGENT_SUSPENDED";

@@ -27,6 +27,7 @@ import { type AgentGraphs, type AgentSourceMap, follow, graphsOf, sourceMapOf } 
 export type * from "./definition.js";
 export * from "./errors.js";
 export type * from "./options.js";
+export { reconcileAgentCheckpoint } from "./reconcile.js";
 export type { AgentEvent } from "./stream.js";
 export type { AgentNodeSource } from "./views.js";
 

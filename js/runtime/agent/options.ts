@@ -6,12 +6,10 @@ import type { LoopRunOptions } from "../loop.js";
 
 export interface AgentRunOptions extends Omit<LoopRunOptions, "checkpoint" | "stateCheckpoint"> {
   readonly stateCheckpoint?: AgentCheckpointOptions;
-  /** Awaited before each call is announced, and may hold it back. Needs a `stateCheckpoint`. */
+  /** Awaited before each call, and may hold it back. Needs a `stateCheckpoint` or a store. */
   readonly beforeNode?: (
     call: PendingNodeCall,
   ) => NodeDecision | undefined | Promise<NodeDecision | undefined>;
-  /** By id, the answers to the calls that `stateCheckpoint.resume` has suspended. */
-  readonly approvals?: Readonly<Record<string, NodeApproval>>;
   /** Awaited after each Graph, before the transition is chosen. */
   readonly onBoundary?: (
     boundary: AgentBoundary,
@@ -23,9 +21,6 @@ export interface NodeDecision {
   /** Saves, and rejects the run with `AgentSuspendedError`. */
   readonly suspend?: boolean;
 }
-
-/** `true` makes the call, `false` fails the run, and `output` stands in for what it would give. */
-export type NodeApproval = boolean | { readonly output: unknown };
 
 export interface AgentCheckpointOptions {
   /** Names this run. It is also its `executionId`. */

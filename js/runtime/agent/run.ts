@@ -1,46 +1,36 @@
-/** Starts runs of an Agent. `src/agent/run` conducts them, and has their Graphs scheduled here. */
+/** Starts runs of an Agent, and is the host's side of each. `src/agent/run` conducts them. */
 
 import { core, nativeTask } from "../../bridge/index.js";
 import { deepFreeze } from "../../values.js";
 import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
+import { GraphDispatch } from "../graph-dispatch.js";
 import type { NodeWatcher } from "../node-events.js";
 import type { ExecutionReporter } from "../observer.js";
-import type { Steps, TaskCalls } from "../program.js";
-import { ScheduledRunner, WaveRunner } from "../runners.js";
-import type { RunSetup } from "../task-runner.js";
-import { type OpenSpan, traced } from "../telemetry.js";
+import { traced } from "../telemetry.js";
 import { AgentValidationError } from "./errors.js";
 import type { AgentBoundary, AgentRunOptions } from "./options.js";
-import {
-  type AgentProgram,
-  type Bindings,
-  type CheckedCalls,
-  checkedCalls,
-  type Decision,
-  type Evaluate,
-  type Placement,
-  type Plan,
-  type PlanKey,
-  type Read,
-  reuseFor,
-  Step,
-} from "./plan.js";
+import type { Bindings, Placement, Plan, PlanKey } from "./plan.js";
 
-type Perform = (task: number, element: number | undefined, calls: CheckedCalls) => Promise<unknown>;
+/** What the core conducts any run of an Agent with. */
+export type Conduct = [
+  ...PlanKey,
+  dispatch: AgentDispatch,
+  options: object | undefined,
+  configuredConcurrency: number,
+  isWatched: boolean,
+  isTraced: boolean,
+  report: ExecutionReporter | undefined,
+];
 
 const run = nativeTask<
   (
     ...values: [
-      ...PlanKey,
-      onlyGraph: number | undefined,
+      ...Conduct,
       input: unknown,
-      options: object | undefined,
+      onlyGraph: number | undefined,
       bindings: object,
-      scheduler: AgentScheduler,
-      results: unknown[],
-      configuredConcurrency: number,
-      report: ExecutionReporter | undefined,
+      lendsTo: Placement["lendsTo"],
     ]
   ) => Promise<unknown>
 >(core.agent.run);
@@ -58,14 +48,9 @@ export function runAgent(
     const advice = "use stateCheckpoint for a configured Agent, or runGraph for a Graph checkpoint";
     throw new AgentValidationError("/checkpoint", advice);
   }
-  const scheduler = new AgentScheduler(
-    plan,
-    dispatcher,
-    plan.place(dispatcher.directory, bindings),
-    options,
-    watcher,
-  );
-  return scheduler.start(undefined, input, bindings);
+  const dispatch = new AgentDispatch(plan, dispatcher, options, watcher);
+  const lendsTo = dispatch.place(bindings);
+  return dispatch.start(run, input, undefined, bindings, lendsTo);
 }
 
 /** `compiled.runGraph`. It may throw as well as reject. */
@@ -80,174 +65,70 @@ export function runAgentGraph(
   if (graph < 0) throw new AgentValidationError("/graphs", `unknown Graph ${name}`);
   const table =
     options.workers ?? (Object.hasOwn(plan.bindings, name) ? plan.bindings[name] : undefined) ?? {};
-  const placements = plan.place(dispatcher.directory, { [name]: table }, graph);
-  return new AgentScheduler(plan, dispatcher, placements, options).start(graph, input, table);
+  const dispatch = new AgentDispatch(plan, dispatcher, options, undefined);
+  const lendsTo = dispatch.place({ [name]: table }, graph);
+  return dispatch.start(run, input, graph, table, lendsTo);
 }
 
 /** Stands for the options of a run that has none, which the core then need not read. */
 export const NO_OPTIONS = Object.freeze({});
 
-/** Apart from `start`, the core calls these methods. It sends its functions with the first Graph. */
-class AgentScheduler {
-  evaluate!: Evaluate;
-  perform!: Perform;
-  /** The running Graph's outputs by task, with a hole where there is none. No host sees them. */
-  readonly results: unknown[] = [];
-  /** The span of the Graph that the core is running in waves. */
-  #waves: OpenSpan | undefined;
+export class AgentDispatch extends GraphDispatch {
+  #placement!: Placement;
 
   constructor(
-    readonly plan: Plan,
-    readonly dispatcher: Dispatcher,
-    readonly placements: readonly Placement[],
-    readonly options: Pick<AgentRunOptions, "signal" | "onBoundary">,
-    readonly watcher?: NodeWatcher,
-  ) {}
+    private readonly plan: Plan,
+    dispatcher: Dispatcher,
+    private readonly options: Pick<AgentRunOptions, "signal" | "onBoundary">,
+    watcher: NodeWatcher | undefined,
+  ) {
+    super(dispatcher, options.signal, undefined, watcher);
+  }
 
-  start(onlyGraph: number | undefined, input: unknown, bindings: object): Promise<unknown> {
+  /** Throws unless each leaf has a Worker. Gives the types of Node that can be lent frozen values. */
+  place(bindings = this.plan.bindings, only?: number): Placement["lendsTo"] {
+    const { directory, middleware } = this.dispatcher;
+    this.#placement = this.plan.place(directory, bindings, only);
+    // Middleware may change an input, whichever Worker it is for.
+    return middleware.length > 0 ? undefined : this.#placement.lendsTo;
+  }
+
+  start<Rest extends unknown[]>(
+    conduct: (...values: [...Conduct, ...Rest]) => Promise<unknown>,
+    ...rest: Rest
+  ): Promise<unknown> {
     const { work, services, report, telemetry } = this.dispatcher;
     const [number, definition] = this.plan.key;
     const options = this.options === NO_OPTIONS ? undefined : this.options;
-    const concurrency = services.config.graphConcurrency;
+    const { graphConcurrency } = services.config;
+    const [isWatched, isTraced] = [this.watcher !== undefined, telemetry !== undefined];
     const begin = () =>
-      run(
+      conduct(
         number,
         definition,
-        onlyGraph,
-        input,
-        options,
-        bindings,
         this,
-        this.results,
-        concurrency,
+        options,
+        graphConcurrency,
+        isWatched,
+        isTraced,
         report,
+        ...rest,
       );
-    if (!telemetry) return work.accept(begin);
-    // The core reports only a Graph's success: its failure is that of the run.
-    const failWaves = (error: unknown) => {
-      this.#waves?.end(true, error);
-      throw error;
-    };
-    return work.accept(() =>
-      traced(telemetry, "agent", definition.id, () => begin().catch(failWaves)),
-    );
+    return work.accept(() => traced(telemetry, "agent", definition.id, begin));
   }
 
-  run(
-    evaluate: Evaluate,
-    perform: Perform,
-    graph: number,
-    concurrency: number,
-    runId?: string,
-    executionId?: string,
-  ): Promise<object> {
-    const setup = this.#setup(evaluate, perform, graph);
-    return traced(this.dispatcher.telemetry, "graph", setup.program.id, () =>
-      new ScheduledRunner(setup).run(concurrency, runId, executionId),
-    );
+  beginGraph(graph: number, runId: string | undefined, executionId: string | undefined): void {
+    this.program = this.plan.program(graph);
+    this.pins = this.#placement.pins[graph];
+    this.span = this.dispatcher.telemetry?.open("graph", this.program.id);
+    this.identify(runId, executionId);
   }
 
-  waveRunner(evaluate: Evaluate, perform: Perform, graph: number): WaveRunner {
-    const setup = this.#setup(evaluate, perform, graph);
-    this.#waves = this.dispatcher.telemetry?.open("graph", setup.program.id);
-    return new WaveRunner(setup, this.#waves);
-  }
-
-  wavesFinished(): void {
-    this.#waves?.end(false, undefined);
+  endGraph(threw: boolean, error: unknown): void {
+    this.span?.end(threw, error);
   }
 
   onBoundary(boundary: AgentBoundary): unknown {
-    // The hook may wait for long, and the core has taken what it needs.
-    this.results.length = 0;
     return this.options.onBoundary?.(deepFreeze(boundary));
-  }
-
-  #setup(evaluate: Evaluate, perform: Perform, graph: number): RunSetup {
-    this.evaluate ??= evaluate;
-    this.perform ??= perform;
-    const { dispatcher, options, watcher } = this;
-    const program = this.plan.program(graph);
-    const { pins, acceptsFrozen } = this.placements[graph] as Placement;
-    if (this.results.length > 0) this.results.length = 0;
-    this.results.length = program.ids.length;
-    // Middleware may change an input, whichever Worker it is for.
-    const steps = new AgentSteps(
-      this,
-      program,
-      dispatcher.middleware.length > 0 ? [] : acceptsFrozen,
-    );
-    return {
-      dispatcher,
-      program,
-      steps,
-      pins,
-      signal: options.signal,
-      caller: undefined,
-      watcher,
-    };
-  }
-}
-
-/** Gives `undefined` at a getter too, which is for the core to run in its turn. */
-function valueAt(results: unknown[], { from, path }: Read): unknown {
-  let current = results[from];
-  for (let index = 0; index < path.length; index++) {
-    if (typeof current !== "object" || current === null) return undefined;
-    const key = path[index] as string;
-    const property = Object.getOwnPropertyDescriptor(current, key);
-    if (property?.writable === undefined) return undefined;
-    current = (current as Record<string, unknown>)[key];
-  }
-  return current;
-}
-
-const valuesAt = (results: unknown[], reads: readonly Read[]) =>
-  reads.map((read) => valueAt(results, read));
-
-class AgentSteps implements Steps {
-  constructor(
-    readonly core: Pick<AgentScheduler, "evaluate" | "perform" | "results">,
-    readonly program: AgentProgram,
-    readonly acceptsFrozen: readonly boolean[],
-  ) {}
-
-  keep(task: number, output: unknown): void {
-    this.core.results[task] = output;
-  }
-
-  outputOf(task: number): unknown {
-    return this.core.results[task];
-  }
-
-  finish(): unknown[] {
-    return this.core.results;
-  }
-
-  reuse(task: number): { readonly value: unknown } | undefined {
-    if (!this.program.isConditional[task]) return undefined;
-    return reuseFor(this.core.evaluate(Step.Reuse, task) as Decision, this.core.results);
-  }
-
-  bind(task: number): unknown {
-    const step = this.acceptsFrozen[task] ? Step.BindFrozen : Step.Bind;
-    const { evaluate, results } = this.core;
-    const reads = this.program.readsAhead[task] as readonly Read[];
-    // A call with a spread costs as much as the reading.
-    if (reads.length === 0) return evaluate(step, task);
-    if (reads.length === 1) return evaluate(step, task, valueAt(results, reads[0] as Read));
-    return evaluate(step, task, ...valuesAt(results, reads));
-  }
-
-  validate(task: number, output: unknown): void {
-    if (this.program.hasRequire[task]) this.core.evaluate(Step.Check, task, output);
-  }
-
-  isManaged(task: number): boolean {
-    return this.program.isManaged[task] as boolean;
-  }
-
-  perform(task: number, element: number | undefined, calls: TaskCalls): Promise<unknown> {
-    return this.core.perform(task, element, checkedCalls(calls, this.core.evaluate, task));
   }
 }

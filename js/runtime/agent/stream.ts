@@ -8,7 +8,7 @@ import type { AgentRunOptions } from "./options.js";
 /** The last event of a run that succeeds is `result`. One that fails throws its error instead. */
 export type AgentEvent =
   | {
-      readonly type: "graph.started" | "graph.finished" | "graph.failed";
+      readonly type: "graph.started" | "graph.finished" | "graph.failed" | "graph.suspended";
       readonly graphId: string;
       /** Counts from 0. */
       readonly iteration: number;
@@ -20,6 +20,7 @@ const GRAPH_EVENTS = {
   started: "graph.started",
   completed: "graph.finished",
   failed: "graph.failed",
+  suspended: "graph.suspended",
 } as const;
 
 /** With this many events unread, no Node starts and no model is read until the reader catches up. */
@@ -81,10 +82,11 @@ async function* eventsOf(start: Start, options: AgentRunOptions, closed: Bell): 
   if (options.signal?.aborted) cancel(options.signal.reason);
   const stopListening = onAbort(options.signal, cancel);
 
-  const { onBoundary, beforeNode } = options;
+  const { onBoundary, beforeNode, onApproval } = options;
   const hooks = {
     ...(onBoundary && { onBoundary: onBoundary.bind(options) }),
     ...(beforeNode && { beforeNode: beforeNode.bind(options) }),
+    ...(onApproval && { onApproval: onApproval.bind(options) }),
     onGraph(event: LoopGraphEvent) {
       push({
         type: GRAPH_EVENTS[event.status],

@@ -1,21 +1,19 @@
 /** A plan as ordinary Graphs, a source map and a plan Loop, for hosts that inspect or compose it. */
 
-import { core, nativeFunction, nativeObject, nativeTask } from "../../bridge/index.js";
+import { core, nativeFunction, nativeObject } from "../../bridge/index.js";
 import type { NodeType } from "../../contracts/index.js";
 import { deepFreeze, defineLazily } from "../../values.js";
-import { ExecutionGraph, type GraphTask } from "../graph.js";
+import { ExecutionGraph } from "../graph.js";
 import { type GraphPlan, graphStep } from "../loop.js";
-import { type ManagedTask, PERFORM, type Results } from "../program.js";
 import {
-  type CheckedCalls,
-  checkedCalls,
-  type Decision,
-  type Evaluate,
-  type Plan,
-  type PlanKey,
-  reuseFor,
-  Step,
-} from "./plan.js";
+  definitions,
+  IS_GUARDED,
+  LEAF,
+  type MarkedTask,
+  type Results,
+  SKIPPED,
+} from "../program.js";
+import type { Plan, PlanKey } from "./plan.js";
 
 /** Where a leaf was declared, and through which calls it is reached. */
 export interface AgentNodeSource {
@@ -31,20 +29,24 @@ export type AgentGraphs = Readonly<
 >;
 export type AgentSourceMap = Readonly<Record<string, Readonly<Record<string, AgentNodeSource>>>>;
 
-type GraphRun = [...PlanKey, graph: number, input: unknown, outputs: Results | undefined];
+type Task = [...PlanKey, graph: number, task: number];
+type Step<T> = (...step: [...Task, input: unknown, outputs: Readonly<Results>]) => T;
 
-const leaves = nativeFunction<
-  (...plan: [...PlanKey, graph: number]) => { source: AgentNodeSource; bindingId?: string }[]
->(core.agent.leaves);
-const dependencies = nativeFunction<
-  (...task: [...PlanKey, graph: number, task: number]) => number[]
->(core.agent.dependencies);
-const step = nativeFunction<(...run: [...GraphRun, ...Parameters<Evaluate>]) => unknown>(
-  core.agent.step,
-);
-const perform = nativeTask<(...run: [...GraphRun, task: number, CheckedCalls]) => Promise<unknown>>(
-  core.agent.perform,
-);
+interface Leaf {
+  readonly source: AgentNodeSource;
+  readonly bindingId?: string;
+  readonly hasRequire: boolean;
+  /** Whether it may be skipped, or take the output of an earlier round. */
+  readonly isConditional: boolean;
+  /** Whether it has `retry`, `timeoutMs` or `forEach`. */
+  readonly isManaged: boolean;
+}
+
+const leaves = nativeFunction<(...plan: [...PlanKey, graph: number]) => Leaf[]>(core.agent.leaves);
+const dependencies = nativeFunction<(...task: Task) => number[]>(core.agent.dependencies);
+const bind = nativeFunction<Step<unknown>>(core.agent.bind);
+const reuse = nativeFunction<Step<{ value: unknown } | null | undefined>>(core.agent.reuse);
+const check = nativeFunction<(...task: [...Task, output: unknown]) => void>(core.agent.check);
 const openPlan = nativeObject<
   [...PlanKey, input: unknown],
   { advance(results: unknown): { graph?: string; value: unknown } }
@@ -59,45 +61,33 @@ const byGraph = <T>(plan: Plan, make: (graph: number) => T) =>
 /** @internal */
 export function graphsOf(plan: Plan): AgentGraphs {
   return byGraph(plan, (graph) => {
-    const { id, ids, nodes, hasRequire, isConditional, isManaged } = plan.program(graph);
-    const on =
-      (input?: unknown, outputs?: Results): Evaluate =>
-      (...values) =>
-        step(...plan.key, graph, input, outputs, ...values);
-    const tasks = leaves(...plan.key, graph).map(({ bindingId }, position) => {
-      const listed = () =>
-        Object.freeze(
-          dependencies(...plan.key, graph, position).map((task) => ids[task] as string),
-        );
-      const task: GraphTask & Partial<ManagedTask> = {
+    const { id, ids, nodes } = plan.program(graph);
+    const [number, definition] = plan.key;
+    const tasks = leaves(...plan.key, graph).map((leaf, position) => {
+      const place: Task = [number, definition, graph, position];
+      const listed = () => Object.freeze(dependencies(...place).map((task) => ids[task] as string));
+      const task: MarkedTask = {
         id: ids[position] as string,
         node: nodes[position] as NodeType,
         dependencies: ids.length > EAGER_TASKS ? [] : listed(),
-        bind: (input, outputs) => on(input, outputs)(Step.Bind, position),
-        ...(hasRequire[position] && {
-          validateOutput: (output) => void on()(Step.Check, position, output),
+        bind: (input, outputs) => bind(...place, input, outputs),
+        ...(leaf.hasRequire && { validateOutput: (output) => check(...place, output) }),
+        ...(leaf.bindingId && { bindingId: leaf.bindingId }),
+        ...(leaf.isConditional && {
+          reuse(input, outputs) {
+            const reused = reuse(...place, input, outputs);
+            return reused === null ? { value: SKIPPED } : reused;
+          },
         }),
-        ...(bindingId && { bindingId }),
-        ...(isConditional[position] && {
-          reuse: (input, outputs) =>
-            reuseFor(on(input, outputs)(Step.Reuse, position) as Decision, outputs),
-        }),
+        [IS_GUARDED]: true,
+        ...(leaf.isManaged && { [LEAF]: { number, definition, graph, position } }),
       };
-      if (isManaged[position]) {
-        task[PERFORM] = (input, outputs, calls) =>
-          perform(
-            ...plan.key,
-            graph,
-            input,
-            outputs,
-            position,
-            checkedCalls(calls, on(input), position),
-          );
-      }
       if (ids.length > EAGER_TASKS) defineLazily(task, "dependencies", listed);
       return Object.freeze(task);
     });
-    return ExecutionGraph.trusting(id, tasks);
+    const whole = ExecutionGraph.trusting(id, tasks);
+    definitions.set(whole, definition);
+    return whole;
   });
 }
 

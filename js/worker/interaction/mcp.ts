@@ -9,6 +9,7 @@ import type {
   MessageContent,
   Reference,
 } from "../../contracts/index.js";
+import type { Permit } from "../../runtime/permit.js";
 import type { Sandbox } from "../../runtime/sandbox/index.js";
 import type { InteractionMcpInput, InteractionMcpOutput } from "./contracts.js";
 
@@ -101,12 +102,15 @@ export class McpRegistry {
     input: InteractionMcpInput,
     sandbox: Pick<Sandbox, "assert">,
     options: McpCallOptions = {},
+    /** @internal */ permit?: Permit,
   ): Promise<InteractionMcpOutput> {
     const clients = this.#clients;
     const deadline = new Deadline(undefined);
     deadline.start(this.#timeoutMs, `The MCP server did not answer within ${this.#timeoutMs} ms`);
     return deadline
-      .race(() => executeMcp(clients, [...clients.keys()], this.options, input, sandbox, options))
+      .race(() =>
+        executeMcp(clients, [...clients.keys()], this.options, input, sandbox, options, permit),
+      )
       .finally(() => deadline.end());
   }
 }

@@ -7,6 +7,7 @@ import type {
   ToolCall,
   ToolDefinition,
 } from "../../contracts/index.js";
+import { type Permit, permitOf } from "../../runtime/permit.js";
 import type { Sandbox } from "../../runtime/sandbox/index.js";
 import type { WorkerContext } from "../node/context.js";
 
@@ -45,6 +46,7 @@ const callTool = nativeTask<
     name: string,
     args: JsonObject,
     context: object,
+    permit: Permit | undefined,
   ) => Promise<ExternalResult>
 >(core.interaction.callTool);
 
@@ -73,9 +75,13 @@ export class ToolRegistry {
 
   /** Asserts the permission, validates the arguments, runs the tool and checks its outcome. */
   async call(call: ToolCall, context: WorkerContext<unknown, unknown>): Promise<ExternalResult> {
+    const permit = permitOf(context);
+    // The next line then throws a `TypeError`, as the JavaScript package does.
+    if (!call) permit?.refuse();
     // What goes as an argument spares the core a crossing to ask for it.
     const { id, name, arguments: args } = call;
     const tool = this.#tools.get(name);
-    return await callTool(tool, tool?.validate, context.services.sandbox, id, name, args, context);
+    const { sandbox } = context.services;
+    return await callTool(tool, tool?.validate, sandbox, id, name, args, context, permit);
   }
 }

@@ -2,6 +2,7 @@
 
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { Observation, OutputReceipt } from "../../contracts/index.js";
+import { type Permit, permitOf } from "../../runtime/permit.js";
 import { defineWorker, type WorkerDefinition, type WorkerNodes } from "../define.js";
 import type { WorkerContext } from "../node/context.js";
 import { createNodeScaffold, type NodeHandler } from "../node/define.js";
@@ -47,7 +48,10 @@ export const interactionOutputNode = createNodeScaffold("INTERACTION.OUTPUT");
 
 const observe = nativeFunction<typeof observeExternalResult>(core.interaction.observe);
 const deliver = nativeTask<
-  (sink: OutputSink, ...delivery: Parameters<OutputSink["deliver"]>) => Promise<OutputReceipt>
+  (
+    sink: OutputSink,
+    ...delivery: [...Parameters<OutputSink["deliver"]>, Permit | undefined]
+  ) => Promise<OutputReceipt>
 >(core.interaction.deliver);
 
 /**
@@ -69,15 +73,17 @@ export function createToolHandler<R = undefined, C = undefined>(
 export function createMcpHandler<R = undefined, C = undefined>(
   registry: McpRegistry,
 ): NodeHandler<"INTERACTION.ACT.MCP", R, C> {
-  return (input, { services, signal }) =>
-    registry.execute(input, services.sandbox, signal ? { signal } : {});
+  return (input, context) => {
+    const { services, signal } = context;
+    return registry.execute(input, services.sandbox, signal ? { signal } : {}, permitOf(context));
+  };
 }
 
 /** `INTERACTION.OUTPUT` to a sink, for a Worker of your own. */
 export function createOutputHandler<R = undefined, C = undefined>(
   sink: OutputSink,
 ): NodeHandler<"INTERACTION.OUTPUT", R, C> {
-  return (input, context) => deliver(sink, input, context);
+  return (input, context) => deliver(sink, input, context, permitOf(context));
 }
 
 /** The handlers of the Worker, to be combined with others in `defineWorker`. */

@@ -13,13 +13,13 @@ import {
   AgentValidationError,
   type ConfiguredAgent,
   type PendingNodeCall,
+  reconcileAgentCheckpoint,
   UncertainGraphCheckpointError,
 } from "@codesoul-co/ditto";
 import {
   type Answer,
   type Call,
   type Progress,
-  reconciled,
   type StateUpdate,
   suspendedIn,
   uncertainIn,
@@ -66,7 +66,8 @@ export class Leg {
 
   constructor(options: LegOptions) {
     const { from } = options;
-    const approved = from ? suspendedIn(from.checkpoint) : [];
+    // A call that has been approved does not come to `beforeNode` again.
+    const approved = from ? [...suspendedIn(from.checkpoint), ...from.calls] : [];
     this.#options = options;
     this.#cleared = new Set(from?.calls.map(({ id }) => id));
     this.#pending = new Map(approved.map(({ id, node }) => [id, node]));
@@ -81,7 +82,9 @@ export class Leg {
     // With this hook the core limits the state's size, so it is passed only when it is needed.
     const watchesBoundaries = this.#options.onBoundary || this.#isAtAnsweredPause;
     try {
-      const resume = from && reconciled(from, mayStart, answer?.resolutions);
+      const begun = from && !mayStart ? from.calls.map(({ id }) => id) : [];
+      const resume =
+        from && reconcileAgentCheckpoint(from.checkpoint, answer?.resolutions ?? {}, { begun });
       this.#resume = resume;
       const result = await agent.run(input, {
         signal,

@@ -1,12 +1,6 @@
-/** A run between two activities, and how an answer or a permit turns that into a resume. */
+/** A run between two activities, and the answers that it may wait for. */
 
-import {
-  type AgentBoundaryDecision,
-  type AgentCheckpoint,
-  checkpointState,
-  type NodeApproval,
-  reconcileGraphCheckpoint,
-} from "@codesoul-co/ditto";
+import type { AgentBoundaryDecision, AgentCheckpoint, NodeApproval } from "@codesoul-co/ditto";
 import type { WaitingPhase } from "./protocol.js";
 
 /** Stored in histories and artifacts, so its fields must stay. */
@@ -59,24 +53,4 @@ export function checkAnswer(answer: Answer, phase: WaitingPhase, { checkpoint }:
   if (answered.size !== held.length || !held.every((id) => answered.has(id))) {
     throw new TypeError(`The approvals must answer exactly these calls: ${held.join(", ")}`);
   }
-}
-
-/**
- * The checkpoint to resume from. Calls stay uncertain in it unless they are resolved, or known not
- * to have started. The core then decides whether they may be repeated.
- */
-export function reconciled(
-  { checkpoint, calls }: Progress,
-  hasNotStarted: boolean,
-  resolutions: Answer["resolutions"],
-): AgentCheckpoint {
-  const { scope, version, state } = checkpoint;
-  if (!state.graphCheckpoint || uncertainIn(checkpoint).length === 0) return checkpoint;
-  const doubtful = new Set(hasNotStarted ? [] : calls.map(({ id }) => id));
-  const harmless = uncertainIn(checkpoint).filter((id) => !doubtful.has(id));
-  const graphCheckpoint = reconcileGraphCheckpoint(state.graphCheckpoint, {
-    ...Object.fromEntries(harmless.map((id) => [id, { retry: true }])),
-    ...resolutions,
-  });
-  return checkpointState(scope, version, { ...state, graphCheckpoint });
 }

@@ -8,7 +8,7 @@ use super::local_loops;
 use super::node::{self, Declared};
 use crate::agent::diagnostic::Code;
 use crate::agent::expression::{Root, Visible};
-use crate::agent::plan::{Action, Gate, Graph, MAX_READS_AHEAD, Node, Read};
+use crate::agent::plan::{Gate, Graph, Node};
 use crate::agent::source::Part;
 use crate::error::Result;
 use crate::runtime::schedule::{Topology, encode_topology, topological_order};
@@ -20,10 +20,7 @@ pub fn parse(part: &Part, graph_names: &IndexSet<Text>) -> Result<Graph> {
     for part in list.nonempty_items("nodes must be a nonempty array")? {
         declared.extend(part.report.recover(node::parse(&part, &mut ids, graph_names))?);
     }
-    let mut nodes = in_canonical_order(declared, &ids, &list)?;
-    for position in 0..nodes.len() {
-        nodes[position].reads_ahead = reads_ahead(&nodes[position], &nodes);
-    }
+    let nodes = in_canonical_order(declared, &ids, &list)?;
 
     let ids: IndexSet<Text> = nodes.iter().map(|node| node.id.clone()).collect();
     let output = part.parse_optional("output", |it| Visible::input_and(&ids).parse(it))?;
@@ -58,25 +55,6 @@ fn in_canonical_order(
         ..node
     };
     Ok(rearranged(declared.into_iter().zip(waits).map(relocate).collect(), &order))
-}
-
-/// Only what the input is sure to read, so that nothing crosses in vain.
-fn reads_ahead(node: &Node, nodes: &[Node]) -> Vec<Read> {
-    let is_leaf = |node: &Node| matches!(node.action, Action::Invoke(_));
-    let (mut references, mut reads) = (Vec::new(), Vec::new());
-    if is_leaf(node) && !node.joins_any {
-        node.input.add_sure_references(&mut references);
-    }
-    for reference in references {
-        let Root::Node(from) = reference.root else { continue };
-        let read = Read { from, path: reference.path.clone() };
-        // An unknown dependency has been reported, and is missing here.
-        let is_from_leaf = node.dependencies.get(from).is_some_and(|&it| is_leaf(&nodes[it]));
-        if is_from_leaf && reads.len() < MAX_READS_AHEAD && !reads.contains(&read) {
-            reads.push(read);
-        }
-    }
-    reads
 }
 
 /// The position of each number in `order`.

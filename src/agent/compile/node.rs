@@ -4,9 +4,11 @@ use indexmap::IndexSet;
 
 use crate::agent::diagnostic::Code;
 use crate::agent::expression::{Expression, Visible, guard_filter_values};
-use crate::agent::plan::{Action, ForEach, Invocation, Node, Requirement, Retry};
+use crate::agent::plan::{Action, ForEach, Invocation, Node, Requirement};
 use crate::agent::source::Part;
 use crate::error::Result;
+use crate::runtime::backoff::Backoff;
+use crate::runtime::graph::Retry;
 use crate::value::Text;
 
 const FIELDS: [&str; 12] = [
@@ -72,7 +74,6 @@ pub fn parse(
         dependencies: Vec::new(),
         joins_any: joins_any.unwrap_or_default() && !depends_on.is_empty(),
         input,
-        reads_ahead: Vec::new(),
         gates: Vec::new(),
         output_gate: None,
         is_skippable: false,
@@ -135,11 +136,10 @@ fn requirement(part: &Part) -> Result<Requirement> {
 fn retry(part: &Part) -> Result<Retry> {
     part.only(&["maxAttempts", "delayMs", "maxDelayMs"])?;
     let delay = |key| part.parse_optional(key, |it| milliseconds(it, 0));
-    Ok(Retry {
-        max_attempts: part.field("maxAttempts").positive()?,
-        delay_ms: delay("delayMs")?.unwrap_or(DEFAULT_DELAY_MS),
-        max_delay_ms: delay("maxDelayMs")?.unwrap_or(DEFAULT_MAX_DELAY_MS),
-    })
+    let max_attempts = part.field("maxAttempts").positive()?;
+    let initial_ms = delay("delayMs")?.unwrap_or(DEFAULT_DELAY_MS) as f64;
+    let max_ms = delay("maxDelayMs")?.unwrap_or(DEFAULT_MAX_DELAY_MS) as f64;
+    Ok(Retry { max_attempts, backoff: Backoff { initial_ms, max_ms } })
 }
 
 fn milliseconds(part: &Part, least: i64) -> Result<u64> {

@@ -86,22 +86,6 @@ impl Expression {
         }
         roots
     }
-
-    /// Adds the references that every evaluation without an error reads, in the order of that.
-    pub fn add_sure_references<'a>(&'a self, found: &mut Vec<&'a Reference>) {
-        let mut add = |expression: &'a Self| expression.add_sure_references(found);
-        match self {
-            Self::Constant(_) => {}
-            Self::Array(items) => items.iter().for_each(add),
-            Self::Object(fields) => fields.iter().for_each(|(_, field)| add(field)),
-            Self::Map(map) | Self::Filter(map) => add(&map.items),
-            Self::Operation(operation) => match operation.operator {
-                Operator::ShortCircuit(_) | Operator::If => add(&operation.arguments[0]),
-                _ => operation.arguments.iter().for_each(add),
-            },
-            Self::Reference(reference) => found.push(reference),
-        }
-    }
 }
 
 /// An expression that must give a boolean, and the place to blame when it does not.

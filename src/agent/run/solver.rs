@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 
+use super::outputs::Outputs;
 use crate::agent::expression::{
     Condition, Element, Evaluator, Expression, Purpose, Root, Roots, array,
 };
@@ -32,27 +33,24 @@ pub enum Goal {
     },
 }
 
-pub struct Solver<'a, 'b> {
+pub struct Solver<'a> {
     plan: &'a Plan,
     graph: usize,
     program: &'a Program,
     input: &'a Value,
     known: &'a Known,
-    results: &'b Value,
-    /// What was found at the `reads_ahead` of the one leaf whose input is asked for, or nothing.
-    /// Where that is `undefined`, there may be a getter, which runs when its turn has come.
-    pub ahead: &'b [Value],
+    outputs: &'a Outputs,
     depth: Cell<usize>,
     postponed: Cell<Option<Goal>>,
 }
 
-impl<'a, 'b> Solver<'a, 'b> {
+impl<'a> Solver<'a> {
     pub fn new(
         plan: &'a Plan,
         graph: usize,
         input: &'a Value,
         known: &'a Known,
-        results: &'b Value,
+        outputs: &'a Outputs,
     ) -> Self {
         let program = &plan.programs[graph];
         Self {
@@ -61,8 +59,7 @@ impl<'a, 'b> Solver<'a, 'b> {
             program,
             input,
             known,
-            results,
-            ahead: &[],
+            outputs,
             depth: Cell::new(0),
             postponed: Cell::new(None),
         }
@@ -129,9 +126,9 @@ impl<'a, 'b> Solver<'a, 'b> {
         }
     }
 
-    /// The key of the same leaf in the round before, if a loop around it has stopped. The outermost
+    /// The task of the same leaf in the round before, if a loop around it has stopped. The outermost
     /// such loop counts.
-    pub fn repeated_task(&self, leaf: Place) -> Result<Option<Text>> {
+    pub fn repeated_task(&self, leaf: Place) -> Result<Option<TaskId>> {
         let places: Vec<_> = self.program.enclosing(leaf).collect();
         for &place in places.iter().rev() {
             for wait in self.site(place).waits.iter().rev() {
@@ -142,8 +139,7 @@ impl<'a, 'b> Solver<'a, 'b> {
                 {
                     let distance =
                         self.site(place).first_leaf - self.site(Place { site, ..place }).first_leaf;
-                    let earlier = self.program.tasks[self.first_leaf(leaf) - distance];
-                    return Ok(Some(self.key_of(earlier)));
+                    return Ok(Some(self.program.tasks[self.first_leaf(leaf) - distance]));
                 }
             }
         }
@@ -198,7 +194,7 @@ impl<'a, 'b> Solver<'a, 'b> {
         Ok(self.node(place).is_skippable
             && match self.callee(place) {
                 Some(frame) => self.goal(Goal::IsSkipped(frame))?.is_truthy(),
-                None => !self.results.has_own(&self.key_of(self.program.task_at(place)))?,
+                None => !self.outputs.has(self.program, self.program.task_at(place))?,
             })
     }
 
@@ -213,8 +209,8 @@ impl<'a, 'b> Solver<'a, 'b> {
     ) -> Result<Value> {
         self.input(place.frame)?;
         self.project_dependencies(place)?;
-        let scope = Scope { solver: self, frame: place.frame, kind: ScopeKind::Node(place) };
-        Evaluator::new(&scope, &self.plan.config).value(expression, purpose, element)
+        let roots = FrameRoots { solver: self, frame: place.frame, kind: Reader::Node(place) };
+        Evaluator::new(&roots, &self.plan.config).value(expression, purpose, element)
     }
 
     /// Works out the value of each call that a node depends on, also if the node is then skipped.
@@ -232,8 +228,8 @@ impl<'a, 'b> Solver<'a, 'b> {
     pub fn projection(&self, frame: usize, purpose: Purpose) -> Result<Value> {
         let graph = self.graph(frame);
         if let Some(output) = &graph.output {
-            let scope = Scope { solver: self, frame, kind: ScopeKind::Output };
-            return Evaluator::new(&scope, &self.plan.config).evaluate(output, purpose);
+            let roots = FrameRoots { solver: self, frame, kind: Reader::Output };
+            return Evaluator::new(&roots, &self.plan.config).evaluate(output, purpose);
         }
         let mut entries = Vec::with_capacity(graph.nodes.len());
         for (site, node) in graph.nodes.iter().enumerate() {
@@ -266,8 +262,8 @@ impl<'a, 'b> Solver<'a, 'b> {
         if let Some(child) = from.and_then(|site| self.callee(Place { frame, site })) {
             self.goal(Goal::Projection(child))?;
         }
-        let scope = Scope { solver: self, frame, kind: ScopeKind::Condition(from) };
-        Evaluator::new(&scope, &self.plan.config).holds(condition)
+        let roots = FrameRoots { solver: self, frame, kind: Reader::Condition(from) };
+        Evaluator::new(&roots, &self.plan.config).holds(condition)
     }
 
     fn input(&self, frame: usize) -> Result<Value> {
@@ -277,7 +273,7 @@ impl<'a, 'b> Solver<'a, 'b> {
     fn value(&self, place: Place, path: &[Text]) -> Result<Value> {
         match self.callee(place) {
             Some(frame) => self.goal(Goal::Projection(frame))?.own_path(path),
-            None => self.results.own_path_under(&self.key_of(self.program.task_at(place)), path),
+            None => self.outputs.read(self.program, self.program.task_at(place), path),
         }
     }
 
@@ -288,14 +284,6 @@ impl<'a, 'b> Solver<'a, 'b> {
 
     fn first_leaf(&self, place: Place) -> usize {
         self.frame(place.frame).first_leaf + self.site(place).first_leaf
-    }
-
-    /// Our own runs keep the outputs in an array, and a host's Graph keeps them by task id.
-    fn key_of(&self, task: TaskId) -> Text {
-        match self.results.is_array() {
-            true => task.to_string().into(),
-            false => self.program.task_ids[task as usize].clone(),
-        }
     }
 
     fn frame(&self, frame: usize) -> &'a Frame {
@@ -316,45 +304,38 @@ impl<'a, 'b> Solver<'a, 'b> {
 }
 
 /// The roots of an expression within one frame.
-struct Scope<'a> {
-    solver: &'a Solver<'a, 'a>,
+struct FrameRoots<'a> {
+    solver: &'a Solver<'a>,
     frame: usize,
-    kind: ScopeKind,
+    kind: Reader,
 }
 
 #[derive(Clone, Copy)]
-enum ScopeKind {
+enum Reader {
     Node(Place),
     Output,
     /// A condition, with the site that it leads from.
     Condition(Option<usize>),
 }
 
-impl Roots for Scope<'_> {
+impl Roots for FrameRoots<'_> {
     fn read(&self, root: Root, path: &[Text]) -> Result<Option<Value>> {
         let Self { solver, frame, kind } = *self;
         let site = match (root, kind) {
-            (Root::Node(position), ScopeKind::Node(place)) => {
+            (Root::Node(position), Reader::Node(place)) => {
                 let node = solver.node(place);
-                let mut ahead = node.reads_ahead.iter().zip(solver.ahead);
-                if let Some((_, found)) =
-                    ahead.find(|(it, _)| it.from == position && it.path == path)
-                    && found.is_defined()
-                {
-                    return Ok(Some(found.clone()));
-                }
                 if node.joins_any && !solver.reaches_join(place, position)? {
                     return Ok(None);
                 }
                 Some(solver.site(place).dependencies[position])
             }
             (Root::Node(site), _) => Some(site),
-            (Root::Result, ScopeKind::Condition(from)) => from,
+            (Root::Result, Reader::Condition(from)) => from,
             _ => None,
         };
         let is_open = match (kind, site, &solver.graph(frame).input_gate) {
-            (ScopeKind::Output, Some(site), _) => solver.reaches_output(Place { frame, site })?,
-            (ScopeKind::Output, None, Some(gate)) => solver.holds(gate, frame, None)?,
+            (Reader::Output, Some(site), _) => solver.reaches_output(Place { frame, site })?,
+            (Reader::Output, None, Some(gate)) => solver.holds(gate, frame, None)?,
             _ => true,
         };
         let read = || match site {

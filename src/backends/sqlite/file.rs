@@ -17,11 +17,18 @@ const BUSY_POLLS: i32 = 5000;
 /// The tables of one store. Each has its own row in `ditto_schema`, so stores can share a file.
 pub struct Schema {
     pub name: &'static str,
-    /// The script at index `n` takes version `n` to `n + 1`. A released one is never edited.
-    pub migrations: &'static [&'static str],
+    /// The one at index `n` takes version `n` to `n + 1`. A released one is never edited.
+    pub migrations: &'static [Migration],
     /// A file up to this size is read whole for damage on each opening, and a larger one only
     /// before a migration.
     pub always_checked_bytes: i64,
+}
+
+/// All that a file needs run in one transaction, so one that is cut off changes nothing.
+#[derive(Debug)]
+pub enum Migration {
+    Script(&'static str),
+    Code(fn(&Connection) -> Outcome<()>),
 }
 
 /// A connection in WAL mode to a file at the latest version of `schema`. On Unix, a new file is
@@ -97,7 +104,7 @@ fn enter_wal_mode(connection: &Connection) -> Outcome<()> {
 
 impl Schema {
     /// The migrations that the file has yet to see.
-    fn missing_from(&self, connection: &Connection) -> Outcome<&[&str]> {
+    fn missing_from(&self, connection: &Connection) -> Outcome<&[Migration]> {
         // `table_exists` answers from a cached schema, and would miss another process's migration.
         let sql = "SELECT 1 FROM sqlite_schema WHERE name = 'ditto_schema'";
         if !connection.prepare(sql)?.exists([])? {
@@ -117,8 +124,11 @@ impl Schema {
     fn migrate(&self, connection: &mut Connection) -> Outcome<()> {
         let transaction = connection.transaction()?;
         // Asked again under the lock, as another process may have come first.
-        for script in self.missing_from(&transaction)? {
-            transaction.execute_batch(script)?;
+        for migration in self.missing_from(&transaction)? {
+            match migration {
+                Migration::Script(script) => transaction.execute_batch(script)?,
+                Migration::Code(convert) => convert(&transaction)?,
+            }
         }
         transaction.execute_batch(
             "CREATE TABLE IF NOT EXISTS ditto_schema (name TEXT PRIMARY KEY, version INTEGER NOT NULL)",
@@ -133,6 +143,7 @@ impl Schema {
 pub mod tests {
     use std::path::Path;
 
+    use super::Migration::Script;
     use super::*;
 
     /// A path that is removed afterwards.
@@ -166,7 +177,7 @@ pub mod tests {
     }
 
     const SCHEMA: Schema = Schema { name: "test", migrations: &[FIRST], always_checked_bytes: 0 };
-    const FIRST: &str = "CREATE TABLE t (a); INSERT INTO t VALUES (1)";
+    const FIRST: Migration = Script("CREATE TABLE t (a); INSERT INTO t VALUES (1)");
 
     #[test]
     fn migrations_run_once_each_and_whole_and_a_newer_file_is_refused() {
@@ -176,9 +187,9 @@ pub mod tests {
             Ok(connection.query_row("SELECT sum(a) FROM t", [], |row| row.get(0))?)
         };
         assert_eq!(sum_after(&[FIRST]), Ok(1));
-        assert!(sum_after(&[FIRST, "INSERT INTO t VALUES (100); nonsense"]).is_err());
-        assert_eq!(sum_after(&[FIRST, "INSERT INTO t VALUES (2)"]), Ok(3));
-        assert_eq!(sum_after(&[FIRST, "INSERT INTO t VALUES (2)"]), Ok(3));
+        assert!(sum_after(&[FIRST, Script("INSERT INTO t VALUES (100); nonsense")]).is_err());
+        assert_eq!(sum_after(&[FIRST, Script("INSERT INTO t VALUES (2)")]), Ok(3));
+        assert_eq!(sum_after(&[FIRST, Script("INSERT INTO t VALUES (2)")]), Ok(3));
         let refusal = "the file has test schema version 2, newer than the supported 1";
         assert_eq!(sum_after(&[FIRST]), Err(Failure::Broken(refusal.into())));
     }
@@ -188,7 +199,7 @@ pub mod tests {
         let file = TemporaryFile::new();
         let mut slower = connect(&file.0).unwrap();
         enter_wal_mode(&slower).unwrap();
-        assert_eq!(SCHEMA.missing_from(&slower), Ok(SCHEMA.migrations));
+        assert_eq!(SCHEMA.missing_from(&slower).map(<[_]>::len), Ok(1));
         TemporaryFile::open(&file.0);
         assert_eq!(SCHEMA.migrate(&mut slower), Ok(()));
     }

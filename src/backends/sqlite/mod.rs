@@ -6,7 +6,6 @@ mod file;
 mod group;
 mod locks;
 pub mod memory;
-#[allow(dead_code, reason = "the run store does not use it yet")]
 mod presence;
 pub mod runs;
 mod unused_space;

@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::value::{Signal, Value};
 use crate::workers::interaction::brave::{self, Download};
 use crate::workers::interaction::commands::{COMMANDS, Invocation, Options};
+use crate::workers::interaction::permit::Permit;
 use crate::workers::interaction::{mcp, observe, output, tool, web_search};
 
 exports![
@@ -45,12 +46,14 @@ async fn call_tool(
     name: Value,
     arguments: Value,
     context: Value,
+    permit: Value,
 ) -> Result<Value> {
-    let call = tool::Call { id, name, arguments };
+    let (call, permit) = (tool::Call { id, name, arguments }, Permit(permit));
     if found.is_defined() && validate.is_undefined() {
-        return tool::call(Some(&tool::SchemaChecked(found)), &sandbox, call, context).await;
+        return tool::call(Some(&tool::SchemaChecked(found)), &sandbox, call, context, permit)
+            .await;
     }
-    tool::call(found.defined(), &sandbox, call, context).await
+    tool::call(found.defined(), &sandbox, call, context, permit).await
 }
 
 fn check_mcp_limits(options: Value) -> Result<()> {
@@ -72,9 +75,10 @@ async fn execute_mcp(
     input: Value,
     permissions: Value,
     options: Value,
+    permit: Value,
 ) -> Result<Value> {
-    let signal = Signal(options.get("signal")?);
-    let request = mcp::Request { clients, permissions, limits, servers, options, signal };
+    let (signal, permit) = (Signal(options.get("signal")?), Permit(permit));
+    let request = mcp::Request { clients, permissions, limits, servers, options, signal, permit };
     request.execute(&input).await
 }
 
@@ -82,8 +86,8 @@ fn observe(input: Value) -> Result<Value> {
     observe::observe(&input)
 }
 
-async fn deliver(sink: Value, input: Value, context: Value) -> Result<Value> {
-    output::deliver(&sink, input, context).await
+async fn deliver(sink: Value, input: Value, context: Value, permit: Value) -> Result<Value> {
+    output::deliver(&sink, input, context, Permit(permit)).await
 }
 
 fn command_definitions(options: Value) -> Result<Value> {

@@ -11,6 +11,7 @@ mod branch;
 mod budget;
 mod check;
 mod checkpoint;
+mod conductor;
 mod config;
 mod context;
 mod context_parts;
@@ -41,6 +42,7 @@ areas![
     budget,
     check,
     checkpoint,
+    conductor,
     config,
     context,
     context_parts,

@@ -1,8 +1,8 @@
-//! The Runtime's checks, observed calls and Loops. The router and the schedule are crossed too
-//! often for the tape: see `binding/scheduling.rs`.
+//! The Runtime's checks, observed calls and Loops. The router is crossed too often for the
+//! tape: see `binding/scheduling.rs`.
 
 use crate::error::Result;
-use crate::runtime::attempts::{Call, Route, max_attempts};
+use crate::runtime::attempts::{ObservedCall, Route, max_attempts};
 use crate::runtime::loops::Loop;
 use crate::runtime::observer::Observer;
 use crate::runtime::router::Strategy;
@@ -45,7 +45,7 @@ fn routing(option: Value) -> Result<Value> {
 async fn supervise(call: Value, route: Value, observer: Observer, policy: Value) -> Result<Value> {
     let [node, input, execution, task, worker_id, signal] =
         call.fields(["node", "input", "execution", "task", "workerId", "signal"])?;
-    let call = Call {
+    let call = ObservedCall {
         node: node.to_js_string()?,
         input,
         execution,

@@ -43,7 +43,8 @@ impl Spending {
 
     /// What the `NodeResult` of `node` reports; `None` if no model was billed.
     pub fn of_result(node: &str, result: &Value) -> Option<Self> {
-        if !node.starts_with("INFER.REASONING.") {
+        // A cache gives back the usage of a call that was paid for before.
+        if !node.starts_with("INFER.") || node.starts_with("INFER.CACHE.") {
             return None;
         }
         let [output, error] = result.fields(["output", "error"]).ok()?;

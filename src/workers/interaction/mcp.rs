@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use super::check::{self, is_composite, nonblank};
 use super::external_result;
+use super::permit::Permit;
 use super::ports::{Directory, McpClient, Permissions};
 use super::safe_error::SafeError;
 use crate::error::{Error, Result, ensure};
 use crate::value::{Signal, Text, Value};
-
-pub(super) const UNKNOWN: &str = "Unknown MCP server: ";
 
 /// Totals for one discovery, across all its servers.
 pub struct Limits {
@@ -54,44 +53,53 @@ pub struct Request<D, P> {
     /// The second argument of every client method.
     pub options: Value,
     pub signal: Signal,
+    pub permit: Permit,
 }
 
 impl<D: Directory<Entry: McpClient>, P: Permissions> Request<D, P> {
     pub async fn execute(&self, input: &Value) -> Result<Value> {
-        self.signal.check()?;
-        check::object(input, "MCP input")?;
+        let checked = self.signal.check().and_then(|()| check::object(input, "MCP input"));
+        checked.map_err(|error| self.permit.refuse(error))?;
         let [operation, server, call] = input.fields(["operation", "server", "call"])?;
         Ok(match operation.as_text().as_deref() {
             Some("discover") => {
-                object! { "operation" => operation, "capabilities" => self.discover(server).await? }
+                // Listing has no effect, so a failure leaves nothing in doubt.
+                let found =
+                    self.discover(server).await.map_err(|error| self.permit.refuse(error))?;
+                object! { "operation" => operation, "capabilities" => found }
             }
             Some("invoke") => {
                 object! { "operation" => operation, "result" => self.invoke(&server, &call).await? }
             }
-            _ => return Err(Error::new("Invalid MCP operation")),
+            _ => return Err(self.permit.refuse(Error::new("Invalid MCP operation"))),
         })
     }
 
     fn reach(&self, server: &Text) -> Result<D::Entry> {
         self.permissions.assert("mcp", &server.into())?;
         let client = self.clients.find(&server.into())?;
-        client.ok_or_else(|| Error::new(format!("{UNKNOWN}{server}")))
+        client.ok_or_else(|| Error::new(format!("Unknown MCP server: {server}")))
     }
 
     async fn invoke(&self, server: &Value, call: &Value) -> Result<Value> {
-        let server = nonblank(server, "server")?;
-        check::object(call, "call")?;
-        let [id, name, arguments] = call.fields(["id", "name", "arguments"])?;
-        nonblank(&id, "call.id")?;
-        let name = nonblank(&name, "call.name")?;
-        check::object(&arguments, "call.arguments")?;
-        check::json(&arguments, "call.arguments")?;
-
-        let client = self.reach(&server)?;
-        let parameters = object! { "name" => &name, "arguments" => arguments.spread(&object! {})? };
+        let checks = || {
+            let server = nonblank(server, "server")?;
+            check::object(call, "call")?;
+            let [id, name, arguments] = call.fields(["id", "name", "arguments"])?;
+            nonblank(&id, "call.id")?;
+            let name = nonblank(&name, "call.name")?;
+            check::object(&arguments, "call.arguments")?;
+            check::json(&arguments, "call.arguments")?;
+            let parameters =
+                object! { "name" => &name, "arguments" => arguments.spread(&object! {})? };
+            Ok((self.reach(&server)?, parameters, id, format!("{server}:{name}")))
+        };
+        let (client, parameters, id, source) = self.permit.admit(checks())?;
         let reply = client.call_tool(parameters, &self.options).await?;
-        self.signal.check()?;
-        result_of(&reply, id, format!("{server}:{name}"))
+        if !self.permit.wants_late_output()? {
+            self.signal.check()?;
+        }
+        result_of(&reply, id, source)
     }
 
     async fn discover(&self, only: Value) -> Result<Vec<Value>> {

@@ -1,18 +1,29 @@
 //! `INTERACTION.OUTPUT`: hands a message to the host's sink once, and checks the receipt.
 
 use super::check::{self, must, nonblank, string_if_present};
+use super::permit::Permit;
 use super::ports::OutputSink;
 use super::safe_error::{SafeError, with_reduced_error};
 use crate::error::{Error, Result, ensure};
 use crate::value::{Text, Value};
 
-pub async fn deliver(sink: &impl OutputSink, input: Value, context: Value) -> Result<Value> {
-    check::object(&input, "OUTPUT input")?;
+pub async fn deliver(
+    sink: &impl OutputSink,
+    input: Value,
+    context: Value,
+    permit: Permit,
+) -> Result<Value> {
+    let id = permit.admit(delivery_id(&input))?;
+    checked_receipt(sink.deliver(input, context).await?, &id)
+}
+
+/// Checks the whole input on the way.
+fn delivery_id(input: &Value) -> Result<Text> {
+    check::object(input, "OUTPUT input")?;
     let [id, message, artifacts] = input.fields(["deliveryId", "message", "artifacts"])?;
     let id = nonblank(&id, "deliveryId")?;
     check_message(&message)?;
-    check_artifacts(&artifacts)?;
-    checked_receipt(sink.deliver(input, context).await?, &id)
+    check_artifacts(&artifacts).map(|()| id)
 }
 
 fn check_message(message: &Value) -> Result<()> {

@@ -23,6 +23,7 @@ pub trait Directory {
 
 pub trait Tool {
     async fn validate(&self, arguments: &Value) -> Result<()>;
+    fn requires_approval(&self) -> Result<bool>;
     fn execute(&self, arguments: Value, context: Value) -> Pending;
 }
 
@@ -69,6 +70,10 @@ impl Tool for Value {
             returned.settled().await?;
         }
         Ok(())
+    }
+
+    fn requires_approval(&self) -> Result<bool> {
+        Ok(self.get("requiresApproval")?.is_truthy())
     }
 
     fn execute(&self, arguments: Value, context: Value) -> Pending {

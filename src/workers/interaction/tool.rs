@@ -1,8 +1,9 @@
-//! `INTERACTION.ACT.TOOL`. A tool's effects and approval flag describe it and bind nothing. Its
-//! schema binds only if it has no `validate` of its own.
+//! `INTERACTION.ACT.TOOL`. A tool's effects describe it and bind nothing. Its schema binds only
+//! if it has no `validate` of its own.
 
 use super::check::{self, nonblank};
 use super::external_result;
+use super::permit::Permit;
 use super::ports::{Directory, Permissions, Tool};
 use crate::error::{Error, Result};
 use crate::value::schema::{Schema, Subject};
@@ -45,6 +46,10 @@ impl Tool for SchemaChecked {
         Schema::compile(&schema, SCHEMA)?.check(arguments, ARGUMENTS)
     }
 
+    fn requires_approval(&self) -> Result<bool> {
+        self.0.requires_approval()
+    }
+
     fn execute(&self, arguments: Value, context: Value) -> Pending {
         self.0.execute(arguments, context)
     }
@@ -65,8 +70,6 @@ pub fn definitions(tools: &Value) -> Result<Value> {
     })))
 }
 
-pub(super) const UNKNOWN: &str = "Unknown tool: ";
-
 /// The fields of a `ToolCall`, not yet checked.
 pub struct Call {
     pub id: Value,
@@ -80,13 +83,22 @@ pub async fn call(
     permissions: &impl Permissions,
     Call { id, name, arguments }: Call,
     context: Value,
+    permit: Permit,
 ) -> Result<Value> {
-    nonblank(&id, "call.id")?;
-    permissions.assert("tools", &name)?;
-    let Some(tool) = tool else {
-        return Err(Error::new(format!("{UNKNOWN}{}", name.to_js_string()?)));
+    let checks = async {
+        nonblank(&id, "call.id")?;
+        permissions.assert("tools", &name)?;
+        let Some(tool) = tool else {
+            return Err(Error::new(format!("Unknown tool: {}", name.to_js_string()?)));
+        };
+        // Nobody is asked to approve arguments that would then be refused.
+        tool.validate(&arguments).await?;
+        if permit.0.is_defined() && tool.requires_approval()? {
+            permit.require_approval(&name)?;
+        }
+        Ok(tool)
     };
-    tool.validate(&arguments).await?;
+    let tool = permit.admit(checks.await)?;
     let outcome = tool.execute(arguments, context).await?;
     external_result::checked(outcome.spread(&object! { "callId" => id, "source" => name })?)
 }

@@ -21,12 +21,15 @@ use self::fulltext::TextCache;
 pub use self::store::Store;
 use self::vectors::VectorCache;
 use super::failure::{Failure, Outcome};
-use super::file::{self, Schema};
+use super::file::{self, Migration, Schema};
 
 const ERROR_CLASS: &str = "MemoryError";
 const SCHEMA: Schema = Schema {
     name: "memory",
-    migrations: &[include_str!("version-1.sql"), include_str!("version-2.sql")],
+    migrations: &[
+        Migration::Script(include_str!("version-1.sql")),
+        Migration::Script(include_str!("version-2.sql")),
+    ],
     always_checked_bytes: 0,
 };
 

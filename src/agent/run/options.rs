@@ -1,0 +1,55 @@
+//! The options of one run, read once.
+
+use crate::error::Result;
+use crate::value::{Signal, Value};
+
+#[derive(Default)]
+pub struct RunOptions {
+    /// The host's object, on which its hooks are called.
+    pub value: Value,
+    pub concurrency: Value,
+    /// The Runtime's `graphConcurrency`.
+    pub configured_concurrency: Value,
+    pub signal: Signal,
+    pub execution_id: Value,
+    pub state_checkpoint: Value,
+    pub approvals: Value,
+    pub watches_graphs: bool,
+    pub watches_boundaries: bool,
+    /// `value` if that has `beforeNode`, or else `undefined`.
+    pub screener: Value,
+    /// `value` if that has `onApproval`, or else `undefined`.
+    pub approver: Value,
+}
+
+impl RunOptions {
+    pub fn read(value: Value, configured_concurrency: Value) -> Result<Self> {
+        let [concurrency, signal, execution_id, state_checkpoint, approvals, hooks @ ..] = value
+            .fields([
+                "concurrency",
+                "signal",
+                "executionId",
+                "stateCheckpoint",
+                "approvals",
+                "onGraph",
+                "onBoundary",
+                "beforeNode",
+                "onApproval",
+            ])?;
+        let [watches_graphs, watches_boundaries, screens, approves] =
+            hooks.map(|it| it.is_truthy());
+        Ok(Self {
+            concurrency,
+            configured_concurrency,
+            signal: Signal(signal),
+            execution_id,
+            state_checkpoint,
+            approvals,
+            watches_graphs,
+            watches_boundaries,
+            screener: screens.then_some(&value).into(),
+            approver: approves.then_some(&value).into(),
+            value,
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! Runs of Graphs that were written in code.
+
+use crate::agent::code_run::CodeRun;
+use crate::binding::dispatch::HostDispatch;
+use crate::error::Result;
+use crate::runtime::observer::Observer;
+use crate::value::{Signal, Value};
+
+exports![run_graph];
+
+/// `hooks` are the run's options, unless it has neither `checkpoint` nor `onApproval`.
+async fn run_graph(
+    host: Value,
+    topology: Value,
+    traits: Value,
+    concurrency: f64,
+    signal: Signal,
+    hooks: Value,
+    observer: Observer,
+) -> Result<Value> {
+    let is_observed = observer.is_present();
+    let dispatch =
+        HostDispatch { host: host.clone(), is_watched: false, is_observed, is_traced: false };
+    let run = CodeRun::new(host, &traits)?;
+    run.conduct(&dispatch, &topology, concurrency as u64, signal, hooks, observer).await
+}

@@ -1,0 +1,318 @@
+//! All that a host does with stored runs, but for advancing one.
+
+use std::rc::Rc;
+
+use super::decisions::Decided;
+use super::entry::{BOUNDARY_KINDS, Entry};
+use super::header::{Header, Status, Totals};
+use super::iteration::{CallState, Iteration};
+use super::reader::Reader;
+use super::staging::Staging;
+use super::storage::{Created, Holder, Holding, NewRun, RunKey, RunRange, Storage, StoredRun};
+use super::values::{Sharing, Unpacker};
+use super::{invalid, not_found, now, pages, refusal, replay};
+use crate::agent::{Plan, plain_copy};
+use crate::checkpoint::Json;
+use crate::error::{Error, Result};
+use crate::value::id::uuid;
+use crate::value::{Text, Value};
+
+const MAX_ID_BYTES: usize = 256;
+const RUNS_AT_ONCE: usize = 256;
+
+pub struct Store<'a> {
+    pub storage: &'a dyn Storage,
+    /// Any value of the host's.
+    pub anchor: &'a Value,
+}
+
+impl Store<'_> {
+    pub async fn create(&self, plan: &Plan, input: &Value, options: &Value) -> Result<Value> {
+        self.describe(&self.add(plan, input, options, Holding::Release).await?.0).await
+    }
+
+    /// Stores a `pending` run. Gives it with what its entries are to be staged on, and its input.
+    pub(super) async fn add(
+        &self,
+        plan: &Plan,
+        input: &Value,
+        options: &Value,
+        then: Holding,
+    ) -> Result<(StoredRun, Staging, Value)> {
+        let [id, metadata] = options.fields(["id", "metadata"])?;
+        let input =
+            input.defined().ok_or_else(|| invalid("input must be JSON; use null for none"))?;
+        let (id, input) = (new_id(&id)?, json_argument("input", input)?);
+        let mut staging = Staging::default();
+        staging.define(plan)?;
+        staging.header.input = staging.pack(&input);
+        staging.header.metadata = staging.pack(&json_argument("metadata", &metadata)?);
+        let run = self.insert(id, None, &mut staging, Status::Pending, then).await?;
+        Ok((run, staging, input))
+    }
+
+    async fn insert(
+        &self,
+        id: String,
+        source: Option<(&StoredRun, u64)>,
+        staging: &mut Staging,
+        status: Status,
+        then: Holding,
+    ) -> Result<StoredRun> {
+        let batch = staging.take_batch(status, now() as i64);
+        let (head, entry_count) = (batch.head.clone(), batch.entry_count);
+        let copied = source.map(|(run, count)| (run.key, count));
+        match self.storage.create(NewRun { id: id.clone(), source: copied, batch, then }).await? {
+            Created::Run(key) => {
+                let (holder, created_at) = (Holder::Nobody, head.updated_at);
+                Ok(StoredRun { key, id, holder, created_at, entry_count, head })
+            }
+            Created::IdIsTaken => Err(refusal(
+                "RUN_EXISTS",
+                format!("There is already a run {}", Text::from_utf8(&id)),
+            )),
+            Created::SourceIsGone => Err(not_found(source.map_or("", |(run, _)| &run.id))),
+        }
+    }
+
+    pub async fn fork(&self, id: &Value, options: &Value) -> Result<Value> {
+        let [fork_id, metadata, iteration, update] =
+            options.fields(["id", "metadata", "iteration", "update"])?;
+        let (fork_id, wanted) = (new_id(&fork_id)?, count("iteration", &iteration)?);
+        let update = update.defined().map(state_update).transpose()?;
+        let metadata = json_argument("metadata", &metadata)?;
+        let source = self.find(id).await?;
+        let (header, copied) = self.at_boundary(&source, wanted).await?;
+        let mut staging = Staging::after(header, copied);
+        if metadata.is_defined() {
+            staging.header.metadata = staging.pack_from(0, &metadata);
+        }
+        if let Some(update) = update {
+            staging.add(Entry::Updated { update, leaves_boundary: false });
+        }
+        let source = Some((&source, copied));
+        self.describe(
+            &self.insert(fork_id, source, &mut staging, Status::Paused, Holding::Release).await?,
+        )
+        .await
+    }
+
+    /// The header of a fork from a boundary, and how many entries it begins with.
+    async fn at_boundary(&self, source: &StoredRun, wanted: Option<u64>) -> Result<(Header, u64)> {
+        let Header { agent_id, digest, definition, input, metadata, iteration: last, .. } =
+            Header::read(source)?;
+        let (id, iteration) = (Text::from_utf8(&source.id), wanted.unwrap_or(last));
+        let forked_from = object! { "id" => &id, "iteration" => iteration };
+        let mut header =
+            Header { agent_id, digest, definition, input, iteration, ..Header::default() };
+        let (mut reader, mut copied) =
+            (Reader::new(self.storage, source, 0).only(BOUNDARY_KINDS), 0);
+        while let Some((number, entry)) = reader.next().await? {
+            match entry {
+                Entry::Boundary(boundary) if boundary.iteration == iteration => {
+                    (header.last_boundary, header.totals) =
+                        (number, Totals::read(boundary.totals)?);
+                    copied = number + 1;
+                }
+                // What a fork began with is part of its state there, and no hook would set it again.
+                Entry::Updated { leaves_boundary: false, .. } if number == copied => copied += 1,
+                Entry::Redefined { mut previous, .. } if copied > 0 => {
+                    header.definition = previous.clone();
+                    reader.unpack(vec![&mut previous]).await?;
+                    header.digest = Json::capture(&previous)?.digest();
+                    header.agent_id = previous.get("id")?.to_js_string()?;
+                    break;
+                }
+                _ => {}
+            }
+        }
+        if copied == 0 {
+            let problem = format!("Run {id} has no boundary {iteration}; Graphs finished: {last}");
+            return Err(refusal("BOUNDARY_NOT_FOUND", problem));
+        }
+        Ok((Header { metadata, forked_from, ..header }, copied))
+    }
+
+    pub async fn replay(&self, id: &Value, plan: Option<Rc<Plan>>) -> Result<Value> {
+        replay::replay(self, &self.find(id).await?, plan).await
+    }
+
+    pub async fn list(&self, options: &Value) -> Result<Value> {
+        let [status, limit, after] = options.fields(["status", "limit", "after"])?;
+        let (status, limit) = (status_of(&status)?, limit_of(&limit)?);
+        let before = if after.is_defined() { self.find(&after).await?.key } else { RunKey::MAX };
+        let runs = self.select(before, status, limit, |_| true).await?;
+        let mut headers = runs.iter().map(Header::read).collect::<Result<Vec<_>>>()?;
+        let values = headers.iter_mut().flat_map(|it| [&mut it.metadata, &mut it.error]);
+        Unpacker::default().unpack(self.storage, values.collect()).await?;
+        runs.iter().zip(&headers).map(|(run, header)| summary(run, header)).collect()
+    }
+
+    /// The newest runs that have `status` and that are `wanted`.
+    async fn select(
+        &self,
+        mut before: RunKey,
+        status: Option<Status>,
+        limit: usize,
+        wanted: impl Fn(&StoredRun) -> bool,
+    ) -> Result<Vec<StoredRun>> {
+        let mut found = Vec::new();
+        while found.len() < limit {
+            let range = RunRange { before, status: status.map(Status::name), limit: RUNS_AT_ONCE };
+            let page = self.storage.list(range).await?;
+            let last = page.get(RUNS_AT_ONCE - 1).map(|run| run.key);
+            let fits =
+                |run: &StoredRun| status.is_none_or(|it| Status::of(run) == Ok(it)) && wanted(run);
+            found.extend(page.into_iter().filter(fits).take(limit - found.len()));
+            let Some(last) = last else { break };
+            before = last;
+        }
+        Ok(found)
+    }
+
+    pub async fn get(&self, id: &Value) -> Result<Value> {
+        self.describe(&self.find(id).await?).await
+    }
+
+    /// The `Run`.
+    async fn describe(&self, run: &StoredRun) -> Result<Value> {
+        let mut header = Header::read(run)?;
+        let mut reader = Reader::new(self.storage, run, header.last_boundary);
+        let calls =
+            Iteration::read_last(&mut reader).await?.calls.into_iter().map(|(_, call)| call);
+        let mut waiting: Vec<_> = calls.filter(|call| call.is_waiting()).collect();
+        // The calls of a live run have not ended yet, which does not make them uncertain.
+        waiting.retain(|call| run.holder != Holder::Alive || call.state() == CallState::Suspended);
+        let Header { definition, input, metadata, decided, result, error, .. } = &mut header;
+        let mut values = vec![definition, input, metadata, decided, result, error];
+        values.extend(waiting.iter_mut().map(|call| &mut call.input));
+        reader.unpack(values).await?;
+
+        let (decided, mut sharing) = (Decided::read(&header.decided)?, Sharing::with(self.anchor));
+        let mut pending = |state| {
+            let calls = waiting.iter().filter(|call| call.state() == state);
+            let calls = calls.map(|it| decided.pending(&it.name.node_id, &it.name.node, &it.input));
+            sharing.share(&calls.collect())
+        };
+        summary(run, &header)?.spread(&object! {
+            "definition" => &header.definition, "input" => &header.input,
+            "result" =>? &header.result,
+            "suspended" => pending(CallState::Suspended)?,
+            "uncertain" => pending(CallState::Uncertain)?,
+            "decided" =>? Some(Value::from_iter(decided.ids())).filter(|it| *it != array![]),
+        })
+    }
+
+    /// `{ calls, next? }`
+    pub async fn calls(&self, id: &Value, options: &Value) -> Result<Value> {
+        let (run, (from, limit)) = (self.find(id).await?, page_of(options)?);
+        let (calls, next) =
+            pages::calls(Reader::new(self.storage, &run, from), limit, self.anchor).await?;
+        Ok(object! { "calls" => calls, "next" =>? next })
+    }
+
+    /// `{ boundaries, next? }`
+    pub async fn boundaries(&self, id: &Value, options: &Value) -> Result<Value> {
+        let (run, (from, limit)) = (self.find(id).await?, page_of(options)?);
+        let reader = Reader::new(self.storage, &run, from).only(BOUNDARY_KINDS);
+        let (boundaries, next) = pages::boundaries(reader, limit, self.anchor).await?;
+        Ok(object! { "boundaries" => boundaries, "next" =>? next })
+    }
+
+    pub async fn prune(&self, options: &Value) -> Result<Value> {
+        let conditions = options.fields(["ids", "status", "before", "keep"])?;
+        if conditions.iter().all(Value::is_undefined) {
+            return Err(invalid("prune needs one of ids, status, before and keep"));
+        }
+        let [ids, status, before, keep] = conditions;
+        let ids = ids.defined().map(id_list).transpose()?;
+        // An unfinished run may wait for somebody, or hold the only record of a payment.
+        let status = status_of(&status)?.or(ids.is_none().then_some(Status::Completed));
+        let time = |it: &Value| {
+            it.as_finite().ok_or_else(|| invalid("before must be a time in milliseconds"))
+        };
+        let (before, keep) = (before.defined().map(time).transpose()?, count("keep", &keep)?);
+        let wanted = |run: &StoredRun| {
+            run.holder != Holder::Alive
+                && before.is_none_or(|time| (run.head.updated_at as f64) < time)
+                && ids.as_ref().is_none_or(|ids| ids.contains(&run.id))
+        };
+        let runs = self.select(RunKey::MAX, status, usize::MAX, wanted).await?;
+        let doomed = runs.into_iter().skip(keep.unwrap_or_default() as usize).collect();
+        Ok(self.storage.delete(doomed).await?.iter().map(|id| Text::from_utf8(id)).collect())
+    }
+
+    async fn find(&self, id: &Value) -> Result<StoredRun> {
+        let id = id_of(id)?;
+        self.storage.find(&id).await?.ok_or_else(|| not_found(&id))
+    }
+}
+
+/// The `RunSummary`, given a header whose `metadata` and `error` are unpacked.
+fn summary(run: &StoredRun, header: &Header) -> Result<Value> {
+    let (status, Totals { call_count, spent }) = (Status::of(run)?, header.totals);
+    Ok(object! {
+        "id" => Text::from_utf8(&run.id), "agentId" => &header.agent_id, "status" => status.name(),
+        "createdAt" => run.created_at, "updatedAt" => run.head.updated_at,
+        "iteration" => header.iteration, "callCount" => call_count,
+        "usage" => spent.usage, "cost" =>? spent.cost(),
+        "metadata" =>? &header.metadata, "forkedFrom" =>? &header.forked_from,
+        "error" =>? (status == Status::Failed).then_some(&header.error),
+    })
+}
+
+fn json_argument(name: &str, value: &Value) -> Result<Value> {
+    let Some(value) = value.defined() else { return Ok(Value::Undefined) };
+    Json::capture(value).map(|it| it.value).map_err(|error| match error {
+        Error::Raised(it) if it.class == "Error" => invalid(format!("{name} must be JSON")),
+        error => error,
+    })
+}
+
+fn state_update(update: &Value) -> Result<Value> {
+    const PROBLEM: &str = "update must be a JSON object";
+    match plain_copy(update) {
+        Ok(copy) if copy.is_object() => Ok(copy),
+        Ok(_) => Err(invalid(PROBLEM)),
+        Err(Error::Raised(cause)) => Err(invalid(format!("{PROBLEM}: {}", cause.message))),
+        Err(thrown) => Err(thrown),
+    }
+}
+
+pub(super) fn id_of(id: &Value) -> Result<String> {
+    let id = id.as_nonblank().filter(|id| id.len() <= MAX_ID_BYTES);
+    let problem = || invalid(format!("A run's id must be text of 1 to {MAX_ID_BYTES} bytes"));
+    Ok(id.ok_or_else(problem)?.to_utf8().into())
+}
+
+fn new_id(id: &Value) -> Result<String> {
+    id.defined().map_or_else(|| Ok(uuid().to_string()), id_of)
+}
+
+fn id_list(ids: &Value) -> Result<std::collections::HashSet<String>> {
+    let text = |id: &Value| Some(id.as_text()?.to_utf8().into_owned());
+    let ids = ids.snapshot()?.items()?.and_then(|ids| ids.iter().map(text).collect());
+    ids.ok_or_else(|| invalid("ids must be an array of strings"))
+}
+
+fn status_of(status: &Value) -> Result<Option<Status>> {
+    let problem =
+        || invalid(format!("status must be one of {}", Status::ALL.map(|it| it.1).join(", ")));
+    let known = |status: &Value| Status::named(&status.as_text()?);
+    status.defined().map(|it| known(it).ok_or_else(problem)).transpose()
+}
+
+fn page_of(options: &Value) -> Result<(u64, usize)> {
+    let [from, limit] = options.fields(["from", "limit"])?;
+    Ok((count("from", &from)?.unwrap_or_default(), limit_of(&limit)?))
+}
+
+fn limit_of(limit: &Value) -> Result<usize> {
+    Ok(count("limit", limit)?.map_or(usize::MAX, |it| it as usize))
+}
+
+fn count(name: &str, number: &Value) -> Result<Option<u64>> {
+    let whole = |it: &Value| it.as_integer()?.try_into().ok();
+    let problem = || invalid(format!("{name} must be a whole number"));
+    number.defined().map(|it| whole(it).ok_or_else(problem)).transpose()
+}
