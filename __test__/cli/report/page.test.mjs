@@ -107,6 +107,20 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     assert.match(await page.locator(".masthead").textContent(), /Calls2Tokens1,246/);
   });
 
+  test("shows what calls cost, and never a part as the whole", async (t) => {
+    const unpriced = ask("unpriced", "Q", ["priced"]);
+    unpriced.input.model = { model: "other" };
+    const { run, open } = await recording(t, agent({ nodes: [ask("priced", "Q"), unpriced] }), {
+      provider: scripted(reply("A", { usage: { inputTokens: 1000, outputTokens: 100 } })),
+      defaults: { prices: { m: { input: 3, output: 15 } } },
+    });
+    await run();
+    const { page, region } = await open();
+    const costs = await region("Tokens").locator("tr > :last-child").allInnerTexts();
+    assert.deepEqual(costs, ["Cost", "0.0045", "unknown", "unknown"]);
+    assert.match(await page.locator(".masthead").textContent(), /Costunknown/);
+  });
+
   test("keeps all that a model, a tool, an error or an id says as text", async (t) => {
     const text = `</script><!--<script><img src=x onerror="console.log(1)"><h5>&lt; $& \${a}</style>\u2028`;
     const main = {

@@ -11,14 +11,14 @@ import { config, echo, worker } from "../../support/runtime.mjs";
 import { project } from "../support.mjs";
 
 /** A project with a store, and an Agent that has `T.ECHO`, the other `nodes`, and a `provider`. */
-export async function recording(t, definition, { nodes, provider } = {}) {
+export async function recording(t, definition, { nodes, provider, defaults } = {}) {
   let store;
   t.after(() => store?.close());
   const folder = project(t);
   store = openRunStore(join(folder.cwd, "runs.sqlite"));
   const workers = {
     test: worker({ ...echo, ...nodes }),
-    ...(provider && { infer: createInferWorker({ providers: { only: provider } }) }),
+    ...(provider && { infer: createInferWorker({ providers: { only: provider }, defaults }) }),
   };
   const agent = await createAgent(definition, { config, workers });
   t.after(() => agent.close());

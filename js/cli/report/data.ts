@@ -3,12 +3,8 @@
 import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
 import type { Outline } from "./outline.js";
 
-interface Priced {
-  readonly cost?: number;
-}
-
 export interface Report {
-  readonly run: Omit<Run, "definition" | "metadata"> & Priced;
+  readonly run: Omit<Run, "definition" | "metadata">;
   /** The command line that carries the run on. */
   readonly resume: string;
   readonly outline: Outline;
@@ -17,7 +13,7 @@ export interface Report {
   readonly boundaries: readonly RecordedBoundary[];
 }
 
-export interface Call extends Omit<RecordedCall, "status">, Priced {
+export interface Call extends Omit<RecordedCall, "status"> {
   readonly status: Status;
   /** The node of the drawing: `nodeId` without its round and element. */
   readonly path: string;
