@@ -13,6 +13,7 @@ export class Deadline {
   /** Rejects each wait that is open. */
   readonly #waits = new Set<(reason: unknown) => void>();
   #timer: NodeJS.Timeout | undefined;
+  #isRenewable = false;
   #aborted = false;
 
   constructor(parent: AbortSignal | undefined) {
@@ -24,12 +25,18 @@ export class Deadline {
   }
 
   /** Starts the clock and follows the caller's signal. Throws if that is aborted already. */
-  start(timeoutMs: number, message: string): void {
+  start(timeoutMs: number, message: string, isRenewable = false): void {
     this.follow();
+    this.#isRenewable = isRenewable;
     this.#timer = setTimeout(
       () => this.abort(new DOMException(message, "TimeoutError")),
       timeoutMs,
     );
+  }
+
+  /** Sets a renewable clock back to zero: the other side has shown a sign of life. */
+  renew(): void {
+    if (this.#isRenewable && !this.#aborted) this.#timer?.refresh();
   }
 
   /** `start`, without a clock. */

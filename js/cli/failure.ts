@@ -41,7 +41,7 @@ export function remedyFor(message: string): string | undefined {
     return 'to wait longer, give the node a "timeoutMs", or raise runtime.timeoutMs';
   }
   if (message.startsWith("There is no run ")) return "see: ditto runs";
-  if (/PROVIDER_NOT_FOUND|INVALID_INPUT: model /.test(message)) {
+  if (/PROVIDER_NOT_FOUND|INVALID_INPUT: (model |No model)/.test(message)) {
     return "set DITTO_SHARED_PROVIDERS and the other variables of .env.example";
   }
   return undefined;

@@ -77,6 +77,8 @@ export interface RuntimeConfig {
   readonly providers: Readonly<Record<string, ProviderConfig>>;
   /** The deadline of an INFER call, a configured provider's request, and a ReAct flow. */
   readonly timeoutMs: number;
+  /** Present only if `timeoutMs` was written with its default value. It then binds `patient` calls too. */
+  readonly timeoutIsChosen?: boolean;
   readonly maxTurns: number;
   readonly graphConcurrency: number;
   readonly loopMaxIterations: number;

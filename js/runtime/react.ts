@@ -18,7 +18,7 @@ import { ExecutionGraph, graph } from "./graph.js";
 import { IS_GUARDED, type MarkedTask } from "./program.js";
 import type { DittoRuntime } from "./runtime.js";
 
-export interface ReactFlowInput extends Omit<SampleInput, "reportMistakes"> {
+export interface ReactFlowInput extends Omit<SampleInput, "reportMistakes" | "patient"> {
   constraints?: {
     /** Model calls. Defaults to `config.maxTurns`. */
     maxSteps?: number;

@@ -1,6 +1,7 @@
 /** What a Worker's handlers reach as `context.services`. */
 
 import { nativeFetch } from "../backends/fetch.js";
+import { core, nativeFunction } from "../bridge/index.js";
 import { createHttpProvider, ProviderRegistry } from "../worker/infer/providers/index.js";
 import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "./config.js";
 import { Sandbox, type SandboxExecutor, type SandboxPolicy } from "./sandbox/sandbox.js";
@@ -31,11 +32,16 @@ export function createRuntimeServices(options: RuntimeServiceOptions): RuntimeSe
   return Object.freeze({ config, sandbox, providers });
 }
 
+const chosenTimeout = nativeFunction<(config: RuntimeConfig) => number | undefined>(
+  core.config.chosenTimeout,
+);
+
 function configuredProviders(config: RuntimeConfig, sandbox: Sandbox): ProviderRegistry {
   const registry = new ProviderRegistry();
+  const timeoutMs = chosenTimeout(config);
   const shared = {
     sandbox,
-    timeoutMs: config.timeoutMs,
+    ...(timeoutMs !== undefined && { timeoutMs }),
     ...(config.httpClient === "native" && { fetch: nativeFetch }),
   };
   for (const [name, entry] of Object.entries(config.providers)) {

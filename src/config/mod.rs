@@ -10,7 +10,7 @@ pub use environment::Environment;
 use crate::error::Result;
 use crate::value::Value;
 
-const DEFAULT_TIMEOUT_MS: u32 = 30_000;
+pub const DEFAULT_TIMEOUT_MS: u32 = 30_000;
 const DEFAULT_MAX_TURNS: u32 = 8;
 const DEFAULT_LOOP_MAX_ITERATIONS: u32 = 32;
 
@@ -36,6 +36,7 @@ pub fn load(environment: &Environment, settings: &Value) -> Result<Value> {
         "workspace" => deployment.workspace,
         "model" => deployment.model,
         "providers" => deployment.providers,
+        "timeoutIsChosen" =>? (timeout == DEFAULT_TIMEOUT_MS.into()).then_some(true),
         "timeoutMs" => or(timeout, DEFAULT_TIMEOUT_MS),
         "maxTurns" => or(turns, DEFAULT_MAX_TURNS),
         "graphConcurrency" => or(concurrency, f64::INFINITY),
@@ -50,6 +51,13 @@ pub fn load(environment: &Environment, settings: &Value) -> Result<Value> {
         "sandbox" => deployment.sandbox,
         "httpClient" =>? runtime.get("httpClient")?,
     })
+}
+
+/// The `timeoutMs` of a config if the host chose it, else `undefined`. Hosts also make a config by
+/// spreading another, so any value but the default counts as chosen.
+pub fn chosen_timeout(config: &Value) -> Result<Value> {
+    let [timeout, is_chosen] = config.fields(["timeoutMs", "timeoutIsChosen"])?;
+    Ok((is_chosen.is_truthy() || timeout != DEFAULT_TIMEOUT_MS.into()).then_some(timeout).into())
 }
 
 fn or(written: Value, fallback: impl Into<Value>) -> Value {

@@ -1,7 +1,7 @@
 /** An Agent on a project's Workers and MCP servers. */
 
 import type { AgentDefinition } from "../../index.js";
-import { type ConfiguredAgent, createAgent, type Middleware } from "../../index.js";
+import { type ConfiguredAgent, createAgent } from "../../index.js";
 import { connectMcp, mcpTimeoutMs } from "../mcp-client.js";
 import { showProblems } from "../problems.js";
 import type { Project } from "../project.js";
@@ -20,7 +20,6 @@ export async function withAgent<T>(
     routing: { whenFull: "wait" },
     ...host,
     workers: workers.for(definition),
-    middleware: [defaultModel(host.config ?? config), ...(host.middleware ?? [])],
   });
   const { sandbox } = agent.runtime.services;
   const connections = mcpServers.map(async ([name, server]) => {
@@ -48,10 +47,4 @@ function notPermitted(name: string): undefined {
   const message = `the MCP server ${name} is not permitted, and was not started`;
   const hint = `add ${name} to DITTO_SHARED_SANDBOX_ALLOW_MCP`;
   showProblems(stderr, [{ severity: "warning", code: "MCP_NOT_PERMITTED", message, hint }]);
-}
-
-/** A host program would pass the configured model in as input. */
-function defaultModel({ model }: Project["config"]): Middleware {
-  return ({ node, input }, next) =>
-    model && node.startsWith("INFER.REASONING.") ? next({ model, ...(input as object) }) : next();
 }

@@ -99,7 +99,10 @@ export class InferCall extends Deadline {
     const events = provider.stream(input, { signal: this.signal })[Symbol.asyncIterator]();
     const close = async () => events.return?.();
     return {
-      next: () => this.race(() => events.next()),
+      next: () => {
+        this.renew();
+        return this.race(() => events.next());
+      },
       // A provider that is stuck in `next` would never finish closing, so nobody waits for that.
       close: () => void close().catch(() => {}),
     };

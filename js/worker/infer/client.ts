@@ -25,15 +25,18 @@ export type InferStreamEvent<T = unknown> = { executionId: string; node: string 
   | { type: "result"; result: NodeResult<T> }
 );
 
+/** Without `model`, a reasoning Node uses the one of the Runtime's configuration. */
+type ClientInput<N extends InferNode> = InferInput<N> | Omit<InferInput<N>, "model">;
+
 type PlainMethod<N extends InferNode> = (
-  input: InferInput<N>,
+  input: ClientInput<N>,
   options?: InferCallOptions,
 ) => Promise<NodeResult<InferOutput<N>>>;
 
 export interface InferMethod<N extends InferNode> extends PlainMethod<N> {
   /** Starts at the first `next()`. Leaving the loop cancels the call. */
   stream(
-    input: InferInput<N>,
+    input: ClientInput<N>,
     options?: InferCallOptions,
   ): AsyncGenerator<InferStreamEvent<InferOutput<N>>, void>;
 }
@@ -42,7 +45,7 @@ export interface InferMethod<N extends InferNode> extends PlainMethod<N> {
 export interface InferClient {
   execute<N extends InferNode>(
     node: N,
-    input: InferInput<N>,
+    input: ClientInput<N>,
     options?: InferCallOptions,
   ): Promise<NodeResult<InferOutput<N>>>;
   execute<I = unknown, O = unknown>(

@@ -31,6 +31,7 @@ export interface SharedOptions {
 export type Setup = readonly [
   timeoutMs: unknown,
   provider: unknown,
+  model: unknown,
   providers: unknown,
   generation: unknown,
   defaults: unknown,

@@ -147,6 +147,8 @@ export interface SampleInput {
   outputFormat?: OutputFormat;
   /** Broken arguments, an undeclared action or a missed `outputFormat` give a `mistake`, not a failure. */
   reportMistakes?: boolean;
+  /** Where no timeout was set, a model is waited for as long as it keeps sending, and not for 30 s. */
+  patient?: boolean;
   metadata?: Record<string, unknown>;
 }
 

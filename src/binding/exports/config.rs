@@ -4,7 +4,7 @@ use crate::config::{self, Environment, yaml};
 use crate::error::Result;
 use crate::value::{Text, Value};
 
-exports![from_settings, from_yaml];
+exports![from_settings, from_yaml, chosen_timeout];
 
 fn from_settings(env: Value, names: Value, settings: Value) -> Result<Value> {
     load(env, &names, &settings)
@@ -12,6 +12,10 @@ fn from_settings(env: Value, names: Value, settings: Value) -> Result<Value> {
 
 fn from_yaml(env: Value, names: Value, text: Text) -> Result<Value> {
     load(env, &names, &yaml::parse(&text)?)
+}
+
+fn chosen_timeout(loaded: Value) -> Result<Value> {
+    config::chosen_timeout(&loaded)
 }
 
 fn load(variables: Value, names: &Value, settings: &Value) -> Result<Value> {

@@ -31,6 +31,7 @@ async fn execute(
     is_checked: bool,
     timeout: Value,
     provider: Value,
+    model: Value,
     providers: Value,
     generation: Value,
     defaults: Value,
@@ -39,7 +40,7 @@ async fn execute(
     details: Value,
 ) -> Result<Value> {
     let setup = Setup::new([
-        timeout, provider, providers, generation, defaults, strategies, cache, details,
+        timeout, provider, model, providers, generation, defaults, strategies, cache, details,
     ]);
     let call = Call::new(node, setup, host, Subscribers { listener, wants_deltas }, is_checked)?;
     Ok(infer::execute(Rc::new(call), input, call_timeout).await)

@@ -53,19 +53,24 @@ impl Call {
     }
 
     /// Makes one model call with a checked `request`.
-    /// `branch` tells its deltas from those of calls that run beside it.
+    /// `branch` tells its deltas from those of calls that run beside it. `mend` sees the provider's
+    /// output before it is checked.
     pub(super) async fn model(
         &self,
         model: &Model,
         request: Value,
         branch: Option<usize>,
+        mend: &dyn Fn(Value) -> Result<Value>,
     ) -> Result<Reply> {
         let [providers, name] = self.setup.provider_query(&model.provider.clone().into());
         let output = if self.subscribers.listener.is_defined() || self.subscribers.wants_deltas {
             let provider = providers.call_method("get", &[name])?;
-            Box::pin(stream::read(self, provider, request, branch)).await
+            Box::pin(stream::read(self, provider, request, branch, mend)).await
         } else {
-            self.host.call_method_async("callModel", &[providers, name, request]).await
+            self.host
+                .call_method_async("callModel", &[providers, name, request])
+                .await
+                .and_then(mend)
         };
         let output = output.inspect_err(|error| {
             let usage = error.field("InferError", "usage");
@@ -119,7 +124,7 @@ impl Call {
             "generation" =>? generation,
             "metadata" =>? &common.metadata,
         };
-        let reply = self.model(&common.model, request, branch).await?;
+        let reply = self.model(&common.model, request, branch, &Ok).await?;
         reply.refuse_mistakes(|_| false)?;
         Ok(reply)
     }

@@ -11,6 +11,11 @@ impl Deadline {
         self.0.call_method("start", &[timeout_ms.into(), message.into()]).map(drop)
     }
 
+    /// [`Deadline::start`], with a clock that each event of a provider's stream sets back.
+    pub fn start_renewable(&self, timeout_ms: i64, message: &str) -> Result<()> {
+        self.0.call_method("start", &[timeout_ms.into(), message.into(), true.into()]).map(drop)
+    }
+
     /// Fails with the reason of the abort, once there has been one.
     pub fn check(&self) -> Result<()> {
         self.0.call_method("check", &[]).map(drop)

@@ -20,6 +20,8 @@ pub struct SampleInput {
     pub output_format: Option<OutputFormat>,
     /// Whether what the model got wrong is part of the output, and no failure.
     pub reports_mistakes: bool,
+    /// Whether a deadline that nobody chose gives way to a bound on silence.
+    pub is_patient: bool,
 }
 
 pub enum ToolChoice {
@@ -63,8 +65,9 @@ impl SampleInput {
             "outputFormat",
             "toolChoice",
             "reportMistakes",
+            "patient",
         ];
-        let [common @ .., messages, actions, format, choice, reports] =
+        let [common @ .., messages, actions, format, choice, reports, patient] =
             INPUT.fields(input, "input", keys)?;
         let common = Common::check(common)?;
         let messages = read_messages(&messages)?;
@@ -76,6 +79,7 @@ impl SampleInput {
             actions,
             output_format: optional(&format, OutputFormat::read)?,
             reports_mistakes: INPUT.flag(&reports, "reportMistakes")?,
+            is_patient: INPUT.flag(&patient, "patient")?,
         })
     }
 }

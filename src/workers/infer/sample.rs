@@ -2,12 +2,12 @@
 
 use super::call::Call;
 use super::input::SampleInput;
-use super::strict;
+use super::{call_ids, strict};
 use crate::error::Result;
 use crate::value::Value;
 
 pub async fn run(call: &Call, input: &Value) -> Result<Value> {
-    let SampleInput { common, actions, output_format, reports_mistakes, .. } =
+    let SampleInput { common, messages, actions, output_format, reports_mistakes, .. } =
         if call.is_history_checked {
             SampleInput::read_except_messages(input)?
         } else {
@@ -17,7 +17,9 @@ pub async fn run(call: &Call, input: &Value) -> Result<Value> {
         Some(generation) => input.spread(&object! { "generation" => generation })?,
         None => input.clone(),
     };
-    let mut reply = call.model(&common.model, request, None).await?;
+    let mend =
+        |output| if reports_mistakes { call_ids::mended(output, &messages) } else { Ok(output) };
+    let mut reply = call.model(&common.model, request, None, &mend).await?;
     if !reports_mistakes {
         reply.refuse_mistakes(|name| actions.contains_key(name))?;
     }

@@ -2,10 +2,10 @@
 
 use super::check::{INPUT, TIMEOUT_RANGE, optional};
 use super::input::Model;
+use crate::config::chosen_timeout;
 use crate::error::Result;
 use crate::value::Value;
 
-const DEFAULT_TIMEOUT_MS: i64 = 30_000;
 const OPTIONS: [&str; 5] =
     ["timeoutMs", "defaults", "defaultProvider", "strategies", "errorDetails"];
 
@@ -30,13 +30,12 @@ pub fn checked_options(options: &Value, check_defaults: fn(&Value) -> Result<()>
 /// without native memory.
 pub fn resolve([options, config, providers, cache]: [Value; 4]) -> Result<Value> {
     let [timeout, defaults, provider, strategies, details] = options.fields(OPTIONS)?;
-    let [config_timeout, config_defaults, model] =
-        config.fields(["timeoutMs", "infer", "model"])?;
-    let timeout = timeout.present().or(config_timeout.present()).cloned();
+    let [config_defaults, model] = config.fields(["infer", "model"])?;
     let defaults = defaults.present().unwrap_or(&config_defaults);
     Ok(array![
-        timeout.unwrap_or(DEFAULT_TIMEOUT_MS.into()),
+        timeout.present().unwrap_or(&chosen_timeout(&config)?),
         provider.present().unwrap_or(&model.get("provider")?),
+        model,
         providers,
         defaults.get("generation")?,
         defaults,
@@ -47,8 +46,10 @@ pub fn resolve([options, config, providers, cache]: [Value; 4]) -> Result<Value>
 }
 
 pub struct Setup {
+    /// Absent unless the host chose one.
     pub timeout: Value,
     provider: Value,
+    model: Value,
     providers: Value,
     generation: Value,
     defaults: Value,
@@ -60,13 +61,14 @@ pub struct Setup {
 
 impl Setup {
     /// Takes back what [`resolve`] gave.
-    pub fn new(resolved: [Value; 8]) -> Self {
-        let [timeout, provider, providers, generation, defaults, strategies, cache, details] =
+    pub fn new(resolved: [Value; 9]) -> Self {
+        let [timeout, provider, model, providers, generation, defaults, strategies, cache, details] =
             resolved;
         let has_error_details = details != false.into();
         Self {
             timeout,
             provider,
+            model,
             providers,
             generation,
             defaults,
@@ -74,6 +76,16 @@ impl Setup {
             cache,
             has_error_details,
         }
+    }
+
+    /// The input of a reasoning Node, with the configured model if it names none.
+    pub fn with_model(&self, input: &Value) -> Result<Value> {
+        if !input.is_object() || input.get("model")?.is_defined() {
+            return Ok(input.clone());
+        }
+        let problem = "No model is set: give the Node a model, or set DITTO_WORKER_INFER_MODEL_PROVIDER and DITTO_WORKER_INFER_MODEL";
+        INPUT.ensure(!self.model.is_nullish(), problem)?;
+        input.spread(&object! { "model" => &self.model })
     }
 
     /// The resolver, and what to ask it for: `name`, else the default provider's.

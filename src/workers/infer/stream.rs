@@ -13,17 +13,18 @@ pub async fn read(
     provider: Value,
     request: Value,
     branch: Option<usize>,
+    mend: &dyn Fn(Value) -> Result<Value>,
 ) -> Result<Value> {
     let relay = Relay { call, branch: branch.into() };
     let events = call.host.call_method("openStream", &[provider.clone(), request.clone()])?;
     if events.is_undefined() {
-        let output = call.deadline.invoke(provider, "invoke", request).await?;
+        let output = mend(call.deadline.invoke(provider, "invoke", request).await?)?;
         relay.forward_whole(&output).await?;
         return Ok(output);
     }
     let output = relay.read_events(&events).await;
     events.call_method("close", &[])?;
-    output
+    mend(output?)
 }
 
 struct Relay<'a> {

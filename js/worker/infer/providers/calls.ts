@@ -83,6 +83,7 @@ class FetchCall extends AbortableFetch implements ModelCall {
     const chunks: Buffer[] = [];
     let length = 0;
     for (let chunk = await read(); chunk; chunk = await read()) {
+      this.renew();
       length += chunk.length;
       if (length > maxBytes) return undefined;
       chunks.push(chunk);

@@ -15,7 +15,6 @@ export interface Settings {
   readonly preset: string | undefined;
   readonly maxReplyBytes: number;
   readonly maxRefusalBytes: number;
-  readonly timeoutMs: number;
   readonly idleTimeoutMs: number | undefined;
   readonly retry: RetryOptions | undefined;
   readonly concurrency: number | undefined;
@@ -25,6 +24,7 @@ export interface Request {
   readonly url: string;
   readonly headers: Record<string, string>;
   readonly body: object;
+  readonly clock: Parameters<Deadline["start"]>;
   readonly expectation: Expectation;
 }
 
@@ -80,10 +80,11 @@ export class Delivery extends Deadline {
   /** Sends the request once. Resolves to nothing if the response is a success. */
   async attempt(): Promise<Refusal | undefined> {
     const { exchange } = this;
-    exchange.start(this.#settings.timeoutMs, "The operation was aborted due to timeout");
+    exchange.start(...this.#request.clock);
     exchange.unref();
     this.idle.resume();
     const head = await exchange.send(this.#request.url, this.#request.headers, this.#text);
+    exchange.renew();
     if (!head.ok) return { status: head.status, headers: head.headers, text: await this.#reason() };
     // A stream that its consumer forgot never calls `end`, but it does time out.
     if (this.#slots) exchange.signal.addEventListener("abort", () => this.#slots?.leave(this));

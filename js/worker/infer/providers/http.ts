@@ -12,7 +12,7 @@ import type { ModelProvider } from "./types.js";
 export interface HttpProviderOptions extends ProviderConfig {
   /** Asked before every call whether the origin of `baseUrl` may be reached. */
   readonly sandbox: Pick<Sandbox, "assert">;
-  /** From the start of a request to the last byte of its reply. The default is 30,000. */
+  /** From the start of a request to the last byte of its reply. The default is 30,000, except for a `patient` call. */
   readonly timeoutMs?: number;
   /** How long a stream may go without generating anything. Off by default. */
   readonly idleTimeoutMs?: number;
@@ -73,6 +73,7 @@ export function createHttpProvider(
         for (let reading = true; reading; ) {
           const [deltas, progressed, wantsMore] = await stream.read();
           reading = wantsMore;
+          exchange.renew();
           idle.pause(progressed);
           for (const delta of deltas) {
             yield delta;

@@ -3,13 +3,13 @@
 //! Servers write `null` for whatever they have nothing to say about, so here it counts as absent.
 
 use std::collections::HashSet;
-use std::iter::repeat_with;
 use std::rc::Rc;
 
 use super::complaint::Complaint;
 use super::expectation::Expectation;
 use crate::error::{Error, Result};
 use crate::value::{Text, Value, json};
+use crate::workers::infer::call_ids;
 use crate::workers::infer::check::REPLY;
 use crate::workers::infer::reply::{ActionRequest, BROKEN_ARGUMENTS, Reply};
 
@@ -125,9 +125,7 @@ impl<'a> Calls<'a> {
             None => return Err(REPLY.error(BROKEN_ARGUMENTS)),
         };
         let is_free = |id: &Text| !self.expectation.used_ids.contains(id) && !self.ids.contains(id);
-        // Nine letters and digits are an id that every vendor takes.
-        let made_up = || repeat_with(fastrand::alphanumeric).take(9).collect::<String>().into();
-        let id = id.as_nonblank().filter(is_free).unwrap_or_else(made_up);
+        let id = id.as_nonblank().filter(is_free).unwrap_or_else(call_ids::fresh);
         self.ids.insert(id.clone());
         self.list.push(ActionRequest { id, name, arguments, mistake });
         Ok(&self.list[self.list.len() - 1])

@@ -72,8 +72,8 @@ pub fn prepare(settings: &Value, options: &Value, input: &Value, streams: bool) 
 }
 
 fn build_request(settings: &Value, options: &Value, input: &Value, streams: bool) -> Result<Value> {
-    let [kind, base, origin, server, query, preset] =
-        settings.fields(["kind", "baseUrl", "origin", "server", "query", "preset"])?;
+    let [kind, base, origin, server, query, preset, timeout] =
+        settings.fields(["kind", "baseUrl", "origin", "server", "query", "preset", "timeoutMs"])?;
     let [kind, base, server, query] =
         [kind, base, server, query].map(|it| it.as_text().unwrap_or_default());
     let protocol = protocol(&kind)?;
@@ -110,6 +110,7 @@ fn build_request(settings: &Value, options: &Value, input: &Value, streams: bool
         "url" => url,
         "headers" => headers::all(protocol, dialect, api_key, extra_headers)?,
         "body" => body,
+        "clock" => settings::clock(&timeout, request.input.is_patient),
         "expectation" => Expectation { secrets, ..Expectation::new(&kind, &request) },
     })
 }

@@ -5,12 +5,14 @@ use url::{Url, form_urlencoded};
 use super::complaint::MAX_BODY_BYTES;
 use super::retry::Retry;
 use super::{MAX_REPLY_BYTES, headers, presets, protocol};
+use crate::config::DEFAULT_TIMEOUT_MS;
 use crate::error::Result;
 use crate::text::http_url;
 use crate::value::{Text, Value};
 use crate::workers::infer::check::{INPUT, TIMEOUT_RANGE, optional};
 
-const DEFAULT_TIMEOUT_MS: i64 = 30_000;
+/// Node's `fetch` gives up on a silent server after 300 s, with an error that does not say why.
+const MAX_SILENCE_MS: u32 = 290_000;
 
 pub fn read(options: &Value) -> Result<Value> {
     let keys = [
@@ -47,7 +49,7 @@ pub fn read(options: &Value) -> Result<Value> {
         "origin" => base.origin().ascii_serialization(),
         "server" => base.host_str(),
         "query" => optional(&query, |it| encoded_query("query", it))?,
-        "timeoutMs" => timeout.unwrap_or(Ok(DEFAULT_TIMEOUT_MS))?,
+        "timeoutMs" => timeout.transpose()?,
         "idleTimeoutMs" =>
             optional(&idle_timeout, |it| INPUT.integer(it, "idleTimeoutMs", TIMEOUT_RANGE))?,
         "retry" => optional(&retry, |it| it.spread(&Value::Undefined))?,
@@ -55,6 +57,15 @@ pub fn read(options: &Value) -> Result<Value> {
         "maxReplyBytes" => MAX_REPLY_BYTES,
         "maxRefusalBytes" => MAX_BODY_BYTES,
     })
+}
+
+/// The arguments of `Deadline.start` for each attempt of a call.
+pub(super) fn clock(chosen_timeout: &Value, is_patient: bool) -> Value {
+    if is_patient && chosen_timeout.is_undefined() {
+        return array![MAX_SILENCE_MS, "The model's server sent nothing for 290 seconds", true];
+    }
+    let timeout = chosen_timeout.defined().cloned().unwrap_or(DEFAULT_TIMEOUT_MS.into());
+    array![timeout, "The operation was aborted due to timeout", false]
 }
 
 pub(super) fn base_url(written: &Text) -> Result<Url> {
