@@ -71,15 +71,15 @@ test("actions run in order, and the model is told of each with its vendor state 
     }),
   );
   assert.deepEqual(provider.requests[0], { ...input(), generation: {} });
-  const feedback = (actionRequestId, content) => ({
+  const feedback = (actionRequestId, content, more) => ({
     role: "tool",
     content,
-    metadata: { actionRequestId, name: "t" },
+    metadata: { actionRequestId, name: "t", ...more },
   });
   assert.deepEqual(provider.requests[1].messages.slice(1), [
     { ...assistant(""), metadata: { vendor: 1, actionRequests: first.actionRequests } },
     feedback("a", "mine g action"),
-    feedback("b", observations[1].message.content),
+    feedback("b", observations[1].message.content, { isError: true }),
   ]);
   assert.deepEqual([first.message.metadata, given.messages.length], [{ vendor: 1 }, 1]);
 });
@@ -91,7 +91,9 @@ test("the descriptor's target names the tool, and the model still sees its own n
     { kind: "mcp", server: "s", toolName: "remote" },
   ]) {
     const provider = scripted(actionReply([request("a", "alias")]), "done");
-    const runtime = agent(provider, { mcp: { s: { callTool, listTools() {} } } });
+    const runtime = agent(provider, {
+      mcp: { s: { callTool, listTools: async () => ({ tools: [] }) } },
+    });
     const result = await runReactFlow(
       runtime,
       input({ actions: [{ name: "alias", inputSchema: {}, target }] }),

@@ -169,7 +169,7 @@ test("a malformed page fails the discovery", async () => {
     [offering({ inputSchema: undefined }), "Invalid MCP inputSchema"],
     [offering({ inputSchema: { a: undefined } }), "MCP inputSchema.a must be JSON-serializable"],
     [offering({ outputSchema: null }), "Invalid MCP outputSchema"],
-    [{ tools: [], nextCursor: "" }, "MCP cursor must be a nonempty string"],
+    [{ tools: [], nextCursor: 1 }, "MCP cursor must be a string"],
     [{ tools: [], nextCursor: "same" }, "MCP server repeated a pagination cursor"],
   ]) {
     await assert.rejects(discover([[page, page]]), { message });

@@ -97,6 +97,7 @@ const entries = {
       createReadOnlyCommandTools createToolHandler createWebSearchTool interactionMcpNode
       interactionObserveNode interactionOutputNode interactionToolNode
       observeExternalResult`,
+    added: `defineTool`,
     types: `BraveWebSearchProviderOptions ExternalResult InteractionMcpInput
       InteractionMcpOutput InteractionNodeOptions InteractionObserveInput
       InteractionObserveOutput InteractionOptions InteractionOutputInput

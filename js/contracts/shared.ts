@@ -67,7 +67,10 @@ export interface ToolDefinition {
   description?: string;
   inputSchema: JsonObject;
   effects?: readonly ToolEffect[];
+  /** True also where that depends on the arguments. */
   requiresApproval?: boolean;
+  /** Making a call twice does no more than making it once. */
+  idempotent?: boolean;
 }
 
 export type ExternalResultStatus = "success" | "failed" | "cancelled" | "timeout" | "unknown";
@@ -117,6 +120,11 @@ export interface McpCapability {
   description?: string;
   inputSchema?: JsonObject;
   outputSchema?: JsonObject;
+  /** As the server lists them, such as `destructiveHint`. */
+  annotations?: JsonObject;
+  requiresApproval?: boolean;
+  /** The annotations call it read-only or idempotent. */
+  idempotent?: boolean;
 }
 
 /** The output of INFER, MEMORY and RETRIEVAL Nodes. A failure is data, and does not stop a Graph. */

@@ -9,17 +9,30 @@ import type {
   Observation,
   OutputReceipt,
   ToolCall,
+  ToolDefinition,
 } from "../../contracts/index.js";
 
 export interface InteractionToolInput {
   call: ToolCall;
+  /** What a model can learn from, such as bad arguments or a throw, is then a `failed` result. */
+  reportMistakes?: boolean;
 }
 export type InteractionToolOutput = ExternalResult;
+
+/** What an agent node asks of `INTERACTION.ACT.TOOL` before it offers tools to a model. */
+export interface InteractionToolDiscoveryInput {
+  operation: "discover";
+  names: readonly string[];
+}
+export interface InteractionToolDiscovery {
+  operation: "discover";
+  tools: readonly ToolDefinition[];
+}
 
 /** Without a `server`, discovery visits every one that is registered. */
 export type InteractionMcpInput =
   | { operation: "discover"; server?: string }
-  | { operation: "invoke"; server: string; call: ToolCall };
+  | { operation: "invoke"; server: string; call: ToolCall; reportMistakes?: boolean };
 export type InteractionMcpOutput =
   | { operation: "discover"; capabilities: readonly McpCapability[] }
   | { operation: "invoke"; result: ExternalResult };

@@ -10,7 +10,9 @@ export type {
 export * from "./brave.js";
 export * from "./commands.js";
 export type * from "./contracts.js";
+export * from "./define-tool.js";
 export * from "./mcp.js";
+export type { StandardSchema } from "./standard-schema.js";
 export * from "./tools.js";
 export * from "./web-search.js";
 export * from "./worker.js";

@@ -36,6 +36,7 @@ export interface McpClient {
       description?: string;
       inputSchema: JsonObject;
       outputSchema?: JsonObject;
+      annotations?: object;
     }[];
     nextCursor?: string;
   }>;
@@ -54,7 +55,24 @@ export interface McpRegistryOptions {
   readonly timeoutMs?: number;
 }
 
-type Clients = Map<string, McpClient>;
+/** By default, the tools that a server lists with `destructiveHint: true` need approval. */
+export interface McpServerOptions {
+  /** `true` for all tools, `false` for none, or the names of further ones. */
+  readonly requiresApproval?: boolean | readonly string[];
+  /** Tools that run unasked, unless `requiresApproval` names them. */
+  readonly autoApprove?: readonly string[];
+  /** Tools that are neither listed nor called. */
+  readonly disabledTools?: readonly string[];
+}
+
+interface RegisteredServer {
+  readonly client: McpClient;
+  readonly options: McpServerOptions;
+  /** The annotations of each tool, as last listed. */
+  readonly listed: Map<string, object>;
+}
+
+type Clients = Map<string, RegisteredServer>;
 
 const checkLimits = nativeFunction<(options: McpRegistryOptions) => void>(
   core.interaction.checkMcpLimits,
@@ -62,9 +80,9 @@ const checkLimits = nativeFunction<(options: McpRegistryOptions) => void>(
 const timeoutOf = nativeFunction<(options: McpRegistryOptions) => number>(
   core.interaction.mcpTimeoutMs,
 );
-const checkServer = nativeFunction<(clients: Clients, server: string) => void>(
-  core.interaction.checkMcpServer,
-);
+const checkServer = nativeFunction<
+  (clients: Clients, server: string, options: McpServerOptions) => void
+>(core.interaction.checkMcpServer);
 const executeMcp = nativeTask<
   (
     clients: Clients,
@@ -90,11 +108,16 @@ export class McpRegistry {
    * Adds `client`, and returns a function that removes it and says whether it was still there.
    * @throws if `server` is blank or taken.
    */
-  register(server: string, client: McpClient): () => boolean {
+  register(server: string, client: McpClient, options: McpServerOptions = {}): () => boolean {
     const clients = this.#clients;
-    checkServer(clients, server);
-    clients.set(server, client);
-    return () => clients.get(server) === client && clients.delete(server);
+    checkServer(clients, server, options);
+    clients.set(server, { client, options, listed: new Map() });
+    return () => clients.get(server)?.client === client && clients.delete(server);
+  }
+
+  /** @internal The server has said that its tools changed. */
+  forgetListing(server: string): void {
+    this.#clients.get(server)?.listed.clear();
   }
 
   /** Discovers or invokes. Each server that it reaches needs the `mcp` permission of its name. */

@@ -10,13 +10,17 @@ import type {
 import { type Permit, permitOf } from "../../runtime/permit.js";
 import type { Sandbox } from "../../runtime/sandbox/index.js";
 import type { WorkerContext } from "../node/context.js";
+import type { InteractionToolDiscovery } from "./contracts.js";
+import { jsonSchemaOf, type StandardSchema, standardOf } from "./standard-schema.js";
 
 /** What a tool answers. A business failure is an outcome; whatever it throws rejects the call. */
 export type ToolExecutionOutcome = Omit<ExternalResult, "callId" | "source">;
 
 /** A tool's declaration together with its implementation. */
-export interface RegistrableTool extends ToolDefinition {
-  /** Throws to refuse the arguments. Without it, they are checked against `inputSchema`. */
+export interface RegistrableTool extends Omit<ToolDefinition, "inputSchema" | "requiresApproval"> {
+  inputSchema: JsonObject | StandardSchema;
+  requiresApproval?: boolean | ((args: JsonObject) => boolean | Promise<boolean>);
+  /** Throws to refuse the arguments. It takes the place of a JSON Schema's check. */
   validate?(args: JsonObject): void;
   execute(
     args: JsonObject,
@@ -26,29 +30,44 @@ export interface RegistrableTool extends ToolDefinition {
 
 /** A tool with a `validate` of its own, as the built-in ones are. */
 export interface RegisteredTool extends RegistrableTool {
+  inputSchema: JsonObject;
+  requiresApproval?: boolean;
   validate(args: JsonObject): void;
 }
 
 type Tools = Map<string, RegistrableTool>;
 
-const checkTool = nativeFunction<(tools: Tools, name: string, tool: RegistrableTool) => void>(
-  core.interaction.checkTool,
+const checkTool = nativeFunction<
+  (tools: Tools, name: string, tool: RegistrableTool, standard: object | undefined) => void
+>(core.interaction.checkTool);
+const definition = nativeFunction<(tool: RegistrableTool, schema: JsonObject) => ToolDefinition>(
+  core.interaction.toolDefinition,
 );
-const definitions = nativeFunction<(tools: RegistrableTool[]) => ToolDefinition[]>(
-  core.interaction.toolDefinitions,
-);
+const discoverTools = nativeFunction<
+  (
+    tools: Tools,
+    sandbox: Sandbox,
+    names: readonly string[],
+    describe: (tool: RegistrableTool) => ToolDefinition,
+  ) => InteractionToolDiscovery
+>(core.interaction.discoverTools);
 const callTool = nativeTask<
   (
     tool: RegistrableTool | undefined,
     validate: RegistrableTool["validate"],
+    standard: object | undefined,
     sandbox: Sandbox,
     id: string,
     name: string,
     args: JsonObject,
+    reportMistakes: boolean | undefined,
     context: object,
     permit: Permit | undefined,
   ) => Promise<ExternalResult>
 >(core.interaction.callTool);
+
+const describe = (tool: RegistrableTool) =>
+  definition(tool, jsonSchemaOf(tool.name, tool.inputSchema));
 
 /** Named tools. A Worker uses its registry live, so a change applies to the next call. */
 export class ToolRegistry {
@@ -62,7 +81,7 @@ export class ToolRegistry {
   register(tool: RegistrableTool): () => boolean {
     const tools = this.#tools;
     const { name } = tool;
-    checkTool(tools, name, tool);
+    checkTool(tools, name, tool, standardOf(tool.inputSchema));
     tools.set(name, tool);
     return () => tools.get(name) === tool && tools.delete(name);
   }
@@ -70,11 +89,28 @@ export class ToolRegistry {
   /** The tools that the context's Sandbox allows, in the order of registration. */
   list({ services }: Pick<WorkerContext, "services">): readonly ToolDefinition[] {
     const tools = [...this.#tools.values()];
-    return definitions(tools.filter(({ name }) => services.sandbox.allows("tools", name)));
+    return tools.filter(({ name }) => services.sandbox.allows("tools", name)).map(describe);
+  }
+
+  /** @internal */
+  discover(
+    names: readonly string[],
+    context: WorkerContext<unknown, unknown>,
+  ): InteractionToolDiscovery {
+    try {
+      return discoverTools(this.#tools, context.services.sandbox, names, describe);
+    } catch (error) {
+      permitOf(context)?.refuse();
+      throw error;
+    }
   }
 
   /** Asserts the permission, validates the arguments, runs the tool and checks its outcome. */
-  async call(call: ToolCall, context: WorkerContext<unknown, unknown>): Promise<ExternalResult> {
+  async call(
+    call: ToolCall,
+    context: WorkerContext<unknown, unknown>,
+    options?: { readonly reportMistakes?: boolean },
+  ): Promise<ExternalResult> {
     const permit = permitOf(context);
     // The next line then throws a `TypeError`, as the JavaScript package does.
     if (!call) permit?.refuse();
@@ -82,6 +118,17 @@ export class ToolRegistry {
     const { id, name, arguments: args } = call;
     const tool = this.#tools.get(name);
     const { sandbox } = context.services;
-    return await callTool(tool, tool?.validate, sandbox, id, name, args, context, permit);
+    return await callTool(
+      tool,
+      tool?.validate,
+      standardOf(tool?.inputSchema),
+      sandbox,
+      id,
+      name,
+      args,
+      options?.reportMistakes,
+      context,
+      permit,
+    );
   }
 }

@@ -6,7 +6,12 @@ import { type Permit, permitOf } from "../../runtime/permit.js";
 import { defineWorker, type WorkerDefinition, type WorkerNodes } from "../define.js";
 import type { WorkerContext } from "../node/context.js";
 import { createNodeScaffold, type NodeHandler } from "../node/define.js";
-import type { InteractionObserveInput, InteractionOutputInput } from "./contracts.js";
+import type {
+  InteractionObserveInput,
+  InteractionOutputInput,
+  InteractionToolDiscoveryInput,
+  InteractionToolInput,
+} from "./contracts.js";
 import { type McpClient, McpRegistry } from "./mcp.js";
 import { type RegistrableTool, ToolRegistry } from "./tools.js";
 
@@ -66,7 +71,16 @@ export function observeExternalResult(input: InteractionObserveInput): Observati
 export function createToolHandler<R = undefined, C = undefined>(
   registry: ToolRegistry,
 ): NodeHandler<"INTERACTION.ACT.TOOL", R, C> {
-  return (input, context) => registry.call(input?.call, context);
+  return (input, context) => {
+    const request = input as InteractionToolInput | InteractionToolDiscoveryInput;
+    if (!isDiscovery(request)) return registry.call(input?.call, context, input);
+    // The contract is that of a call, so that its output needs no narrowing.
+    return new Promise((resolve) => resolve(registry.discover(request.names, context) as never));
+  };
+}
+
+function isDiscovery(input: object): input is InteractionToolDiscoveryInput {
+  return (input as Partial<InteractionToolDiscoveryInput> | undefined)?.operation === "discover";
 }
 
 /** `INTERACTION.ACT.MCP` over a registry, for a Worker of your own. */

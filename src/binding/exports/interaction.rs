@@ -10,7 +10,8 @@ use crate::workers::interaction::{mcp, observe, output, tool, web_search};
 
 exports![
     check_tool,
-    tool_definitions,
+    tool_definition,
+    discover_tools,
     call_tool,
     check_mcp_limits,
     mcp_timeout_ms,
@@ -29,31 +30,36 @@ exports![
     brave_search
 ];
 
-fn check_tool(tools: Value, name: Value, new_tool: Value) -> Result<()> {
+fn check_tool(tools: Value, name: Value, value: Value, standard: Value) -> Result<()> {
     tool::check_new_name(&tools, &name)?;
-    tool::check_schema(&new_tool)
+    let has_validate = value.get("validate")?.is_defined();
+    tool::Tool { value, has_validate, standard }.check_schema()
 }
 
-fn tool_definitions(tools: Value) -> Result<Value> {
-    tool::definitions(&tools)
+fn tool_definition(found: Value, json_schema: Value) -> Result<Value> {
+    tool::definition(&found, json_schema)
+}
+
+fn discover_tools(tools: Value, sandbox: Value, names: Value, describe: Value) -> Result<Value> {
+    tool::discover(&tools, &sandbox, &names, |found| describe.call(&[found]))
 }
 
 async fn call_tool(
     found: Value,
     validate: Value,
+    standard: Value,
     sandbox: Value,
     id: Value,
     name: Value,
     arguments: Value,
+    report_mistakes: Value,
     context: Value,
     permit: Value,
 ) -> Result<Value> {
-    let (call, permit) = (tool::Call { id, name, arguments }, Permit(permit));
-    if found.is_defined() && validate.is_undefined() {
-        return tool::call(Some(&tool::SchemaChecked(found)), &sandbox, call, context, permit)
-            .await;
-    }
-    tool::call(found.defined(), &sandbox, call, context, permit).await
+    let has_validate = validate.is_defined();
+    let found = found.is_defined().then_some(tool::Tool { value: found, has_validate, standard });
+    let call = tool::Call { id, name, arguments, report_mistakes, context, permit: Permit(permit) };
+    call.make(found, &sandbox).await
 }
 
 fn check_mcp_limits(options: Value) -> Result<()> {
@@ -64,8 +70,8 @@ fn mcp_timeout_ms(options: Value) -> Result<i64> {
     mcp::timeout_ms(&options)
 }
 
-fn check_mcp_server(clients: Value, name: Value) -> Result<()> {
-    mcp::check_new_server(&clients, &name)
+fn check_mcp_server(clients: Value, name: Value, options: Value) -> Result<()> {
+    mcp::check_new_server(&clients, &name, &options)
 }
 
 async fn execute_mcp(

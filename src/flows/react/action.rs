@@ -5,10 +5,11 @@ use super::{Flow, Stop};
 use crate::error::Error;
 use crate::flows::{MCP, OBSERVE, TOOL};
 use crate::value::{Text, Value, json};
-use crate::workers::infer::content::Media;
 use crate::workers::infer::failure::Failure;
 use crate::workers::infer::input::Target;
 use crate::workers::infer::reply::ActionRequest;
+use crate::workers::interaction::feedback::{DEFAULT_RESULT_LIMIT, content_message, tool_message};
+use crate::workers::interaction::observe::observe;
 
 /// What stopped an action: a code and a message, or `undefined`.
 struct Failed(Value);
@@ -28,12 +29,8 @@ impl From<Error> for Failed {
 impl Flow {
     /// Gives the message that tells the model what came of `request`.
     pub(super) async fn act(&mut self, request: &ActionRequest) -> Result<Value, Stop> {
-        let content = self.dispatch(request).await;
-        Ok(object! {
-            "role" => "tool",
-            "content" => content.map_err(|Failed(error)| Stop { reason: "dependency_failed", error })?,
-            "metadata" => object! { "actionRequestId" => &request.id, "name" => &request.name },
-        })
+        let message = self.dispatch(request).await;
+        message.map_err(|Failed(error)| Stop { reason: "dependency_failed", error })
     }
 
     async fn dispatch(&mut self, request: &ActionRequest) -> Result<Value, Failed> {
@@ -49,35 +46,32 @@ impl Flow {
                 self.step("action", MCP, input).await?.get("result")?
             }
             Target::Node(node) => {
-                return node_feedback(
-                    node,
-                    self.step("action", node, request.arguments.clone()).await?,
-                );
+                let output = self.step("action", node, request.arguments.clone()).await?;
+                let (id, name, content) =
+                    (&request.id, &request.name, node_feedback(node, output)?);
+                return Ok(content_message(id, name, &content, false, DEFAULT_RESULT_LIMIT)?);
             }
         };
         if result.get("callId")?.as_text().as_ref() != Some(&request.id) {
             return Err(Failed::new("DEPENDENCY_FAILED", "Action result callId mismatch"));
         }
-        let observation = self.step("observation", OBSERVE, object! { "result" => result }).await?;
+        let input = object! { "result" => &result };
+        let observation = self.step("observation", OBSERVE, input.clone()).await?;
         let [status, message, error] = observation.fields(["status", "message", "error"])?;
         self.observations.push(observation);
         // The model can learn from a failure, but not from an outcome that nobody knows.
         if matches!(status.as_text().as_deref(), Some("cancelled" | "timeout" | "unknown")) {
             return Err(Failed(error));
         }
-        let content = message.get("content")?;
-        if content.is_string() || has_media(&content)? { Ok(content) } else { json_text(&content) }
+        let (id, name, content) = (&request.id, &request.name, message.get("content")?);
+        // A host's own OBSERVE may have taken out what a model must not see.
+        let usual = observe(&input).and_then(|it| it.get("message")?.get("content"));
+        Ok(if usual.is_ok_and(|it| it.deep_equals(&content) == Ok(true)) {
+            tool_message(id, name, &result, DEFAULT_RESULT_LIMIT)?
+        } else {
+            content_message(id, name, &content, status == "failed".into(), DEFAULT_RESULT_LIMIT)?
+        })
     }
-}
-
-/// As JSON, an image would reach the model as a long text that it cannot see.
-fn has_media(content: &Value) -> Result<bool, Error> {
-    for part in content.items()?.unwrap_or_default().iter() {
-        if Media::read(part)?.is_some() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 fn node_feedback(node: &str, value: Value) -> Result<Value, Failed> {

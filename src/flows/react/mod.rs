@@ -4,10 +4,12 @@
 
 mod action;
 mod limits;
+mod names;
 
 use std::collections::{HashSet, VecDeque};
 
 use limits::Limits;
+use names::Renaming;
 
 use crate::error::{Error, Result};
 use crate::value::{Text, Value};
@@ -27,13 +29,17 @@ pub async fn run(host: Value, input: Value, config: Value, timeout: Value) -> Re
     let limits = Limits::read(&constraints, &config, &timeout)?;
     let defaults = config.get("infer")?.get("generation")?;
     host.call_method("checkGraphId", &[])?;
+    let to_model = Renaming::for_model(request.actions.keys());
+    let history = request.messages.iter().map(|message| to_model.message(&message.value));
     let mut flow = Flow {
         deadline: Deadline(host.clone()),
         host,
         generation: defaults.spread(&request.common.generation.value)?,
-        history: request.messages.iter().map(|message| message.value.clone()).collect(),
+        history: history.collect::<Result<_>>()?,
         request,
-        actions,
+        actions: to_model.list(&actions)?,
+        from_model: to_model.reversed(),
+        to_model,
         output_format,
         limits,
         latest: message("assistant", ""),
@@ -51,8 +57,10 @@ struct Flow {
     host: Value,
     deadline: Deadline,
     request: SampleInput,
-    /// The descriptors, as the caller gave them.
+    /// The descriptors. Only they and the history have the names that the model knows.
     actions: Value,
+    to_model: Renaming,
+    from_model: Renaming,
     output_format: Value,
     generation: Value,
     /// What is left of each.
@@ -105,7 +113,8 @@ impl Flow {
             Stop::when(self.limits.tokens == Some(self.spent.usage.total()), "max_tokens")?;
             let requests = object! { "actionRequests" => Value::from_iter(&self.queue) };
             let metadata = reply.message.metadata.spread(&requests)?;
-            self.history.push(reply.message.value.spread(&object! { "metadata" => metadata })?);
+            let asking = reply.message.value.spread(&object! { "metadata" => metadata })?;
+            self.history.push(self.to_model.message(&asking)?);
             while let Some(request) = self.queue.front().cloned() {
                 self.deadline.check()?;
                 Stop::when(self.limits.action_calls == 0, "max_action_calls")?;
@@ -115,7 +124,7 @@ impl Flow {
                 if feedback.is_ok() || self.deadline.abort_reason().is_none() {
                     self.queue.pop_front();
                 }
-                self.history.push(self.host.adopt(feedback?)?);
+                self.history.push(self.host.adopt(self.to_model.message(&feedback?)?)?);
             }
         }
     }
@@ -143,6 +152,7 @@ impl Flow {
             let message = message.unwrap_or("SAMPLE failed".into());
             return Err(infer_error(code, message).with_detail(error));
         }
+        let output = self.from_model.requests_in(&output)?;
         let reply = Reply::read(&output)?;
         self.samples.push(output);
         self.latest = reply.message.value.clone();
@@ -155,7 +165,7 @@ impl Flow {
             ToolChoice::Mode(mode @ ("auto" | "none")) => Some((*mode).into()),
             _ if !self.samples.is_empty() => None,
             ToolChoice::Mode(mode) => Some((*mode).into()),
-            ToolChoice::Named(name) => Some(object! { "name" => name }),
+            ToolChoice::Named(name) => Some(object! { "name" => self.to_model.name(name) }),
         }
     }
 
@@ -205,7 +215,7 @@ impl Flow {
             "status" => status,
             "stopReason" => reason,
             "usage" => self.spent.usage,
-        "cost" =>? self.spent.cost(),
+            "cost" =>? self.spent.cost(),
             "error" =>? error,
         }
     }

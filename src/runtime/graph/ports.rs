@@ -9,7 +9,7 @@ use crate::runtime::backoff::Backoff;
 use crate::runtime::schedule::TaskId;
 use crate::value::{Text, Value};
 
-const TOOL: &str = "INTERACTION.ACT.TOOL";
+const TOOL_NODES: [&str; 2] = ["INTERACTION.ACT.TOOL", "INTERACTION.ACT.MCP"];
 
 /// The code of the error for a tool that was not called, for want of an approval.
 pub const APPROVAL_REQUIRED: &str = "APPROVAL_REQUIRED";
@@ -110,7 +110,7 @@ pub enum Approval {
 
 impl Approval {
     pub fn for_node(node: &str) -> Self {
-        if node == TOOL { Self::Ask } else { Self::Refuse }
+        if TOOL_NODES.contains(&node) { Self::Ask } else { Self::Refuse }
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use super::check::{self, is_composite, nonblank};
 use super::external_result;
+use super::mcp_rules::{Hints, Rules};
+use super::mistake::{self, Mistake};
 use super::permit::Permit;
 use super::ports::{Directory, McpClient, Permissions};
 use super::safe_error::SafeError;
@@ -34,12 +36,22 @@ pub fn timeout_ms(options: &Value) -> Result<i64> {
     given.present().map_or(Ok(600_000), |it| check::integer(it, "timeoutMs", 1, i32::MAX.into()))
 }
 
-pub fn check_new_server(clients: &impl Directory, server: &Value) -> Result<()> {
+pub fn check_new_server(clients: &impl Directory, server: &Value, options: &Value) -> Result<()> {
     let name = nonblank(server, "server")?;
+    Rules::read(options)?;
     match clients.find(server)? {
         Some(_) => Err(Error::new(format!("Duplicate MCP server: {name}"))),
         None => Ok(()),
     }
+}
+
+/// A `RegisteredServer` of `js/worker/interaction/mcp.ts`.
+struct Server {
+    name: Text,
+    client: Value,
+    rules: Rules,
+    /// A `Map` from the name of each tool that has been listed to its annotations.
+    listed: Value,
 }
 
 /// One request to a registry.
@@ -56,11 +68,12 @@ pub struct Request<D, P> {
     pub permit: Permit,
 }
 
-impl<D: Directory<Entry: McpClient>, P: Permissions> Request<D, P> {
+impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
     pub async fn execute(&self, input: &Value) -> Result<Value> {
         let checked = self.signal.check().and_then(|()| check::object(input, "MCP input"));
         checked.map_err(|error| self.permit.refuse(error))?;
-        let [operation, server, call] = input.fields(["operation", "server", "call"])?;
+        let [operation, server, call, report_mistakes] =
+            input.fields(["operation", "server", "call", "reportMistakes"])?;
         Ok(match operation.as_text().as_deref() {
             Some("discover") => {
                 // Listing has no effect, so a failure leaves nothing in doubt.
@@ -69,19 +82,23 @@ impl<D: Directory<Entry: McpClient>, P: Permissions> Request<D, P> {
                 object! { "operation" => operation, "capabilities" => found }
             }
             Some("invoke") => {
-                object! { "operation" => operation, "result" => self.invoke(&server, &call).await? }
+                let result = self.invoke(&server, &call, &report_mistakes).await?;
+                object! { "operation" => operation, "result" => result }
             }
             _ => return Err(self.permit.refuse(Error::new("Invalid MCP operation"))),
         })
     }
 
-    fn reach(&self, server: &Text) -> Result<D::Entry> {
-        self.permissions.assert("mcp", &server.into())?;
-        let client = self.clients.find(&server.into())?;
-        client.ok_or_else(|| Error::new(format!("Unknown MCP server: {server}")))
+    fn reach(&self, name: Text) -> Result<Server> {
+        self.permissions.assert("mcp", &(&name).into())?;
+        let entry = self.clients.find(&(&name).into())?;
+        let entry = entry.ok_or_else(|| Error::new(format!("Unknown MCP server: {name}")))?;
+        let [client, options, listed] = entry.fields(["client", "options", "listed"])?;
+        Ok(Server { name, client, rules: Rules::read(&options)?, listed })
     }
 
-    async fn invoke(&self, server: &Value, call: &Value) -> Result<Value> {
+    async fn invoke(&self, server: &Value, call: &Value, report_mistakes: &Value) -> Result<Value> {
+        let refuse = |error| self.permit.refuse(error);
         let checks = || {
             let server = nonblank(server, "server")?;
             check::object(call, "call")?;
@@ -92,35 +109,76 @@ impl<D: Directory<Entry: McpClient>, P: Permissions> Request<D, P> {
             check::json(&arguments, "call.arguments")?;
             let parameters =
                 object! { "name" => &name, "arguments" => arguments.spread(&object! {})? };
-            Ok((self.reach(&server)?, parameters, id, format!("{server}:{name}")))
+            Ok((self.reach(server)?, id, name, parameters, mistake::is_reported(report_mistakes)?))
         };
-        let (client, parameters, id, source) = self.permit.admit(checks())?;
-        let reply = client.call_tool(parameters, &self.options).await?;
+        let (server, id, name, parameters, is_reported) = checks().map_err(refuse)?;
+        let source = Value::from(format!("{}:{name}", server.name));
+        let report = |mistake: Mistake, error| match is_reported {
+            true => mistake.result(&error, &id, &source),
+            false => Err(error),
+        };
+        if server.rules.is_disabled(&name) {
+            let problem = format!("The tool {name} of the MCP server {} is disabled", server.name);
+            return report(Mistake::UnknownTool, Error::new(problem)).map_err(refuse);
+        }
+        self.permit.admit(self.guard(&server, &name, &source).await)?;
+
+        let reply = match server.client.call_tool(parameters, &self.options).await {
+            Ok(reply) => reply,
+            Err(error) => {
+                let is_idempotent = server.hints(&name)?.unwrap_or_default().is_idempotent;
+                return match mistake::is_known_mcp_failure(&error, &self.signal, is_idempotent) {
+                    true => report(Mistake::ServerError, error),
+                    false => Err(error),
+                };
+            }
+        };
         if !self.permit.wants_late_output()? {
             self.signal.check()?;
         }
-        result_of(&reply, id, source)
+        result_of(&reply, &id, &source).or_else(|error| report(Mistake::Outcome, error))
+    }
+
+    /// Fails unless the tool may run now. Its annotations are fetched if nobody has seen them yet.
+    async fn guard(&self, server: &Server, tool: &Text, source: &Value) -> Result<()> {
+        if self.permit.0.is_undefined() {
+            return Ok(());
+        }
+        if server.hints(tool)?.is_none() {
+            // No tool is passed on, so only the pages are limited.
+            let mut left = Limits { capabilities: u64::MAX, ..Limits::read(&self.limits)? };
+            self.list(server, &mut left).await?;
+        }
+        let is_destructive = server.hints(tool)?.unwrap_or_default().is_destructive;
+        match server.rules.requires_approval(tool).unwrap_or(is_destructive) {
+            true => self.permit.require_approval(source),
+            false => Ok(()),
+        }
     }
 
     async fn discover(&self, only: Value) -> Result<Vec<Value>> {
         let servers = if only.is_defined() { &array![only] } else { &self.servers };
         let mut left = Limits::read(&self.limits)?;
         let mut capabilities = Vec::new();
-        for server in servers.items()?.unwrap_or_default().iter() {
-            self.list(&nonblank(server, "server")?, &mut left, &mut capabilities).await?;
+        for name in servers.items()?.unwrap_or_default().iter() {
+            let server = self.reach(nonblank(name, "server")?)?;
+            for tool in self.list(&server, &mut left).await? {
+                capabilities.extend(server.capability(tool)?);
+            }
         }
         Ok(capabilities)
     }
 
-    async fn list(&self, server: &Text, left: &mut Limits, found: &mut Vec<Value>) -> Result<()> {
+    /// The server's tools, whose annotations it also notes.
+    async fn list(&self, server: &Server, left: &mut Limits) -> Result<Vec<ListedTool>> {
         let exceeded = |what| Error::new(format!("MCP {what} limit exceeded"));
-        let client = self.reach(server)?;
+        let mut found = Vec::new();
         let mut cursors = HashSet::new();
         let mut parameters = object! {};
         loop {
             self.signal.check()?;
             left.pages = left.pages.checked_sub(1).ok_or_else(|| exceeded("discovery page"))?;
-            let page = client.list_tools(parameters, &self.options).await?;
+            let page = server.client.list_tools(parameters, &self.options).await?;
             self.signal.check()?;
 
             let [tools, cursor] = page.fields(["tools", "nextCursor"])?;
@@ -128,33 +186,56 @@ impl<D: Directory<Entry: McpClient>, P: Permissions> Request<D, P> {
             let count = tools.get("length")?.as_positive().unwrap_or_default();
             left.capabilities =
                 left.capabilities.checked_sub(count).ok_or_else(|| exceeded("capability"))?;
-            let keys = ["name", "description", "inputSchema", "outputSchema"];
-            for (_, fields, []) in tools.rows(keys, [])?.unwrap_or_default() {
-                found.push(capability(server, fields)?);
+            for (_, tool, []) in tools.rows(LISTED_FIELDS, [])?.unwrap_or_default() {
+                let [name, annotations, ..] = &tool;
+                let hints = annotations.present().cloned().unwrap_or(object! {});
+                server.listed.call_method("set", &[name.clone(), hints])?;
+                found.push(tool);
             }
 
             // Servers whose JSON writer keeps unset fields end on `null`.
-            let Some(cursor) = cursor.present() else { return Ok(()) };
-            let is_new = cursors.insert(nonblank(cursor, "MCP cursor")?);
-            ensure(is_new, "MCP server repeated a pagination cursor")?;
+            let Some(cursor) = cursor.present() else { return Ok(found) };
+            let text = cursor.as_text().ok_or_else(|| check::must("MCP cursor", "be a string"))?;
+            ensure(cursors.insert(text), "MCP server repeated a pagination cursor")?;
             parameters = object! { "cursor" => cursor };
         }
     }
 }
 
-fn capability(server: &Text, [name, description, input, output]: [Value; 4]) -> Result<Value> {
-    nonblank(&name, "MCP tool name")?;
-    check_schema(&input, "MCP inputSchema")?;
-    if output.is_defined() {
-        check_schema(&output, "MCP outputSchema")?;
+const LISTED_FIELDS: [&str; 5] =
+    ["name", "annotations", "description", "inputSchema", "outputSchema"];
+type ListedTool = [Value; LISTED_FIELDS.len()];
+
+impl Server {
+    /// Nothing for a tool that no listing has shown.
+    fn hints(&self, tool: &Text) -> Result<Option<Hints>> {
+        self.listed.find(&tool.into())?.as_ref().map(Hints::read).transpose()
     }
-    Ok(object! {
-        "server" => server,
-        "name" => name,
-        "inputSchema" => input,
-        "description" =>? description,
-        "outputSchema" =>? output,
-    })
+
+    /// Nothing for a tool that is disabled.
+    fn capability(&self, tool: ListedTool) -> Result<Option<Value>> {
+        let [name, annotations, description, input, output] = tool;
+        let name = nonblank(&name, "MCP tool name")?;
+        if self.rules.is_disabled(&name) {
+            return Ok(None);
+        }
+        check_schema(&input, "MCP inputSchema")?;
+        if output.is_defined() {
+            check_schema(&output, "MCP outputSchema")?;
+        }
+        let hints = Hints::read(&annotations)?;
+        let requires_approval = self.rules.requires_approval(&name).unwrap_or(hints.is_destructive);
+        Ok(Some(object! {
+            "server" => &self.name,
+            "name" => name,
+            "inputSchema" => input,
+            "description" =>? description,
+            "outputSchema" =>? output,
+            "annotations" =>? annotations.is_object().then(|| annotations.json_form()).transpose()?,
+            "requiresApproval" =>? requires_approval.then_some(true),
+            "idempotent" =>? hints.is_idempotent.then_some(true),
+        }))
+    }
 }
 
 fn check_schema(schema: &Value, field: &str) -> Result<()> {
@@ -164,7 +245,7 @@ fn check_schema(schema: &Value, field: &str) -> Result<()> {
     check::json(schema, field)
 }
 
-fn result_of(reply: &Value, call_id: Value, source: String) -> Result<Value> {
+fn result_of(reply: &Value, call_id: &Value, source: &Value) -> Result<Value> {
     ensure(is_composite(reply), "Invalid MCP tool result")?;
     let [is_error, content, structured_content, references, mut error] =
         reply.fields(["isError", "content", "structuredContent", "references", "error"])?;

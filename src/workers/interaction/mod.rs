@@ -1,13 +1,17 @@
 //! The INTERACTION Worker: tools, MCP servers, observations and output.
 //!
-//! Only a business failure comes back as data. Bad input, a denial, a malformed answer and
-//! whatever a callback throws all fail the call. Payloads are checked and passed on by identity.
+//! A business failure comes back as data. Bad input, a denial, a malformed answer and whatever a
+//! callback throws fail the call, unless it asks for its mistakes to be reported. Payloads are
+//! checked and passed on by identity.
 
 pub mod brave;
 mod check;
 pub mod commands;
 mod external_result;
+pub mod feedback;
 pub mod mcp;
+pub mod mcp_rules;
+mod mistake;
 pub mod observe;
 pub mod output;
 pub mod permit;

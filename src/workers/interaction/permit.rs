@@ -26,15 +26,24 @@ impl Permit {
         self.0.defined().map_or(Ok(()), |permit| permit.call_method(method, &[]).map(drop))
     }
 
+    /// Whether a tool that needs approval would be stopped.
+    pub fn is_guarded(&self) -> Result<bool> {
+        Ok(self.0.is_defined() && self.approval()? != Some(Approval::Granted))
+    }
+
+    /// Once a tool runs, any further call under its permit is that tool's own.
+    fn approval(&self) -> Result<Option<Approval>> {
+        let [approval, has_begun] = self.0.fields(["approval", "hasBegun"])?;
+        let approval = approval.as_integer().and_then(|it| Approval::from_repr(it as usize));
+        Ok(approval.filter(|_| !has_begun.is_truthy()))
+    }
+
     /// Fails unless a tool that needs approval may run.
     pub fn require_approval(&self, tool: &Value) -> Result<()> {
         if self.0.is_undefined() {
             return Ok(());
         }
-        let [approval, has_begun] = self.0.fields(["approval", "hasBegun"])?;
-        let approval = approval.as_integer().and_then(|it| Approval::from_repr(it as usize));
-        // Once a tool runs, any further call under its permit is that tool's own.
-        let advice = match approval.filter(|_| !has_begun.is_truthy()) {
+        let advice = match self.approval()? {
             Some(Approval::Granted) => return Ok(()),
             Some(Approval::Ask) => self.mark("askForApproval").map(|()| "")?,
             _ => ", so only a Node of a Graph may call it",

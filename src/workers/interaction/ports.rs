@@ -21,12 +21,6 @@ pub trait Directory {
     fn find(&self, name: &Value) -> Result<Option<Self::Entry>>;
 }
 
-pub trait Tool {
-    async fn validate(&self, arguments: &Value) -> Result<()>;
-    fn requires_approval(&self) -> Result<bool>;
-    fn execute(&self, arguments: Value, context: Value) -> Pending;
-}
-
 pub trait McpClient {
     fn list_tools(&self, parameters: Value, options: &Value) -> Pending;
     fn call_tool(&self, parameters: Value, options: &Value) -> Pending;
@@ -59,25 +53,6 @@ impl Directory for Value {
 
     fn find(&self, name: &Value) -> Result<Option<Value>> {
         Ok(self.call_method("get", std::slice::from_ref(name))?.present().cloned())
-    }
-}
-
-impl Tool for Value {
-    /// What `validate` returns is ignored, unless it may be a promise that is going to reject.
-    async fn validate(&self, arguments: &Value) -> Result<()> {
-        let returned = self.call_method("validate", std::slice::from_ref(arguments))?;
-        if returned.is_object() {
-            returned.settled().await?;
-        }
-        Ok(())
-    }
-
-    fn requires_approval(&self) -> Result<bool> {
-        Ok(self.get("requiresApproval")?.is_truthy())
-    }
-
-    fn execute(&self, arguments: Value, context: Value) -> Pending {
-        self.call_method_async("execute", &[arguments, context])
     }
 }
 
