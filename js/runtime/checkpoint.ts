@@ -22,6 +22,8 @@ export interface GraphCheckpointState {
   readonly outputs: Readonly<Record<string, unknown>>;
   /** The tasks that were about to start, and may or may not have had their effect. */
   readonly uncertain: readonly string[];
+  /** Those of `uncertain` that an agent node made, and that are safe to repeat. */
+  readonly repeatable?: readonly string[];
   /** The finished tasks that a condition skipped. */
   readonly skipped?: readonly string[];
   /** The calls that wait for approval. None of them has started. */

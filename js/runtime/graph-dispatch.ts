@@ -16,6 +16,12 @@ import type { OpenSpan } from "./telemetry.js";
 /** The Worker id for each task that is pinned to one. */
 export type Pins = readonly (string | undefined)[] | undefined;
 
+interface InnerTask {
+  readonly id: string;
+  readonly node: NodeType;
+  readonly workerId: string | undefined;
+}
+
 type Element = number | undefined;
 
 export class GraphDispatch implements AttemptOwner {
@@ -24,6 +30,8 @@ export class GraphDispatch implements AttemptOwner {
   protected pins: Pins;
   /** Present if it is not active where the conductor runs. */
   protected span: OpenSpan | undefined;
+  /** By task, the calls of the Graph's agent nodes. */
+  protected inner: Map<number, InnerTask> | undefined;
   #runId = "";
   #executionId = "";
   #pauses: AbortController | undefined;
@@ -82,9 +90,9 @@ export class GraphDispatch implements AttemptOwner {
     const permit = caller?.call.permit?.nested() ?? attempt;
     if (permit.approval !== undefined) stamp(execution, permit);
     return {
-      node: program.nodes[task] as NodeType,
+      node: this.#node(task),
       input,
-      workerId: this.pins?.[task],
+      workerId: this.pins?.[task] ?? this.inner?.get(task)?.workerId,
       signal: timeoutMs === undefined ? this.signal : attempt.startClock(timeoutMs, this.signal),
       execution,
       task,
@@ -136,12 +144,19 @@ export class GraphDispatch implements AttemptOwner {
   }
 
   #nodeId(task: number, element: Element): string {
-    const id = this.program.ids[task] as string;
+    const id = (this.program.ids[task] ?? this.inner?.get(task)?.id) as string;
     return element === undefined ? id : `${id}[${element}]`;
   }
 
+  #node(task: number): NodeType {
+    return (this.program.nodes[task] ?? this.inner?.get(task)?.node) as NodeType;
+  }
+
   #place(task: number, element: Element): NodePlace {
-    const { id: graphId, nodes } = this.program;
-    return { graphId, nodeId: this.#nodeId(task, element), node: nodes[task] as NodeType };
+    return {
+      graphId: this.program.id,
+      nodeId: this.#nodeId(task, element),
+      node: this.#node(task),
+    };
   }
 }

@@ -52,6 +52,10 @@ impl Pointer {
         Self(Some(Rc::new((self.clone(), segment.into()))))
     }
 
+    pub fn parent(&self) -> Self {
+        self.0.as_ref().map(|it| it.0.clone()).unwrap_or_default()
+    }
+
     pub fn invalid(&self, message: impl Into<Text>) -> Error {
         self.error(Code::InvalidValue, message)
     }

@@ -6,6 +6,7 @@
 pub mod cache;
 pub mod code_run;
 pub mod compile;
+mod conversation;
 pub mod diagnostic;
 pub mod expression;
 pub mod failures;

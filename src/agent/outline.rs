@@ -1,7 +1,7 @@
 //! What a drawing of an Agent shows: the `Outline` of `js/cli/report/outline.ts`.
 
 use super::expression::Condition;
-use super::plan::{Action, Graph, LocalLoop, Node, OuterLoop, Plan, Step, Target};
+use super::plan::{Action, Graph, LocalLoop, Node, OuterLoop, Plan, Step, Target, Tool};
 use crate::value::{Text, Value};
 
 /// The Graphs as declared, with names resolved to positions and conditions written as formulas.
@@ -46,9 +46,20 @@ fn node(node: &Node) -> Value {
         "id" => &node.id,
         "type" =>? invocation.map(|it| &it.node_type),
         "graph" =>? called,
+        "tools" =>? invocation.and_then(|it| it.agent.as_ref()).map(|it| Value::from_iter(it.tools.iter().map(tool))),
         "joinsAny" => node.joins_any,
         "hasForEach" => invocation.is_some_and(|it| it.for_each.is_some()),
         "maxAttempts" =>? invocation.and_then(|it| it.retry.as_ref()).map(|it| it.max_attempts),
+    }
+}
+
+fn tool(tool: &Tool) -> Value {
+    match tool {
+        Tool::Registered(name) => object! { "name" => name },
+        Tool::Mcp { server, name } => {
+            object! { "name" => format!("{server}/{}", name.as_deref().unwrap_or("*")) }
+        }
+        Tool::Graph { name, graph, .. } => object! { "name" => name, "graph" => *graph },
     }
 }
 

@@ -111,6 +111,49 @@ pub struct Invocation {
     pub for_each: Option<ForEach>,
     /// Whether a resume may run it again when its outcome is unknown.
     pub is_idempotent: bool,
+    /// Present for an agent node, whose input is its evaluated settings and whose `node_type` is
+    /// that of its model calls.
+    pub agent: Option<Rc<AgentNode>>,
+}
+
+pub struct AgentNode {
+    pub tools: Vec<Tool>,
+    pub at: Pointer,
+}
+
+#[derive(Clone)]
+pub enum Tool {
+    Registered(Text),
+    /// Without a `name`, all of the server's.
+    Mcp {
+        server: Text,
+        name: Option<Text>,
+    },
+    Graph {
+        graph: usize,
+        name: Text,
+        description: Text,
+        input_schema: Value,
+    },
+}
+
+impl Invocation {
+    /// The Graphs that it uses as tools.
+    pub fn tool_graphs(&self) -> impl Iterator<Item = usize> {
+        self.agent.iter().flat_map(|it| &it.tools).filter_map(|tool| match tool {
+            Tool::Graph { graph, .. } => Some(*graph),
+            _ => None,
+        })
+    }
+
+    /// The types of Node that it is sure to call, besides its own.
+    pub fn further_node_types(&self) -> impl Iterator<Item = &'static str> {
+        self.agent.iter().flat_map(|it| &it.tools).filter_map(|tool| match tool {
+            Tool::Registered(_) => Some("INTERACTION.ACT.TOOL"),
+            Tool::Mcp { .. } => Some("INTERACTION.ACT.MCP"),
+            Tool::Graph { .. } => None,
+        })
+    }
 }
 
 pub struct ForEach {
@@ -216,6 +259,7 @@ pub struct Program {
     /// What each task, and after them each join, waits for, in the order that hosts are shown.
     pub waits: Vec<Vec<u32>>,
     pub topology: Vec<u32>,
+    pub has_agent_nodes: bool,
     /// The `graphHash` of its checkpoints, once one was made.
     pub hash: OnceCell<Text>,
 }

@@ -79,8 +79,11 @@ pub fn preflight(
                 }
                 None => exposed.contains(node_type),
             };
-            if !is_served {
-                let place = pin.map(|worker| format!(" at {worker}")).unwrap_or_default();
+            let mut further = plan.invocation(graph, task).further_node_types();
+            let lacking = further.find(|node| !exposed.contains(&Text::from(*node)));
+            if let Some(node_type) = (!is_served).then_some(node_type.as_str()).or(lacking) {
+                let place =
+                    pin.filter(|_| !is_served).map(|it| format!(" at {it}")).unwrap_or_default();
                 let message = format!("no registered Worker exposes {node_type}{place}");
                 let at = bindings_pointer().child(plan.graph_name(graph)).child(id);
                 return Err(at.error(Code::WorkerBinding, message));

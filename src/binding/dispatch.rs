@@ -3,8 +3,10 @@
 
 use crate::agent::run::AgentDispatch;
 use crate::error::{Error, Result};
+use crate::runtime::graph::composite::InnerCall;
 use crate::runtime::graph::{Attempt, CallId, Dispatch, GraphEnd, Report};
-use crate::value::Value;
+use crate::runtime::schedule::TaskId;
+use crate::value::{Text, Value};
 
 /// The flags spare the crossings that nobody would hear of.
 pub struct HostDispatch {
@@ -38,6 +40,12 @@ impl Dispatch for HostDispatch {
         let count = arguments.iter().rposition(Value::is_defined).unwrap_or_default() + 1;
         let outcome = self.host.call_method_async("call", &arguments[..count]);
         outcome.await.map_err(|failure| read_report(failure).unwrap_or_else(Report::unsent).into())
+    }
+
+    fn introduce(&self, task: TaskId, name: Text, node: Text, call: &InnerCall) -> Result<()> {
+        let (graph, leaf) = call.binding.unzip();
+        let arguments = [task.into(), name.into(), node.into(), graph.into(), leaf.into()];
+        self.host.call_method("introduce", &arguments).map(drop)
     }
 
     async fn pause(&self, milliseconds: f64) {

@@ -17,6 +17,8 @@ pub struct GraphState {
     pub input_hash: Value,
     pub outputs: Option<Object>,
     pub uncertain: Vec<Text>,
+    /// Those of `uncertain` that an agent node made, and that are idempotent.
+    pub repeatable: Vec<Text>,
     pub skipped: Vec<Text>,
     /// Each a `PendingNodeCall`.
     pub suspended: Vec<Value>,
@@ -36,6 +38,7 @@ impl GraphState {
             input_hash: state.get("inputHash")?,
             outputs: state.get("outputs")?.entries()?.map(Rc::unwrap_or_clone),
             uncertain: ids("uncertain")?,
+            repeatable: ids("repeatable")?,
             skipped: ids("skipped")?,
             suspended: list("suspended")?.to_vec(),
             approved: ids("approved")?,

@@ -138,7 +138,7 @@ impl<D: AgentDispatch> Advance<'_, D> {
         Start { input, mut last, decided }: Start,
     ) -> Result<Value> {
         let (options, anchor) = (self.agent.options, self.store.anchor);
-        let state = self.restore(input, &mut last);
+        let state = self.restore(input, writer.staging.borrow().header.user.clone(), &mut last);
         let run_id = Text::from_utf8(&run.id);
         let id = Value::from(&run_id);
         let (interrupted, waiting, stopped) = (last.into(), RefCell::default(), Cell::default());
@@ -180,9 +180,11 @@ impl<D: AgentDispatch> Advance<'_, D> {
     }
 
     /// The Loop at the last boundary, with the changes that were made there.
-    fn restore(&self, input: Value, last: &mut Iteration) -> Result<LoopState> {
+    fn restore(&self, input: Value, user: Text, last: &mut Iteration) -> Result<LoopState> {
         let plan = self.agent.plan.clone();
-        let Some(boundary) = last.boundary.take() else { return LoopState::begin(plan, input) };
+        let Some(boundary) = last.boundary.take() else {
+            return LoopState::begin(plan, input, user);
+        };
         let position = Position {
             phase: Phase::Boundary,
             iteration: boundary.iteration,
@@ -190,7 +192,7 @@ impl<D: AgentDispatch> Advance<'_, D> {
             state: boundary.state,
             result: boundary.result,
         };
-        let mut state = LoopState::restore(plan, input, position)?;
+        let mut state = LoopState::restore(plan, input, user, position)?;
         for update in &last.updates {
             state.patch(&update.entries()?.unwrap_or_default());
         }

@@ -49,25 +49,33 @@ impl Decided {
     /// The entries for the `approvals` and `resolutions` of `options`. If one is refused, all are.
     pub fn take(&mut self, options: &Value, last: &Iteration) -> Result<Vec<Entry>> {
         let waiting = last.calls.values().filter(|call| call.is_waiting());
-        let mut waiting: HashMap<_, _> =
+        let waiting: HashMap<_, _> =
             waiting.map(|call| (self.waiting_id(&call.name.node_id), call)).collect();
         let (mut fresh, mut late, mut is_contradicted) = (Vec::new(), Vec::new(), false);
-        type Read = fn(&str, &Value) -> Result<Decision>;
-        let kinds: [(_, _, Read); 2] = [
-            ("resolutions", CallState::Uncertain, Decision::of_resolution),
-            ("approvals", CallState::Suspended, Decision::of_approval),
-        ];
-        for (option, state, read) in kinds {
+        for (option, state) in
+            [("resolutions", CallState::Uncertain), ("approvals", CallState::Suspended)]
+        {
+            let read = |id: &Text, call: &RecordedCall, answer: &Value| match state {
+                CallState::Uncertain => Decision::of_resolution(id, answer),
+                _ => {
+                    let pending =
+                        object! { "id" => id, "node" => &call.name.node, "input" => &call.input };
+                    Decision::of_approval(&pending, answer)
+                }
+            };
             let Some(answers) = options.get(option)?.present().cloned() else { continue };
             let answers = answers.entries()?;
             let answers = answers.ok_or_else(|| invalid(format!("{option} must be an object")))?;
             for (id, answer) in answers.iter().filter(|(_, answer)| answer.is_defined()) {
                 if self.has(id) {
                     let stored = last.decisions.get(id);
-                    is_contradicted |= !read(id, answer).is_ok_and(|it| Some(&it) == stored);
+                    let is_repeat = |(call, stored): &(RecordedCall, Decision)| {
+                        read(id, call, answer).is_ok_and(|it| it == *stored)
+                    };
+                    is_contradicted |= !stored.is_some_and(is_repeat);
                     late.push(id.to_string());
-                } else if waiting.get(id).is_some_and(|call| call.state() == state) {
-                    fresh.extend(waiting.remove(id).zip(Some(read(id, answer)?)));
+                } else if let Some(&call) = waiting.get(id).filter(|call| call.state() == state) {
+                    fresh.push((call, read(id, call, answer)?));
                 } else if state == CallState::Uncertain {
                     return Err(invalid(format!("The call {id} is not uncertain")));
                 }

@@ -53,6 +53,8 @@ pub struct Header {
     pub agent_id: Text,
     /// Of the definition.
     pub digest: Text,
+    /// Empty for a run that names none.
+    pub user: Text,
     pub definition: Value,
     pub input: Value,
     pub metadata: Value,
@@ -80,6 +82,7 @@ impl Header {
         Ok(Self {
             agent_id: stored.text("agentId")?,
             digest: stored.text("digest")?,
+            user: stored.text("user").unwrap_or_default(),
             definition: stored.any("definition"),
             input: stored.any("input"),
             metadata: stored.any("metadata"),
@@ -93,10 +96,15 @@ impl Header {
         })
     }
 
+    pub fn named_user(&self) -> Option<&Text> {
+        Some(&self.user).filter(|it| !it.is_empty())
+    }
+
     pub fn write(&self) -> Value {
         object! {
             "agentId" => &self.agent_id, "digest" => &self.digest,
             "definition" => &self.definition, "input" => &self.input,
+            "user" =>? self.named_user(),
             "metadata" =>? &self.metadata, "forkedFrom" =>? &self.forked_from,
             "iteration" => self.iteration, "lastBoundary" => self.last_boundary,
             "totals" => self.totals.write(), "decided" =>? &self.decided,

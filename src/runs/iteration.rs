@@ -20,12 +20,13 @@ pub struct Iteration {
     /// By `nodeId`, in the order of their latest attempts.
     pub calls: LinkedHashMap<Text, RecordedCall>,
     pub skipped: HashSet<Text>,
-    /// By the id under which their calls waited.
-    pub decisions: HashMap<Text, Decision>,
+    /// By the id under which their calls waited, each with its call as it was then.
+    pub decisions: HashMap<Text, (RecordedCall, Decision)>,
     /// The one that it ends with, unless it is the last.
     next_boundary: Option<Boundary>,
 }
 
+#[derive(Clone)]
 pub struct RecordedCall {
     pub name: CallName,
     pub input: Value,
@@ -34,13 +35,13 @@ pub struct RecordedCall {
     /// The input that an approval was given for.
     pub approved_input: Option<Value>,
     is_idempotent: bool,
-    progress: Progress,
+    stage: Stage,
     /// Whether an attempt that failed may have had its effect, and nobody has said otherwise.
     has_failed_midway: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum Stage {
     Idle,
     Started,
     Suspended,
@@ -59,10 +60,10 @@ pub enum CallState {
 
 impl RecordedCall {
     pub fn state(&self) -> CallState {
-        let may_have_begun = self.has_failed_midway || self.progress == Progress::Started;
-        match self.progress {
-            Progress::Finished => CallState::Finished,
-            Progress::Suspended => CallState::Suspended,
+        let may_have_begun = self.has_failed_midway || self.stage == Stage::Started;
+        match self.stage {
+            Stage::Finished => CallState::Finished,
+            Stage::Suspended => CallState::Suspended,
             _ if is_uncertain(may_have_begun, self.is_idempotent) => CallState::Uncertain,
             _ if may_have_begun => CallState::Repeatable,
             _ => CallState::Unmade,
@@ -107,13 +108,12 @@ impl Iteration {
         match entry {
             Entry::Started { call, input, is_idempotent, .. } => {
                 let call = self.move_to_end(call, input);
-                call.has_failed_midway |= call.progress == Progress::Started;
-                (call.progress, call.is_idempotent) = (Progress::Started, is_idempotent);
+                call.has_failed_midway |= call.stage == Stage::Started;
+                (call.stage, call.is_idempotent) = (Stage::Started, is_idempotent);
             }
             Entry::Ended { node_id, output, error, has_begun, .. } => {
                 let Some(call) = self.calls.get_mut(&node_id) else { return };
-                call.progress =
-                    if error.is_defined() { Progress::Idle } else { Progress::Finished };
+                call.stage = if error.is_defined() { Stage::Idle } else { Stage::Finished };
                 call.has_failed_midway |= has_begun;
                 call.output = output;
             }
@@ -122,17 +122,18 @@ impl Iteration {
             }
             Entry::Suspended { call, input, .. } => {
                 let call = self.move_to_end(call, input);
-                (call.progress, call.approved_input) = (Progress::Suspended, None);
+                (call.stage, call.approved_input) = (Stage::Suspended, None);
             }
             Entry::Decided { call, id, input, decision, .. } => {
                 let call = self.move_to_end(call, input);
-                (call.progress, call.has_failed_midway) = (Progress::Idle, false);
+                (call.stage, call.has_failed_midway) = (Stage::Idle, false);
+                let shown = call.clone();
                 match decision.clone() {
                     Decision::Approve => call.approved_input = Some(call.input.clone()),
                     Decision::Retry => {}
-                    Decision::Output(it) => (call.progress, call.output) = (Progress::Finished, it),
+                    Decision::Output(it) => (call.stage, call.output) = (Stage::Finished, it),
                 }
-                self.decisions.insert(id, decision);
+                self.decisions.insert(id, (shown, decision));
             }
             Entry::Boundary(boundary) => self.next_boundary = Some(boundary),
             Entry::Updated { update, leaves_boundary } => {
@@ -150,7 +151,7 @@ impl Iteration {
             output: Value::Undefined,
             approved_input: None,
             is_idempotent: false,
-            progress: Progress::Idle,
+            stage: Stage::Idle,
             has_failed_midway: false,
         });
         (call.name, call.input, call.output) = (name, input, Value::Undefined);
@@ -164,7 +165,7 @@ impl Iteration {
 
     /// What a resume needs. The inputs of calls that have finished are let go.
     pub fn values_to_resume(&mut self) -> Vec<&mut Value> {
-        let finished = self.calls.values_mut().filter(|it| it.progress == Progress::Finished);
+        let finished = self.calls.values_mut().filter(|it| it.stage == Stage::Finished);
         finished.for_each(|call| (call.input, call.approved_input) = Default::default());
         let mut values = Self::gather(&mut self.updates, &mut self.calls, &mut self.decisions);
         values.extend(self.boundary.iter_mut().flat_map(|it| [&mut it.state, &mut it.result]));
@@ -174,14 +175,15 @@ impl Iteration {
     fn gather<'a>(
         updates: &'a mut [Value],
         calls: &'a mut LinkedHashMap<Text, RecordedCall>,
-        decisions: &'a mut HashMap<Text, Decision>,
+        decisions: &'a mut HashMap<Text, (RecordedCall, Decision)>,
     ) -> Vec<&'a mut Value> {
         let mut values: Vec<_> = updates.iter_mut().collect();
         for call in calls.values_mut() {
             values.extend([&mut call.input, &mut call.output]);
             values.extend(&mut call.approved_input);
         }
-        for decision in decisions.values_mut() {
+        for (call, decision) in decisions.values_mut() {
+            values.push(&mut call.input);
             if let Decision::Output(output) = decision {
                 values.push(output);
             }

@@ -13,7 +13,7 @@ use super::values::Sharing;
 use super::writer::Writer;
 use super::{now, recorded};
 use crate::agent::run::{
-    Evaluation, GraphRecorders, GraphRun, LoopState, OpenGraph, RunOptions, RunRecorder, Stop,
+    GraphRecorders, GraphRun, LoopState, OpenGraph, RunOptions, RunRecorder, Stop,
 };
 use crate::checkpoint::Json;
 use crate::error::{Error, Result};
@@ -40,14 +40,20 @@ pub struct Journal<'a> {
 /// The journal, for one Graph.
 struct GraphJournal<'a> {
     journal: &'a Journal<'a>,
-    tasks: &'a Evaluation,
+    tasks: &'a dyn Tasks,
+    graph_id: &'a Text,
     known: Iteration,
 }
 
 impl GraphRecorders for Journal<'_> {
     fn open<'a>(&'a self, graph: GraphRun<'a>) -> Later<'a, OpenGraph<'a>> {
         let known = self.interrupted.take();
-        let recorder = GraphJournal { journal: self, tasks: graph.tasks, known };
+        let recorder = GraphJournal {
+            journal: self,
+            tasks: graph.tasks,
+            graph_id: graph.evaluation.graph_name(),
+            known,
+        };
         ready(Ok(graph.recorded_by(Some(Box::new(recorder))))).boxed_local()
     }
 }
@@ -114,15 +120,20 @@ impl Boundary {
 }
 
 impl CallName {
-    pub fn of(iteration: u64, tasks: &Evaluation, call: CallId) -> Result<Self> {
+    pub fn of(iteration: u64, graph_id: &Text, tasks: &dyn Tasks, call: CallId) -> Result<Self> {
         let (id, node) = tasks.describe(call.task)?;
-        Ok(Self { iteration, graph_id: tasks.graph_name().clone(), node_id: call.name(&id), node })
+        Ok(Self { iteration, graph_id: graph_id.clone(), node_id: call.name(&id), node })
     }
 }
 
 impl GraphJournal<'_> {
     fn name(&self, call: CallId) -> Result<CallName> {
-        CallName::of(self.journal.writer.staging.borrow().header.iteration, self.tasks, call)
+        CallName::of(
+            self.journal.writer.staging.borrow().header.iteration,
+            self.graph_id,
+            self.tasks,
+            call,
+        )
     }
 
     async fn look_up(&self, call: CallId) -> Result<Recalled> {
@@ -201,7 +212,7 @@ impl Recorder for GraphJournal<'_> {
         self.end(call, output.clone(), Value::Undefined, true)
     }
 
-    fn fail(&self, call: CallId, Failure { error, output, reach }: &Failure) {
+    fn fail(&self, call: CallId, Failure { error, output, reach, .. }: &Failure) {
         let has_begun = *reach != Reach::NeverBegan;
         let _always_named = self.end(call, output.as_ref().into(), recorded(error), has_begun);
     }

@@ -21,8 +21,8 @@ use super::{recorded, refusal};
 use crate::agent::Plan;
 use crate::agent::compile::compile;
 use crate::agent::run::{
-    AgentDispatch, AgentRun, Evaluation, GraphRecorders, GraphRun, LoopState, OpenGraph,
-    RunOptions, RunRecorder, Stop,
+    AgentDispatch, AgentRun, GraphRecorders, GraphRun, LoopState, OpenGraph, RunOptions,
+    RunRecorder, Stop,
 };
 use crate::error::{Error, Result};
 use crate::runtime::graph::{
@@ -91,7 +91,13 @@ async fn compare(
     let agent = AgentRun { plan: plan.clone(), dispatch, options, lends_to: None };
     let id = Text::from_utf8(&run.id).into();
     let outcome = async {
-        agent.conduct(LoopState::begin(plan, header.input.clone())?, &id, Some(&replay)).await
+        agent
+            .conduct(
+                LoopState::begin(plan, header.input.clone(), header.user.clone())?,
+                &id,
+                Some(&replay),
+            )
+            .await
     };
     let outcome = outcome.await.map_err(|error| error.built_by(store.anchor));
     replay.damage.take().map_or(Ok(()), Err)?;
@@ -251,7 +257,11 @@ impl Findings {
 
 impl GraphRecorders for Replay<'_> {
     fn open<'a>(&'a self, graph: GraphRun<'a>) -> Later<'a, OpenGraph<'a>> {
-        let recorder = Box::new(GraphReplay { replay: self, tasks: graph.tasks });
+        let recorder = Box::new(GraphReplay {
+            replay: self,
+            tasks: graph.tasks,
+            graph_id: graph.evaluation.graph_name(),
+        });
         ready(Ok(graph.recorded_by(Some(recorder)))).boxed_local()
     }
 }
@@ -282,13 +292,14 @@ impl RunRecorder for Replay<'_> {
 
 struct GraphReplay<'a, 'b> {
     replay: &'a Replay<'b>,
-    tasks: &'a Evaluation,
+    tasks: &'a dyn Tasks,
+    graph_id: &'a Text,
 }
 
 /// It answers every call or holds it back, so none is ever attempted.
 impl Recorder for GraphReplay<'_, '_> {
     fn recall(&self, call: CallId) -> Later<'_, Recalled> {
-        let name = CallName::of(self.replay.iteration.get(), self.tasks, call);
+        let name = CallName::of(self.replay.iteration.get(), self.graph_id, self.tasks, call);
         let answer =
             name.and_then(|name| Ok(self.replay.answer(name, self.tasks.shown_input(call)?)));
         ready(answer).boxed_local()

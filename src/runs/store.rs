@@ -11,6 +11,7 @@ use super::staging::Staging;
 use super::storage::{Created, Holder, Holding, NewRun, RunKey, RunRange, Storage, StoredRun};
 use super::values::{Sharing, Unpacker};
 use super::{invalid, not_found, now, pages, refusal, replay};
+use crate::agent::run::user_of;
 use crate::agent::{Plan, plain_copy};
 use crate::checkpoint::Json;
 use crate::error::{Error, Result};
@@ -39,12 +40,13 @@ impl Store<'_> {
         options: &Value,
         then: Holding,
     ) -> Result<(StoredRun, Staging, Value)> {
-        let [id, metadata] = options.fields(["id", "metadata"])?;
+        let [id, metadata, user] = options.fields(["id", "metadata", "user"])?;
         let input =
             input.defined().ok_or_else(|| invalid("input must be JSON; use null for none"))?;
         let (id, input) = (new_id(&id)?, json_argument("input", input)?);
         let mut staging = Staging::default();
         staging.define(plan)?;
+        staging.header.user = user_of(&user)?;
         staging.header.input = staging.pack(&input);
         staging.header.metadata = staging.pack(&json_argument("metadata", &metadata)?);
         let run = self.insert(id, None, &mut staging, Status::Pending, then).await?;
@@ -99,12 +101,12 @@ impl Store<'_> {
 
     /// The header of a fork from a boundary, and how many entries it begins with.
     async fn at_boundary(&self, source: &StoredRun, wanted: Option<u64>) -> Result<(Header, u64)> {
-        let Header { agent_id, digest, definition, input, metadata, iteration: last, .. } =
+        let Header { agent_id, digest, user, definition, input, metadata, iteration: last, .. } =
             Header::read(source)?;
         let (id, iteration) = (Text::from_utf8(&source.id), wanted.unwrap_or(last));
         let forked_from = object! { "id" => &id, "iteration" => iteration };
         let mut header =
-            Header { agent_id, digest, definition, input, iteration, ..Header::default() };
+            Header { agent_id, digest, user, definition, input, iteration, ..Header::default() };
         let (mut reader, mut copied) =
             (Reader::new(self.storage, source, 0).only(BOUNDARY_KINDS), 0);
         while let Some((number, entry)) = reader.next().await? {
@@ -256,6 +258,7 @@ fn summary(run: &StoredRun, header: &Header) -> Result<Value> {
         "createdAt" => run.created_at, "updatedAt" => run.head.updated_at,
         "iteration" => header.iteration, "callCount" => call_count,
         "usage" => spent.usage, "cost" =>? spent.cost(),
+        "user" =>? header.named_user(),
         "metadata" =>? &header.metadata, "forkedFrom" =>? &header.forked_from,
         "error" =>? (status == Status::Failed).then_some(&header.error),
     })

@@ -1,6 +1,7 @@
 //! What may be done about a call that did not finish. Checkpoints, the run store and Temporal all
 //! go by these rules.
 
+use super::graph::composite::SEPARATOR;
 use crate::checkpoint::Json;
 use crate::error::{Error, Result, ensure};
 use crate::value::Value;
@@ -21,13 +22,17 @@ pub enum Decision {
 }
 
 impl Decision {
-    /// Reads the answer to a call that waits for approval. A refusal is an error.
-    pub fn of_approval(id: &str, answer: &Value) -> Result<Self> {
+    /// Reads the answer to a `PendingNodeCall` that waits for approval. A refusal is an error, unless
+    /// there is a model to be told of it.
+    pub fn of_approval(pending: &Value, answer: &Value) -> Result<Self> {
+        let [id, node, input] = pending.fields(["id", "node", "input"])?;
+        let id = id.to_js_string()?;
         match answer {
             Value::Bool(true) => Ok(Self::Approve),
-            Value::Bool(false) => {
-                Err(Error::coded("Error", "NODE_REFUSED", format!("Node was refused: {id}")))
-            }
+            Value::Bool(false) => match id.contains(SEPARATOR).then(|| denial(&node, &input)) {
+                Some(Ok(Some(denial))) => Ok(Self::Output(denial)),
+                _ => Err(Error::coded("Error", "NODE_REFUSED", format!("Node was refused: {id}"))),
+            },
             _ => {
                 let output = answer.get("output")?;
                 let problem = format!("An approval must be true, false or {{ output }}: {id}");
@@ -47,6 +52,22 @@ impl Decision {
             _ => Err(Error::new(format!("Invalid operation resolution: {id}"))),
         }
     }
+}
+
+/// The output of a tool's call that was turned down. Nothing for any other Node.
+pub fn denial(node: &Value, input: &Value) -> Result<Option<Value>> {
+    let [id, name] = input.get("call")?.fields(["id", "name"])?;
+    let error =
+        object! { "code" => "APPROVAL_DENIED", "message" => "The user did not approve this call" };
+    let result =
+        object! { "callId" => id, "source" => &name, "status" => "failed", "error" => error };
+    Ok(match node.as_text().as_deref().filter(|_| name.is_defined()) {
+        Some("INTERACTION.ACT.TOOL") => Some(result),
+        Some("INTERACTION.ACT.MCP") => {
+            Some(object! { "operation" => "invoke", "result" => result })
+        }
+        _ => None,
+    })
 }
 
 /// Asks a run's `beforeNode` about a `PendingNodeCall`.

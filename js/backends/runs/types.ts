@@ -67,7 +67,7 @@ export type RunStoreErrorCode =
   | "BOUNDARY_NOT_FOUND"
   | "INVALID_INPUT";
 
-export interface NewRunOptions {
+export interface NewRunOptions extends Pick<AgentRunOptions, "user"> {
   /** Random by default. It is also the run's `executionId`. */
   readonly id?: string;
   /** Any JSON to keep with the run, such as how it was started. A fork inherits it. */
@@ -92,7 +92,7 @@ export interface PageOptions {
   readonly limit?: number;
 }
 
-export interface ForkOptions extends NewRunOptions {
+export interface ForkOptions extends Omit<NewRunOptions, "user"> {
   /** The boundary, as the number of Graphs finished. The default is the last. */
   readonly iteration?: number;
   /** New values for keys of the state. */
@@ -145,6 +145,7 @@ export interface RunSummary {
   readonly usage: Usage;
   /** By `workers.infer.prices`. It is absent unless that of every model call is known. */
   readonly cost?: number;
+  readonly user?: string;
   readonly metadata?: unknown;
   readonly forkedFrom?: { readonly id: string; readonly iteration: number };
   /** Only when `failed`. */

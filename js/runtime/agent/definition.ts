@@ -1,6 +1,7 @@
 /** The shape of `agent.json`. */
 
 import type { JsonValue } from "../../contracts/index.js";
+import type { Message, Usage } from "../../worker/infer/types.js";
 
 /** JSON in which an object with `$ref`, `$literal`, `$map`, `$filter`, `$template` or `$op` is computed. */
 export type AgentExpression = JsonValue;
@@ -22,7 +23,7 @@ export interface AgentDefinition {
 
 /** Nodes and calls in any order, without cycles. */
 export interface AgentGraph {
-  readonly nodes: readonly (AgentNode | AgentSubgraph)[];
+  readonly nodes: readonly (AgentNode | AgentSubgraph | AgentConversation)[];
   /** Defaults to an object of every node's value. */
   readonly output?: AgentExpression;
   readonly loops?: readonly AgentGraphLoop[];
@@ -63,6 +64,50 @@ export interface AgentSubgraph {
   /** With `"any"`, it runs if one of its dependencies did. Defaults to `"all"`. */
   readonly join?: "all" | "any";
   readonly input: AgentExpression;
+}
+
+/** An agent node: a model that calls tools until it has an answer. Its value is an `AgentAnswer`. */
+export interface AgentConversation extends Omit<AgentNode, "kind" | "type" | "idempotent"> {
+  readonly kind: "agent";
+  /** A text, a list of parts or a list of messages. */
+  readonly input: AgentExpression;
+  readonly instructions?: AgentExpression;
+  /** A name, `{ model, provider? }`, or a list of those to try in order. Defaults to the configured one. */
+  readonly model?: AgentExpression;
+  /** Registered tools by name, MCP tools as `server/name` or `server/*`, and Graphs. */
+  readonly tools?: readonly (string | AgentGraphTool)[];
+  /** The name under which the conversation is kept. `null` is none. */
+  readonly thread?: AgentExpression;
+  /** The most model calls. Defaults to 20. */
+  readonly maxSteps?: AgentExpression;
+  /** In tokens. Past it, the thread's oldest turns are summarised. Defaults to 100,000. */
+  readonly contextWindow?: AgentExpression;
+  /** `{ schema, name?, strict? }`, as for SAMPLE. */
+  readonly outputFormat?: AgentExpression;
+  /** As for SAMPLE. */
+  readonly generation?: AgentExpression;
+}
+
+/** A Graph that is offered to a model under its name, and gets the arguments as its input. */
+export interface AgentGraphTool {
+  readonly graph: string;
+  readonly description: string;
+  readonly inputSchema: JsonValue;
+}
+
+/** The value of an agent node. */
+export interface AgentAnswer {
+  /** Absent if it ended without an answer. It then has an `error`. */
+  readonly text?: string;
+  /** With `outputFormat`: the parsed and checked answer. */
+  readonly output?: unknown;
+  readonly error?: { readonly code: string; readonly message: string };
+  /** This turn's: the input, the replies and the tools' results. */
+  readonly messages: readonly Message[];
+  /** With that of its sub-agents. */
+  readonly usage: Usage;
+  readonly cost?: number;
+  readonly stopReason: "completed" | "max_steps" | "max_tokens" | "invalid_output";
 }
 
 /** A gate on a connection. `from` may be `@input`, and `to` may be `@output`. */

@@ -46,7 +46,7 @@ export interface CompiledAgent {
     name: string,
     runtime: DittoRuntime,
     input: unknown,
-    options?: RunOptions,
+    options?: RunOptions & Pick<AgentRunOptions, "user">,
   ): Promise<unknown>;
   /** Runs the Agent. A `workers` option replaces the definition's bindings as a whole. */
   run(runtime: DittoRuntime, input: unknown, options?: AgentRunOptions): Promise<unknown>;

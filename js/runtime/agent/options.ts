@@ -6,6 +6,8 @@ import type { LoopRunOptions } from "../loop.js";
 
 export interface AgentRunOptions extends Omit<LoopRunOptions, "checkpoint" | "stateCheckpoint"> {
   readonly stateCheckpoint?: AgentCheckpointOptions;
+  /** Whose threads the agent nodes use. Those of different users never mix. */
+  readonly user?: string;
   /** Awaited before each call, and may hold it back. Needs a `stateCheckpoint` or a store. */
   readonly beforeNode?: (
     call: PendingNodeCall,
@@ -39,6 +41,7 @@ export type AgentCheckpoint = StateCheckpoint<AgentCheckpointState>;
 export interface AgentCheckpointState {
   readonly definitionHash: string;
   readonly inputHash: string;
+  readonly user?: string;
   /** Graphs finished so far. */
   readonly iteration: number;
   readonly step: string;

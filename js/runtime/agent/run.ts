@@ -1,6 +1,7 @@
 /** Starts runs of an Agent, and is the host's side of each. `src/agent/run` conducts them. */
 
 import { core, nativeTask } from "../../bridge/index.js";
+import type { NodeType } from "../../contracts/index.js";
 import { deepFreeze } from "../../values.js";
 import type { Dispatcher } from "../dispatch.js";
 import type { RunOptions } from "../graph.js";
@@ -120,8 +121,15 @@ export class AgentDispatch extends GraphDispatch {
   beginGraph(graph: number, runId: string | undefined, executionId: string | undefined): void {
     this.program = this.plan.program(graph);
     this.pins = this.#placement.pins[graph];
+    this.inner = undefined;
     this.span = this.dispatcher.telemetry?.open("graph", this.program.id);
     this.identify(runId, executionId);
+  }
+
+  /** `graph` and `leaf` are those whose binding the call shares. */
+  introduce(task: number, id: string, node: NodeType, graph = -1, leaf = -1): void {
+    this.inner ??= new Map();
+    this.inner.set(task, { id, node, workerId: this.#placement.pins[graph]?.[leaf] });
   }
 
   endGraph(threw: boolean, error: unknown): void {

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 
 use super::graph::{inverse, rearranged};
 use crate::agent::diagnostic::Pointer;
-use crate::agent::plan::{Frame, Graph, Layout, Leaf, Place, Program, Site, Wait};
+use crate::agent::plan::{Action, Frame, Graph, Layout, Leaf, Place, Program, Site, Wait};
 use crate::error::Result;
 use crate::runtime::schedule::{Topology, encode_topology, topological_order};
 use crate::value::Text;
@@ -27,6 +27,12 @@ pub fn expand(graphs: &IndexMap<Text, Graph>, entry: Rc<Layout>) -> Result<Progr
         check_loop_edges(graphs, &program)?;
         program = sorted(program)?;
     }
+    let is_agent_node = |Leaf { place, .. }: &Leaf| {
+        let layout = &program.frames[place.frame].layout;
+        let action = &graphs[layout.graph].nodes[layout.sites[place.site].node].action;
+        matches!(action, Action::Invoke(it) if it.agent.is_some())
+    };
+    program.has_agent_nodes = program.leaves.iter().any(is_agent_node);
     program.topology = encode_topology(count, &program.waits);
     Ok(program)
 }

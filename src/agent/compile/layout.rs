@@ -39,9 +39,13 @@ impl<'a> Planner<'a> {
         self.path.push(index);
         let mut children = Vec::new();
         for node in &graph.nodes {
-            children.push(match node.action {
-                Action::Call { graph } => Some(self.lay_out(graph)?),
-                Action::Invoke(_) => self.count(1, &graphs[self.path[0]].at).map(|()| None)?,
+            children.push(match &node.action {
+                Action::Call { graph } => Some(self.lay_out(*graph)?),
+                Action::Invoke(invocation) => {
+                    // They are not expanded here, but may no more lead back than a call may.
+                    invocation.tool_graphs().try_for_each(|it| self.lay_out(it).map(drop))?;
+                    self.count(1, &graphs[self.path[0]].at).map(|()| None)?
+                }
             });
         }
         self.path.pop();

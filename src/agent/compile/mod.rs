@@ -2,6 +2,7 @@
 //!
 //! Usually only the first problem is reported, so the order of the checks is part of the API.
 
+mod agent_node;
 mod expand;
 mod graph;
 mod layout;

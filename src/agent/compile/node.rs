@@ -1,15 +1,19 @@
 //! Checking one node of a Graph.
 
+use std::rc::Rc;
+
 use indexmap::IndexSet;
 
+use super::agent_node;
 use crate::agent::diagnostic::Code;
 use crate::agent::expression::{Expression, Visible, guard_filter_values};
-use crate::agent::plan::{Action, ForEach, Invocation, Node, Requirement};
+use crate::agent::plan::{Action, AgentNode, ForEach, Invocation, Node, Requirement};
 use crate::agent::source::Part;
 use crate::error::Result;
 use crate::runtime::backoff::Backoff;
 use crate::runtime::graph::Retry;
-use crate::value::Text;
+use crate::value::{MAX_TIMEOUT_MS, Text};
+use crate::workers::infer::SAMPLE;
 
 const FIELDS: [&str; 12] = [
     "id",
@@ -30,8 +34,6 @@ const LEAF_EXTENSIONS: [&str; 4] = ["retry", "timeoutMs", "forEach", "idempotent
 const DEFAULT_DELAY_MS: u64 = 200;
 const DEFAULT_MAX_DELAY_MS: u64 = 30_000;
 const DEFAULT_ELEMENTS_AT_ONCE: u64 = 16;
-/// The longest that a timer of Node.js can wait.
-const MAX_MS: i64 = i32::MAX as i64;
 
 /// A node whose dependencies are still names.
 pub type Declared = (Node, IndexSet<Text>);
@@ -45,22 +47,28 @@ pub fn parse(
     let report = &part.report;
     part.object()?;
     let id = part.field("id").identifier()?;
-    part.only(&FIELDS)?;
+    let kind = part.optional("kind").map_or("node".into(), |kind| kind.value);
+    let (is_call, is_agent) = (kind == "subgraph".into(), kind == "agent".into());
+    part.only(if is_agent { &agent_node::FIELDS } else { &FIELDS })?;
     if ids.contains(&id) {
         return Err(part.at.child("id").error(Code::DuplicateNode, "duplicate node ID"));
     }
-    let kind = part.optional("kind").map_or("node".into(), |kind| kind.value);
-    let is_call = kind == "subgraph".into();
-    let is_known_kind =
-        report.recover(part.ensure(is_call || kind == "node".into(), "invalid kind"))?;
+    let is_known_kind = report
+        .recover(part.ensure(is_call || is_agent || kind == "node".into(), "invalid kind"))?;
 
     let depends_on = report.recover(dependencies(part))?.unwrap_or_default();
     let visible = Visible::input_and(&depends_on);
     let for_input =
         if part.optional("forEach").is_some() { visible.with_element() } else { visible };
     let mut input = for_input.required(part, "input")?;
-    let action = is_known_kind
-        .map(|()| if is_call { call(part, graph_names) } else { invocation(part, visible) });
+    if is_agent {
+        input = agent_node::settings(part, input, for_input)?;
+    }
+    let action = is_known_kind.map(|()| match (is_call, is_agent) {
+        (true, _) => call(part, graph_names),
+        (_, true) => invocation(part, visible, Some(agent_node::parse(part, graph_names)?)),
+        _ => invocation(part, visible, None),
+    });
     let action = action.map(|action| report.recover(action)).transpose()?.flatten();
     if let Some(Action::Invoke(invocation)) = &action {
         guard_filter_values(&invocation.node_type, &mut input);
@@ -111,10 +119,11 @@ pub fn named_graph(part: &Part, graph_names: &IndexSet<Text>, noun: &str) -> Res
     field.lookup(graph_names, &name, Code::UnknownGraph, || format!("unknown {noun} {name}"))
 }
 
-fn invocation(part: &Part, visible: Visible) -> Result<Action> {
+fn invocation(part: &Part, visible: Visible, agent: Option<AgentNode>) -> Result<Action> {
     let report = &part.report;
     let field = part.field("type");
     let node_type = field.node_type().filter(|_| part.optional("graph").is_none());
+    let node_type = node_type.or(agent.as_ref().map(|_| SAMPLE.into()));
     let node_type = node_type.ok_or_else(|| field.invalid("expected a qualified Node type"));
     let flag = |it: &Part| it.value.as_bool().ok_or_else(|| it.invalid("expected a boolean"));
     Ok(Action::Invoke(Box::new(Invocation {
@@ -124,6 +133,7 @@ fn invocation(part: &Part, visible: Visible) -> Result<Action> {
         timeout_ms: part.parse_optional("timeoutMs", |it| milliseconds(it, 1))?,
         for_each: part.parse_optional("forEach", |it| for_each(it, visible))?,
         is_idempotent: part.parse_optional("idempotent", flag)?.unwrap_or_default(),
+        agent: agent.map(Rc::new),
     })))
 }
 
@@ -143,8 +153,9 @@ fn retry(part: &Part) -> Result<Retry> {
 }
 
 fn milliseconds(part: &Part, least: i64) -> Result<u64> {
-    let value = part.value.as_integer().filter(|it| (least..=MAX_MS).contains(it));
-    let invalid = || part.invalid(format!("expected milliseconds from {least} to {MAX_MS}"));
+    let value = part.value.as_integer().filter(|it| (least..=MAX_TIMEOUT_MS).contains(it));
+    let invalid =
+        || part.invalid(format!("expected milliseconds from {least} to {MAX_TIMEOUT_MS}"));
     value.map(i64::unsigned_abs).ok_or_else(invalid)
 }
 

@@ -143,8 +143,18 @@ impl<'a, R: Roots> Evaluator<'a, R> {
             }
             (_, Some(default)) => self.value(default, purpose, element),
             (None, None) => Ok(Value::Null),
-            (Some(_), None) => Err(at.invalid(format!("missing reference {text}"))),
+            (Some(_), None) => {
+                let reason = self.why_unanswered(*root).unwrap_or_default();
+                Err(at.invalid(format!("missing reference {text}{reason}")))
+            }
         }
+    }
+
+    /// Words to follow a reference that is missing because an agent node ended without an answer.
+    fn why_unanswered(&self, root: Root) -> Option<String> {
+        let read = |path: &[Text]| self.roots.read(root, path).ok()??.as_text();
+        matches!(root, Root::Node(_)).then(|| read(&["stopReason".into()]))??;
+        read(&["error".into(), "message".into()]).map(|problem| format!(". {problem}"))
     }
 
     /// Makes a value that was read fit for `purpose`.

@@ -12,6 +12,7 @@ use super::diagnostic::Pointer;
 use super::expression::Expression;
 use super::plan::{Invocation, Node};
 use crate::error::Result;
+use crate::runtime::graph::composite::SEPARATOR;
 use crate::value::{Text, Value};
 use crate::workers::infer::failure::reason_in;
 use trace::{Leaf, Trace};
@@ -72,7 +73,7 @@ pub fn unhandled<'a>(plan: &Plan, calls: &'a [Call]) -> Result<Vec<Unhandled<'a>
     let trace = Trace::of(plan, &|step, path| called.contains(&(step, path.to_owned())));
     let exposed = trace.leaves().filter(|it| !trace.is_handled(it));
     let exposed: HashMap<_, _> = exposed
-        .filter(|leaf| leaf.invocation.node_type != OBSERVE)
+        .filter(|leaf| leaf.invocation.node_type != OBSERVE && leaf.invocation.agent.is_none())
         .map(|leaf| ((leaf.step, leaf.path), &leaf.node.at))
         .collect();
     let mut found = Vec::new();
@@ -99,11 +100,13 @@ fn can_fail(leaf: &Leaf) -> bool {
     let discovers =
         || matches!(&leaf.node.input, Expression::Object(it) if it.iter().any(is_discovery));
     FALLIBLE.iter().any(|start| leaf.invocation.node_type.starts_with(start))
+        && leaf.invocation.agent.is_none()
         && !(is_wrapped(leaf.invocation) && discovers())
 }
 
-/// `poll#0.0.2/ask[3]` is a call of `poll/ask`.
+/// `poll#0.0.2/ask[3]` is a call of `poll/ask`, and `chat:1:refund` one of the agent node `chat`.
 fn declared_path(node_id: &str) -> String {
-    let names = node_id.split('/').filter_map(|part| part.split(['#', '[']).next());
+    let leaf = node_id.split(SEPARATOR).next().unwrap_or_default();
+    let names = leaf.split('/').filter_map(|part| part.split(['#', '[']).next());
     names.collect::<Vec<_>>().join("/")
 }

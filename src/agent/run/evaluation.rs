@@ -8,11 +8,13 @@ use std::rc::Rc;
 
 use super::outputs::Outputs;
 use super::solver::{Goal, Known, Solver};
+use crate::agent::conversation::Conversation;
 use crate::agent::diagnostic::with_detail;
 use crate::agent::expression::{Purpose, array};
 use crate::agent::plan::{Invocation, Plan, Program, Requirement};
 use crate::checkpoint::Json;
 use crate::error::Result;
+use crate::runtime::graph::composite::{Composite, Inner};
 use crate::runtime::graph::{Approval, CallId, FanOut, Policy, Reuse, Tasks};
 use crate::runtime::schedule::TaskId;
 use crate::value::{Text, Value};
@@ -25,18 +27,36 @@ pub struct Evaluation {
     known: Known,
     /// The types of Node whose Workers can be given frozen values, which spares copying those.
     pub lends_to: Option<Rc<Vec<Value>>>,
+    /// Whose threads its agent nodes use.
+    pub user: Text,
 }
 
 impl Evaluation {
     pub fn new(plan: Rc<Plan>, graph: usize, input: Value) -> Self {
         let outputs = Outputs::ByTask(vec![OnceCell::new(); plan.programs[graph].leaves.len()]);
-        Self { plan, graph, input, outputs, known: Known::default(), lends_to: None }
+        Self {
+            plan,
+            graph,
+            input,
+            outputs,
+            known: Known::default(),
+            lends_to: None,
+            user: Text::default(),
+        }
     }
 
     /// Over a host's `record` of outputs by task id.
     pub fn over(plan: Rc<Plan>, graph: usize, input: Value, record: Value) -> Self {
         let outputs = Outputs::ById(record);
-        Self { plan, graph, input, outputs, known: Known::default(), lends_to: None }
+        Self {
+            plan,
+            graph,
+            input,
+            outputs,
+            known: Known::default(),
+            lends_to: None,
+            user: Text::default(),
+        }
     }
 
     pub fn program(&self) -> &Program {
@@ -120,6 +140,7 @@ impl Tasks for Evaluation {
             timeout_ms: leaf.timeout_ms,
             is_idempotent: leaf.is_idempotent,
             has_elements: leaf.for_each.is_some(),
+            reports_timeouts: false,
             approval: Some(Approval::for_node(&leaf.node_type)),
         }
     }
@@ -140,7 +161,21 @@ impl Tasks for Evaluation {
         }
     }
 
+    fn compose(&self, call: CallId, inner: Inner) -> Option<Composite> {
+        self.invocation(call.task).agent.as_ref()?;
+        if call.element.is_none() && !matches!(self.reuse(call.task), Ok(Reuse::No)) {
+            return None;
+        }
+        let (plan, leaf, user) = (self.plan.clone(), (self.graph, call.task), self.user.clone());
+        let open = |settings| Conversation::new(plan, leaf, settings, user, inner);
+        let conversation = self.shown_input(call).and_then(open);
+        Some(Box::pin(async { conversation?.run().await }))
+    }
+
     fn input(&self, call: CallId) -> Result<Value> {
+        if let Some(node) = &self.invocation(call.task).agent {
+            return Err(node.at.invalid("an agent node runs only through run, stream or runGraph"));
+        }
         let node = || Value::from(&self.invocation(call.task).node_type);
         let is_lent = self.lends_to.as_ref().is_some_and(|nodes| nodes.contains(&node()));
         self.evaluate_input(call, if is_lent { Purpose::Lend } else { Purpose::HandOut })

@@ -77,6 +77,8 @@ impl Position {
 pub struct LoopState {
     plan: Rc<Plan>,
     input: Value,
+    /// See [`super::RunOptions::user`].
+    pub user: Text,
     pub phase: Phase,
     /// Graphs finished so far.
     pub iteration: u64,
@@ -89,8 +91,8 @@ pub struct LoopState {
 }
 
 impl LoopState {
-    pub fn begin(plan: Rc<Plan>, input: Value) -> Result<Self> {
-        let mut run = Self::blank(plan.clone(), input);
+    pub fn begin(plan: Rc<Plan>, input: Value, user: Text) -> Result<Self> {
+        let mut run = Self::blank(plan.clone(), input, user);
         if let Some(outer) = &plan.outer_loop {
             let state = run.evaluator().evaluate(&outer.state, Purpose::Keep)?;
             let at = Pointer::to(&["loop", "state"]);
@@ -100,17 +102,18 @@ impl LoopState {
         Ok(run)
     }
 
-    pub fn restore(plan: Rc<Plan>, input: Value, position: Position) -> Result<Self> {
+    pub fn restore(plan: Rc<Plan>, input: Value, user: Text, position: Position) -> Result<Self> {
         let Position { phase, iteration, step, state, result } = position;
-        let blank = Self::blank(plan, input);
+        let blank = Self::blank(plan, input, user);
         Ok(Self { step: blank.step_named(&step)?, phase, iteration, state, result, ..blank })
     }
 
-    fn blank(plan: Rc<Plan>, input: Value) -> Self {
+    fn blank(plan: Rc<Plan>, input: Value, user: Text) -> Self {
         let (state, result) = (object! {}, Value::Null);
         Self {
             plan,
             input,
+            user,
             phase: Phase::Ready,
             iteration: 0,
             step: 0,

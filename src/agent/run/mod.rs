@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 pub use evaluation::Evaluation;
 pub use loop_state::{LoopState, Phase, Position};
-pub use options::RunOptions;
+pub use options::{RunOptions, user_of};
 
 use self::saves::{AgentSaves, OneGraphSaves};
 use super::Plan;
@@ -24,12 +24,13 @@ use super::diagnostic::Pointer;
 use super::expression::{Purpose, boolean};
 use super::source::{Part, plain_copy, plain_copy_of_data};
 use crate::error::{Error, Result, ensure};
-use crate::runtime::graph::{Conductor, Dispatch, GraphEnd, Later, Recorder};
+use crate::runtime::graph::composite::Composed;
+use crate::runtime::graph::{Conductor, Dispatch, GraphEnd, Later, Recorder, Tasks};
 use crate::runtime::loops::{GraphAnnouncer, run_id};
 use crate::runtime::observer::Observer;
 use crate::runtime::schedule::{self, Schedule, Topology};
 use crate::value::id::uuid;
-use crate::value::{Object, Value};
+use crate::value::{Object, Text, Value};
 
 /// The host's side of an Agent's run.
 #[allow(async_fn_in_trait, reason = "these futures never leave the host's thread")]
@@ -76,7 +77,9 @@ pub enum Stop {
 
 /// One Graph that is about to run.
 pub struct GraphRun<'a> {
-    pub tasks: &'a Evaluation,
+    pub evaluation: &'a Evaluation,
+    /// Those of `evaluation`, and the calls of its agent nodes.
+    pub tasks: &'a dyn Tasks,
     pub topology: Topology,
     pub concurrency: u64,
     pub ids: [Value; 2],
@@ -112,7 +115,8 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
         if !state_checkpoint.is_truthy() {
             ensure(screener.is_undefined(), "beforeNode requires an Agent stateCheckpoint")?;
             let id = execution_id.present().cloned().unwrap_or_else(|| uuid().into());
-            return self.conduct(LoopState::begin(self.plan.clone(), input)?, &id, None).await;
+            let state = LoopState::begin(self.plan.clone(), input, self.options.user.clone())?;
+            return self.conduct(state, &id, None).await;
         }
         let saves = AgentSaves::new(self.options, &self.plan, bindings, &input, observer)?;
         let state = saves.restore(self.plan.clone(), input)?;
@@ -129,7 +133,7 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
     ) -> Result<Value> {
         let saves = OneGraphSaves::of(self.options, &self.plan, bindings, observer)?;
         let ids = self.options.value.fields(["runId", "executionId"])?;
-        let tasks = self.evaluation(graph, input);
+        let tasks = self.evaluation(graph, input, &self.options.user);
         let end = self.run_graph(&tasks, ids, saves.as_ref().map(|it| it as _)).await?;
         match saves.filter(|_| end == GraphEnd::Waiting) {
             Some(saves) => Err(saves.suspension()),
@@ -167,7 +171,7 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
         recorder: Option<&dyn RunRecorder>,
     ) -> Result<()> {
         let (graph, input) = state.graph_to_run(Purpose::Keep)?;
-        let tasks = self.evaluation(graph, input);
+        let tasks = self.evaluation(graph, input, &state.user);
         let announcer = self.options.watches_graphs.then(|| GraphAnnouncer {
             options: &self.options.value,
             loop_id: (&self.plan.id).into(),
@@ -200,21 +204,25 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
 
     async fn run_graph(
         &self,
-        tasks: &Evaluation,
+        evaluation: &Evaluation,
         ids: [Value; 2],
         recorders: Option<&dyn GraphRecorders>,
     ) -> Result<GraphEnd> {
         let RunOptions { concurrency, configured_concurrency, signal, approver, .. } = self.options;
         let concurrency = schedule::concurrency(concurrency, configured_concurrency)?;
         signal.check()?;
-        let topology = Topology::decode(&tasks.program().topology);
-        let graph = GraphRun { tasks, topology, concurrency, ids };
+        let program = evaluation.program();
+        let topology = Topology::decode(&program.topology);
+        let composed =
+            program.has_agent_nodes.then(|| Composed::new(evaluation, program.leaves.len()));
+        let tasks = composed.as_ref().map_or(evaluation as &dyn Tasks, |it| it);
+        let graph = GraphRun { evaluation, tasks, topology, concurrency, ids };
         let OpenGraph { recorder, schedule, ids } = match recorders {
             Some(recorders) => recorders.open(graph).await?,
             None => graph.recorded_by(None),
         };
         let (dispatch, recorder) = (self.dispatch, recorder.as_deref());
-        dispatch.begin_graph(tasks.graph, &ids)?;
+        dispatch.begin_graph(evaluation.graph, &ids)?;
         let first_error = RefCell::default();
         let conductor = Conductor { tasks, dispatch, recorder, signal, approver, first_error };
         dispatch.end_graph(conductor.run(schedule).await)
@@ -239,9 +247,10 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
         if is_paused { Err(recorder.stop(state, Stop::Paused)) } else { Ok(()) }
     }
 
-    fn evaluation(&self, graph: usize, input: Value) -> Evaluation {
+    fn evaluation(&self, graph: usize, input: Value, user: &Text) -> Evaluation {
         let mut tasks = Evaluation::new(self.plan.clone(), graph, input);
         tasks.lends_to.clone_from(&self.lends_to);
+        tasks.user.clone_from(user);
         tasks
     }
 }

@@ -1,7 +1,7 @@
 //! The options of one run, read once.
 
-use crate::error::Result;
-use crate::value::{Signal, Value};
+use crate::error::{Error, Result};
+use crate::value::{Signal, Text, Value};
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -14,6 +14,8 @@ pub struct RunOptions {
     pub execution_id: Value,
     pub state_checkpoint: Value,
     pub approvals: Value,
+    /// Whose threads the run uses. It is empty if the run names nobody.
+    pub user: Text,
     pub watches_graphs: bool,
     pub watches_boundaries: bool,
     /// `value` if that has `beforeNode`, or else `undefined`.
@@ -24,13 +26,14 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub fn read(value: Value, configured_concurrency: Value) -> Result<Self> {
-        let [concurrency, signal, execution_id, state_checkpoint, approvals, hooks @ ..] = value
-            .fields([
+        let [concurrency, signal, execution_id, state_checkpoint, approvals, user, hooks @ ..] =
+            value.fields([
                 "concurrency",
                 "signal",
                 "executionId",
                 "stateCheckpoint",
                 "approvals",
+                "user",
                 "onGraph",
                 "onBoundary",
                 "beforeNode",
@@ -45,6 +48,7 @@ impl RunOptions {
             execution_id,
             state_checkpoint,
             approvals,
+            user: user_of(&user)?,
             watches_graphs,
             watches_boundaries,
             screener: screens.then_some(&value).into(),
@@ -52,4 +56,10 @@ impl RunOptions {
             value,
         })
     }
+}
+
+/// An empty name, or `null`, would put the threads of all such users together.
+pub fn user_of(option: &Value) -> Result<Text> {
+    let invalid = || Error::of("TypeError", "user must be a nonempty string, or be left out");
+    option.defined().map_or(Ok(Text::default()), |it| it.as_nonblank().ok_or_else(invalid))
 }

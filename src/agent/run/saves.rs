@@ -61,7 +61,9 @@ impl<'a> AgentSaves<'a> {
     /// The run where `resume` has it, or else at its start.
     pub fn restore(&self, plan: Rc<Plan>, input: Value) -> Result<LoopState> {
         let resume = self.options.state_checkpoint.get("resume")?;
-        let Some(resume) = resume.present() else { return LoopState::begin(plan, input) };
+        let Some(resume) = resume.present() else {
+            return LoopState::begin(plan, input, self.options.user.clone());
+        };
         let envelope = Envelope::open(resume, &self.scope()?, &self.version)?;
         let stored = &envelope.state.value;
         let hashes = stored.fields(["definitionHash", "inputHash"])?;
@@ -76,7 +78,10 @@ impl<'a> AgentSaves<'a> {
         let position =
             position.ok_or_else(|| Error::new("Invalid Agent checkpoint execution state"))?;
         self.interrupted.replace((position.phase == Phase::Running).then_some(graph).into());
-        let state = LoopState::restore(plan, input, position)?;
+        let user = stored.get("user")?.as_text().unwrap_or_default();
+        let is_other = !self.options.user.is_empty() && self.options.user != user;
+        ensure(!is_other, "Agent checkpoint is of another user")?;
+        let state = LoopState::restore(plan, input, user, position)?;
         self.report("checkpoint.restored", &envelope).map(|()| state)
     }
 
@@ -96,7 +101,8 @@ impl<'a> AgentSaves<'a> {
         let hashes = [("definitionHash", &self.definition_hash), ("inputHash", &self.input_hash)];
         let hashes = hashes.into_iter().map(|(key, hash)| Ok((key, hash.into())));
         let position = state.position().fields().map(|(key, it)| Ok((key, Json::capture(&it)?)));
-        self.fields.replace(hashes.chain(position).collect::<Result<_>>()?);
+        let user = (!state.user.is_empty()).then(|| Ok(("user", (&state.user).into())));
+        self.fields.replace(hashes.chain(user).chain(position).collect::<Result<_>>()?);
         Ok(())
     }
 
@@ -189,20 +195,20 @@ impl GraphRecorders for OneGraphSaves<'_> {
 }
 
 async fn in_waves<'a>(
-    GraphRun { tasks, topology, concurrency, ids }: GraphRun<'a>,
+    GraphRun { evaluation, tasks, topology, concurrency, ids }: GraphRun<'a>,
     version: Text,
     resume: Value,
     saver: Box<dyn Saver + 'a>,
     options: &RunOptions,
     observer: &Observer,
 ) -> Result<OpenGraph<'a>> {
-    let graph_hash = tasks.graph_hash()?;
+    let graph_hash = evaluation.graph_hash()?;
     let setup = WaveSetup {
         tasks,
-        task_ids: &tasks.program().task_ids,
-        graph_id: tasks.graph_name().clone(),
+        task_ids: &evaluation.program().task_ids,
+        graph_id: evaluation.graph_name().clone(),
         identity: GraphIdentity { graph_hash, is_of_agent: true, definition_hash: None },
-        input: &tasks.input,
+        input: &evaluation.input,
         version: version.into(),
         resume,
         screener: options.screener.clone(),

@@ -159,7 +159,7 @@ fn describe_leaves(plan: &Plan, graph: usize) -> Value {
 /// the result.
 fn open_plan(number: i64, source: Value, input: Value) -> Result<Value> {
     let plan = cache::get(number, &source)?;
-    let run = RefCell::new((LoopState::begin(plan.clone(), input)?, None));
+    let run = RefCell::new((LoopState::begin(plan.clone(), input, Text::default())?, None));
     // Only the generator calls this, and a generator cannot be re-entered.
     let advance = Function::new(move |[outputs]| {
         let (state, running) = &mut *run.borrow_mut();

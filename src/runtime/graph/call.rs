@@ -1,8 +1,8 @@
 //! One call, from the ready queue to its outcome: recalling it, its attempts, and its approval.
 
 use super::{
-    APPROVAL_REQUIRED, Approval, Attempt, CallId, Conductor, Dispatch, Outcome, Policy, Recalled,
-    Report, Reuse,
+    APPROVAL_REQUIRED, Approval, Attempt, CallId, Conductor, Dispatch, Objection, Outcome, Policy,
+    Recalled, Report, Reuse,
 };
 use crate::error::{Error, Result};
 use crate::runtime::recovery::Decision;
@@ -17,6 +17,8 @@ pub struct Failure {
     /// What the Worker returned, if the fault was found in that.
     pub output: Option<Value>,
     pub reach: Reach,
+    /// The least pause before another attempt. Nothing if that would fare no better.
+    retry_after_ms: Option<f64>,
 }
 
 /// How far an attempt that failed may have got.
@@ -82,7 +84,7 @@ impl<D: Dispatch> Conductor<'_, D> {
         })
     }
 
-    fn given(&self, call: CallId, output: Value) -> Result<Outcome> {
+    pub(super) fn given(&self, call: CallId, output: Value) -> Result<Outcome> {
         match self.tasks.check(call, &output) {
             Ok(()) => Ok(Outcome::Given(output)),
             Err(error) => Err(self.dispatch.blame(call, error, Some(&output))),
@@ -121,14 +123,18 @@ impl<D: Dispatch> Conductor<'_, D> {
             other => other,
         };
         let attempt = Attempt { call, input, approval, timeout_ms: policy.timeout_ms, grace_ms };
+        let is_last = policy.retry.is_none_or(|it| number >= it.max_attempts);
         let mut failure = match self.dispatch.call(attempt).await {
-            Ok(output) => return self.accept(call, output),
+            Ok(output) => return self.accept(call, output, is_last),
             Err(report) if report.needs_approval && approval == Some(Approval::Ask) => {
                 return Ok(Attempted::NeedsApproval);
             }
             Err(report) => match &report.late_output {
                 Some(output) if self.stands(output, is_journaled) => {
-                    return self.accept(call, output.clone());
+                    return self.accept(call, output.clone(), is_last);
+                }
+                _ if report.has_timed_out && policy.reports_timeouts => {
+                    return self.accept(call, timed_out(policy), is_last);
                 }
                 _ => self.judge(call, *report)?,
             },
@@ -151,14 +157,15 @@ impl<D: Dispatch> Conductor<'_, D> {
         Ok(held)
     }
 
-    fn accept(&self, call: CallId, output: Value) -> Result<Attempted> {
+    fn accept(&self, call: CallId, output: Value, is_last: bool) -> Result<Attempted> {
         let kept = match self.recorder {
             None => Ok(output.clone()),
             Some(recorder) => recorder.capture(call, &output),
         };
         let refuse = |error, kept| {
             let error = self.dispatch.blame(call, error, Some(&output));
-            let failure = Failure { error, output: kept, reach: Reach::Ended };
+            let failure =
+                Failure { error, output: kept, reach: Reach::Ended, retry_after_ms: Some(0.0) };
             self.recorder.inspect(|it| it.fail(call, &failure));
             failure
         };
@@ -166,6 +173,11 @@ impl<D: Dispatch> Conductor<'_, D> {
         let kept = kept.map_err(|error| refuse(error, None).error)?;
         if let Err(error) = self.tasks.check(call, &kept) {
             return Ok(Attempted::Failed(refuse(error, Some(kept))));
+        }
+        if let Some(Objection { error, retry_after_ms }) =
+            self.tasks.objection(call, &kept, is_last)
+        {
+            return Ok(Attempted::Failed(Failure { retry_after_ms, ..refuse(error, Some(kept)) }));
         }
         if let Some(recorder) = self.recorder {
             recorder.finish(call, &kept).map_err(|error| refuse(error, None).error)?;
@@ -204,13 +216,13 @@ impl<D: Dispatch> Conductor<'_, D> {
             _ if report.is_running || is_cut_off => Reach::StillRunning,
             _ => Reach::Ended,
         };
-        Ok(Failure { error, output: None, reach })
+        Ok(Failure { error, output: None, reach, retry_after_ms: Some(0.0) })
     }
 
     /// Fails with the attempt's error unless another is to follow.
     async fn await_retry(
         &self,
-        Failure { error, reach, .. }: Failure,
+        Failure { error, reach, retry_after_ms, .. }: Failure,
         failures: u64,
         policy: &Policy,
         is_approved: bool,
@@ -222,9 +234,11 @@ impl<D: Dispatch> Conductor<'_, D> {
                 Reach::StillRunning => false,
             };
         let retry = policy.retry.filter(|it| is_repeatable && failures < it.max_attempts);
-        let Some(retry) = retry.filter(|_| !self.has_failed()) else { return Err(error) };
+        let Some((retry, least)) = retry.zip(retry_after_ms).filter(|_| !self.has_failed()) else {
+            return Err(error);
+        };
         let delay = retry.backoff.delay_ms(failures.try_into().unwrap_or(u32::MAX));
-        self.dispatch.pause(delay).await;
+        self.dispatch.pause(delay.max(least)).await;
         self.signal.check()?;
         if self.has_failed() { Err(error) } else { Ok(()) }
     }
@@ -257,10 +271,15 @@ impl<D: Dispatch> Conductor<'_, D> {
             return Err(Error::coded("Error", APPROVAL_REQUIRED, problem));
         }
         let answer = self.approver.call_method_async("onApproval", &[pending.copied()?]).await?;
-        Decision::of_approval(&id, &answer)
+        Decision::of_approval(&pending, &answer)
     }
 
     fn tell(&self, call: CallId, event: impl FnOnce() -> Value) -> Result<Value> {
         if self.dispatch.is_watched() { self.dispatch.tell(call, event()) } else { Ok(().into()) }
     }
+}
+
+fn timed_out(policy: &Policy) -> Value {
+    let message = format!("Node timed out after {} ms", policy.timeout_ms.unwrap_or_default());
+    object! { "status" => "timeout", "error" => object! { "code" => "TIMEOUT", "message" => message } }
 }

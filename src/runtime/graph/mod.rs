@@ -5,6 +5,7 @@
 //! answer. After the first failure no call is admitted, and those that have begun are waited for.
 
 mod call;
+pub mod composite;
 mod ports;
 mod ready;
 pub mod waves;
@@ -15,8 +16,9 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 pub use self::call::{Failure, Reach};
+use self::composite::{Composed, Halt};
 pub use self::ports::*;
-use self::ready::{Admitted, ReadyCalls};
+pub use self::ready::{Admitted, ReadyCalls};
 use super::schedule::{Schedule, TaskId};
 use crate::error::{Error, Result};
 use crate::value::{Signal, Value};
@@ -47,6 +49,16 @@ enum Outcome {
     Waiting,
 }
 
+impl Outcome {
+    fn into_output(self) -> Result<Value, Halt> {
+        match self {
+            Self::Called(output) | Self::Given(output) => Ok(output),
+            Self::Skipped => Ok(Value::Undefined),
+            Self::Waiting => Err(Halt::Waiting),
+        }
+    }
+}
+
 impl<D: Dispatch> Conductor<'_, D> {
     pub async fn run(&self, schedule: Schedule) -> Result<GraphEnd> {
         let waves = self.recorder.and_then(Recorder::waves);
@@ -57,6 +69,9 @@ impl<D: Dispatch> Conductor<'_, D> {
             let is_between_waves = waves.is_some() && running.is_empty();
             if (waves.is_none() || is_between_waves) && !self.has_failed() {
                 self.admit(&mut ready);
+                if let Some(composed) = self.tasks.composed() {
+                    self.step_composites(composed, &mut ready);
+                }
                 if let Some(waves) = waves.filter(|_| !ready.calls.is_empty())
                     && !waves.announce(&ready.calls).await?
                 {
@@ -69,7 +84,10 @@ impl<D: Dispatch> Conductor<'_, D> {
             if matches!(outcome, Ok(Outcome::Waiting)) {
                 end = GraphEnd::Waiting;
             }
-            if let Err(error) = outcome.and_then(|it| self.take_in(call, it, &mut ready)) {
+            if let Some(composed) = self.tasks.composed().filter(|it| it.is_inner(call)) {
+                composed
+                    .answer(call, outcome.map_err(Halt::CallFailed).and_then(Outcome::into_output));
+            } else if let Err(error) = outcome.and_then(|it| self.take_in(call, it, &mut ready)) {
                 self.fail(error);
             }
             if let Some(waves) = waves.filter(|_| running.is_empty()) {
@@ -92,6 +110,50 @@ impl<D: Dispatch> Conductor<'_, D> {
             {
                 return self.fail(error);
             }
+        }
+    }
+
+    /// Replaces the composites among `ready.calls` by the inner calls that may start now.
+    fn step_composites(&self, composed: &Composed, ready: &mut ReadyCalls) {
+        let waves = self.recorder.and_then(Recorder::waves);
+        let (mut admitted, mut is_settled) = (Vec::new(), false);
+        while !is_settled && !self.has_failed() {
+            admitted.extend(ready.calls.drain(..).filter(|&call| !composed.begin(call)));
+            let ended = composed.step();
+            is_settled = ended.is_none();
+            for call in composed.take_unstarted() {
+                let restored = waves.and_then(|it| it.restored(call));
+                is_settled &= restored.is_none();
+                match restored {
+                    Some(output) => composed.answer(call, Ok(output)),
+                    None => admitted.extend(self.introduce(composed, call)),
+                }
+            }
+            if let Some((call, ended)) = ended {
+                let taken = self.conclude(call, ended).and_then(|it| self.take_in(call, it, ready));
+                taken.map_or_else(|error| self.fail(error), |()| self.admit(ready));
+            }
+        }
+        ready.calls = if self.has_failed() { Vec::new() } else { admitted };
+    }
+
+    fn introduce(&self, composed: &Composed, call: CallId) -> Option<CallId> {
+        let inner = composed.submitted(call.task)?;
+        let introduce = |(name, node)| self.dispatch.introduce(call.task, name, node, &inner);
+        composed.describe(call.task).and_then(introduce).map_err(|error| self.fail(error)).ok()?;
+        Some(call)
+    }
+
+    fn conclude(&self, composite: CallId, ended: Result<Value, Halt>) -> Result<Outcome> {
+        match ended {
+            Ok(output) => {
+                let outcome = self.given(composite, output.clone())?;
+                let waves = self.recorder.and_then(Recorder::waves);
+                waves.map_or(Ok(()), |it| it.composed(composite, &output)).map(|()| outcome)
+            }
+            Err(Halt::Waiting) => Ok(Outcome::Waiting),
+            Err(Halt::CallFailed(error)) => Err(error),
+            Err(Halt::Failed(error)) => Err(self.dispatch.blame(composite, error, None)),
         }
     }
 

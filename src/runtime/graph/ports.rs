@@ -3,6 +3,7 @@
 use futures_util::future::LocalBoxFuture;
 
 use super::Failure;
+use super::composite::{Composed, Composite, Inner, InnerCall};
 use super::waves::Waves;
 use crate::error::{Error, Result};
 use crate::runtime::backoff::Backoff;
@@ -49,24 +50,57 @@ pub trait Tasks {
     /// The task's id and its type of Node.
     fn describe(&self, task: TaskId) -> Result<(Text, Text)>;
     fn policy(&self, task: TaskId) -> Policy;
-    /// Nothing for a task that makes one call or none, or whose elements cannot be evaluated.
-    fn fan_out(&self, task: TaskId) -> Option<FanOut>;
-    /// Whether a task that does not fan out has its output without a call.
-    fn reuse(&self, task: TaskId) -> Result<Reuse>;
     /// A new input for [`Dispatch::call`], since the last attempt may have changed its own.
     fn input(&self, call: CallId) -> Result<Value>;
     /// The input, for showing to whoever decides about the call.
     fn shown_input(&self, call: CallId) -> Result<Value>;
-    /// Fails if the task refuses this output.
-    fn check(&self, call: CallId, output: &Value) -> Result<()>;
+
+    /// Nothing for a task that makes one call or none, or whose elements cannot be evaluated.
+    fn fan_out(&self, _: TaskId) -> Option<FanOut> {
+        None
+    }
+
+    /// Whether a task that does not fan out has its output without a call.
+    fn reuse(&self, _: TaskId) -> Result<Reuse> {
+        Ok(Reuse::No)
+    }
+
+    /// Fails if the task refuses this output, wherever that comes from.
+    fn check(&self, _: CallId, _output: &Value) -> Result<()> {
+        Ok(())
+    }
+
+    /// Why the output of an attempt is a failure. `is_last` if no further attempt may be made.
+    fn objection(&self, _: CallId, _output: &Value, _is_last: bool) -> Option<Objection> {
+        None
+    }
+
     /// `was_called` if the host has just given this very output for the task.
-    fn keep(&self, task: TaskId, output: Value, was_called: bool) -> Result<()>;
+    fn keep(&self, _: TaskId, _output: Value, _was_called: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Present for a call that is made of further calls.
+    fn compose(&self, _: CallId, _: Inner) -> Option<Composite> {
+        None
+    }
+
+    /// Present if these tasks include the inner calls of composites.
+    fn composed(&self) -> Option<&Composed<'_>> {
+        None
+    }
 
     /// The `PendingNodeCall`.
     fn pending(&self, call: CallId) -> Result<Value> {
         let ((id, node), input) = (self.describe(call.task)?, self.shown_input(call)?);
         Ok(object! { "id" => call.name(&id), "node" => node, "input" => input })
     }
+}
+
+pub struct Objection {
+    pub error: Error,
+    /// The least pause before another attempt. Nothing if that would fare no better.
+    pub retry_after_ms: Option<f64>,
 }
 
 pub struct FanOut {
@@ -88,6 +122,8 @@ pub struct Policy {
     pub timeout_ms: Option<u64>,
     pub is_idempotent: bool,
     pub has_elements: bool,
+    /// Whether an attempt that timed out has a result that says so, as if from its Worker.
+    pub reports_timeouts: bool,
     /// Nothing where the host's own code picks the call, which is never asked about.
     pub approval: Option<Approval>,
 }
@@ -160,6 +196,11 @@ impl Report {
 #[allow(async_fn_in_trait, reason = "these futures never leave the host's thread")]
 pub trait Dispatch {
     async fn call(&self, attempt: Attempt) -> Result<Value, Box<Report>>;
+
+    /// Tells of a task that the Graph did not have from the start, before its call.
+    fn introduce(&self, _: TaskId, _name: Text, _node: Text, _: &InnerCall) -> Result<()> {
+        Ok(())
+    }
 
     /// Ends early on an abort, or on [`Dispatch::end_pauses`].
     async fn pause(&self, _milliseconds: f64) {}

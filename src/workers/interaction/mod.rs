@@ -7,7 +7,7 @@
 pub mod brave;
 mod check;
 pub mod commands;
-mod external_result;
+pub mod external_result;
 pub mod feedback;
 pub mod mcp;
 pub mod mcp_rules;

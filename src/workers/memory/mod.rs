@@ -6,7 +6,6 @@ mod answer;
 mod fields;
 mod request;
 mod store;
-#[allow(dead_code, reason = "the agent node does not use it yet")]
 pub mod threads;
 
 use indexmap::IndexSet;

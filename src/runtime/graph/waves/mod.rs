@@ -12,6 +12,7 @@ use std::future::ready;
 
 use futures_util::FutureExt;
 
+use super::composite::SEPARATOR;
 use super::{CallId, Failure, Later, Recalled, Recorder, Reuse, Tasks};
 use crate::checkpoint::{Envelope, Json};
 use crate::error::{Error, Result, ensure};
@@ -68,11 +69,14 @@ pub struct Waves<'a> {
 struct WaveState {
     /// Restored tasks, then the others in order of completion.
     outputs: Vec<(Text, Json)>,
-    /// The finished elements of tasks that have not finished. They are stored among the outputs.
+    /// The finished elements and inner calls of tasks that have not finished. They are stored among
+    /// the outputs.
     elements: BTreeMap<CallId, Json>,
     announced: Vec<CallId>,
     /// Those of `announced` that are no longer uncertain.
     settled: BTreeSet<CallId>,
+    /// The inner calls among `announced` that are idempotent, which the definition does not tell.
+    repeatable: BTreeSet<CallId>,
     skipped: Vec<Text>,
     /// Each with its `PendingNodeCall`. An approved one stays listed until it is announced.
     suspended: BTreeMap<CallId, Json>,
@@ -92,6 +96,9 @@ impl Waves<'_> {
             let state = &mut *self.state.borrow_mut();
             wave.iter().for_each(|call| drop(state.suspended.remove(call)));
             state.announced = wave.to_vec();
+            let inner = wave.iter().copied().filter(|&call| self.is_inner(call));
+            state.repeatable =
+                inner.filter(|it| self.setup.tasks.policy(it.task).is_idempotent).collect();
         }
         self.save().await?;
         self.setup.signal.check().map(|()| may_start)
@@ -150,14 +157,25 @@ impl Waves<'_> {
         Ok(())
     }
 
+    /// Replaces a composite's inner calls by its output.
+    pub(super) fn composed(&self, call: CallId, output: &Value) -> Result<()> {
+        let prefix = format!("{}{SEPARATOR}", self.name(call));
+        self.state.borrow_mut().elements.retain(|&it, _| !self.name(it).starts_with(&prefix));
+        self.keep(call, Some(output))
+    }
+
+    fn is_inner(&self, call: CallId) -> bool {
+        call.task as usize >= self.setup.task_ids.len()
+    }
+
     /// Each output is read once, here. Later saves reuse its copy and its text.
     fn keep(&self, call: CallId, output: Option<&Value>) -> Result<()> {
         let copy = Json::capture(output.unwrap_or(&Value::Null))?;
         let state = &mut *self.state.borrow_mut();
         state.skipped.extend(output.is_none().then(|| self.name(call)));
-        match call.element {
-            Some(_) => drop(state.elements.insert(call, copy)),
-            None => state.outputs.push((self.name(call), copy)),
+        match call.element.is_some() || self.is_inner(call) {
+            true => drop(state.elements.insert(call, copy)),
+            false => state.outputs.push((self.name(call), copy)),
         }
         state.approved.remove(&call);
         state.settled.insert(call);
@@ -177,10 +195,12 @@ impl Waves<'_> {
         let outputs = Json::object(tasks.chain(elements));
         let uncertain = Json::capture(&state.announced.iter().map(|&it| self.name(it)).collect())?;
         let approved = state.approved.iter().filter(|it| !state.suspended.contains_key(it));
+        let repeatable = state.announced.iter().filter(|it| state.repeatable.contains(it));
         let mut lists = Vec::new();
         for (key, list) in [
             ("skipped", Value::from_iter(&state.skipped)),
             ("suspended", state.suspended.values().map(|it| &it.value).collect()),
+            ("repeatable", repeatable.map(|&it| self.name(it)).collect()),
             ("approved", approved.map(|&it| self.name(it)).collect()),
         ] {
             lists.extend((list != array![]).then(|| Json::capture(&list).map(|it| (key, it))));
@@ -192,7 +212,8 @@ impl Waves<'_> {
     }
 
     fn name(&self, call: CallId) -> Text {
-        call.name(&self.setup.task_ids[call.task as usize])
+        let inner = self.setup.tasks.composed().and_then(|it| it.name(call.task));
+        inner.unwrap_or_else(|| call.name(&self.setup.task_ids[call.task as usize]))
     }
 
     fn scope(&self) -> Value {

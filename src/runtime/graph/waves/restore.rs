@@ -7,6 +7,7 @@ use super::{WaveSetup, Waves};
 use crate::checkpoint::{Envelope, GraphState, INVALID_SET, Json};
 use crate::error::{Error, Result, ensure};
 use crate::runtime::graph::CallId;
+use crate::runtime::graph::composite::SEPARATOR;
 use crate::runtime::recovery::{Decision, is_uncertain};
 use crate::runtime::schedule::{Schedule, TaskId, Topology};
 use crate::value::id::uuid;
@@ -74,8 +75,14 @@ impl<'a> Waves<'a> {
     fn restore(&self, state: GraphState, topology: Topology, concurrency: u64) -> Result<Schedule> {
         let WaveSetup { tasks, task_ids, resume, .. } = &self.setup;
         let by_id: HashMap<&str, TaskId> = task_ids.iter().map(Text::as_str).zip(0..).collect();
-        let find = |name: &str| CallId::named(name, |id| by_id.get(id).copied());
-        let is_idempotent = |id| find(id).is_some_and(|it| tasks.policy(it.task).is_idempotent);
+        let find = |name: &str| match tasks.composed().filter(|_| name.contains(SEPARATOR)) {
+            Some(composed) => Some(composed.named(name)),
+            None => CallId::named(name, |id| by_id.get(id).copied()),
+        };
+        let is_idempotent = |id: &Text| {
+            state.repeatable.contains(id)
+                || find(id).is_some_and(|it| tasks.policy(it.task).is_idempotent)
+        };
         if state.uncertain.iter().any(|id| is_uncertain(true, is_idempotent(id))) {
             return Err(Error::detailed("UncertainGraphCheckpointError", "", resume.clone()));
         }
@@ -119,7 +126,7 @@ impl<'a> Waves<'a> {
         let invalid = || Error::new("Graph checkpoint has an invalid suspended node");
         let call = find(&id).ok_or_else(invalid)?;
         let answer = self.setup.approvals.own_path(std::slice::from_ref(&id))?;
-        match answer.defined().map(|it| Decision::of_approval(&id, it)).transpose()? {
+        match answer.defined().map(|it| Decision::of_approval(pending, it)).transpose()? {
             Some(Decision::Output(output)) => outputs.insert(id, output),
             decision => {
                 self.hold(call, pending)?;
