@@ -9,7 +9,7 @@ import { project } from "./support.mjs";
 test("what init writes has no problems", async (t) => {
   const { ditto } = project(t);
   assert.equal((await ditto(["init"])).code, 0);
-  for (const file of ["agent.json", "ask.json"]) {
+  for (const file of ["agent.json", "ask.json", "chat.json"]) {
     assert.equal((await ditto(["check", file, "--env", ".env.example"])).stdout, "No problems\n");
   }
 });

@@ -40,6 +40,9 @@ export function remedyFor(message: string): string | undefined {
   if (message.includes("MCP error -32001: Request timed out")) {
     return 'to wait longer, give the node a "timeoutMs", or raise runtime.timeoutMs';
   }
+  if (/\bHTTP 401\b/.test(message)) {
+    return "check the key in the provider's DITTO_SHARED_PROVIDER_<NAME>_API_KEY";
+  }
   if (message.startsWith("There is no run ")) return "see: ditto runs";
   if (/PROVIDER_NOT_FOUND|INVALID_INPUT: (model |No model)/.test(message)) {
     return "set DITTO_SHARED_PROVIDERS and the other variables of .env.example";

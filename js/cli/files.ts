@@ -1,8 +1,14 @@
 /** Reading what a command is given. Whatever cannot be read is thrown as a `ProblemsError`. */
 
 import { readFileSync, statSync } from "node:fs";
+import { addAbortSignal } from "node:stream";
 import { getSystemErrorMap } from "node:util";
-import { type AgentDiagnostic, type CompiledAgent, compileAgent } from "../index.js";
+import {
+  type AgentDiagnostic,
+  type CompiledAgent,
+  compileAgent,
+  type SandboxPolicy,
+} from "../index.js";
 import { core, nativeFunction } from "../internal/index.js";
 import { UsageError } from "./failure.js";
 import { foundIn, type Problem, ProblemsError, type Source } from "./problems.js";
@@ -21,6 +27,14 @@ export interface Offer {
   readonly isComplete: boolean;
   /** Whether no Worker but the default one serves a MEMORY Node. */
   readonly hasBuiltInMemory: boolean;
+  /** What agent nodes can use. Of a Worker that a host has replaced, nothing is known. */
+  readonly supplies: {
+    readonly tools?: readonly string[];
+    readonly servers?: readonly string[];
+    readonly policy?: SandboxPolicy;
+    readonly lacksProvider?: boolean;
+    readonly lacksModel?: boolean;
+  };
 }
 
 const checkJson = nativeFunction<(text: string) => Problem[]>(core.check.json);
@@ -53,6 +67,31 @@ export async function readStdin(): Promise<Source> {
     refuseLarge("stdin", size);
   }
   return decoded("stdin", Buffer.concat(chunks));
+}
+
+/** Each line as soon as it has come, until stdin ends or `signal` aborts. */
+export async function* stdinLines(signal: AbortSignal): AsyncGenerator<string> {
+  let [parts, size] = [[] as Buffer[], 0];
+  const take = () => {
+    const bytes = Buffer.concat(parts);
+    [parts, size] = [[], 0];
+    return decoded("stdin", bytes).text.replace(/\r$/, "");
+  };
+  try {
+    for await (let chunk of addAbortSignal(signal, process.stdin)) {
+      for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n")) {
+        parts.push(chunk.subarray(0, end));
+        chunk = chunk.subarray(end + 1);
+        yield take();
+      }
+      parts.push(chunk);
+      size += chunk.length;
+      refuseLarge("stdin", size);
+    }
+    yield take();
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
 }
 
 function refuseLarge(file: string, size: number): void {

@@ -23,6 +23,20 @@ export interface Host extends Partial<CreateAgentOptions>, Pick<AgentRunOptions,
 const SHAPE =
   "export `tools` (an array) and `workers` (by key), or by default such an object or a function that gives it";
 
+/** The module beside a definition that is its host unless another is named: `chat.host.mjs` for `chat.json`. */
+export function ownHostOf(definition: string): string | undefined {
+  const file = `${definition.replace(/\.json$/i, "")}.host.mjs`;
+  return existsSync(file) ? file : undefined;
+}
+
+export function withOwnHost<Files extends { readonly host?: string }>(
+  files: Files,
+  definition: string,
+): Files {
+  const host = files.host ?? ownHostOf(definition);
+  return host === undefined ? files : { ...files, host };
+}
+
 export async function loadHost(file: string, config: RuntimeConfig): Promise<Host> {
   if (!existsSync(file)) throw new CommandError(`the host module ${file} does not exist`);
   keepStdoutForResults();
@@ -32,7 +46,9 @@ export async function loadHost(file: string, config: RuntimeConfig): Promise<Hos
     const exported = module.default ?? module;
     host = typeof exported === "function" ? await exported({ config }) : exported;
   } catch (error) {
-    throw new CommandError(`the host module ${file} failed: ${messageOf(error)}`, originOf(error));
+    const missing = /^Cannot find package '([^']+)'/.exec(messageOf(error))?.[1];
+    const hint = missing ? `npm install ${missing}` : originOf(error);
+    throw new CommandError(`the host module ${file} failed: ${messageOf(error)}`, hint);
   }
   const problem = flawOf(host);
   if (problem) throw new CommandError(`the host module ${file} ${problem}`, SHAPE);

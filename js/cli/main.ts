@@ -3,6 +3,7 @@
 /** The `ditto` command. It runs Agents as any host does, and reaches the core's checks through `internal`. */
 
 import { type Command, dispatch } from "./command.js";
+import { chat } from "./commands/chat.js";
 import { check } from "./commands/check.js";
 import { fork } from "./commands/fork.js";
 import { graph } from "./commands/graph.js";
@@ -20,6 +21,7 @@ const commands: Readonly<Record<string, Command>> = {
   init,
   check,
   run,
+  chat,
   runs,
   resume,
   replay,

@@ -55,7 +55,15 @@ export async function withProject<T>(
   const host: Host =
     files.host !== undefined && isConfigured ? await loadHost(files.host, config) : {};
   const workers = new Workers(config, host, options.memoryFile);
-  const offer = workers.offer(files.host === undefined ? !options.hasOtherHost : isConfigured);
+  const isComplete = files.host === undefined ? !options.hasOtherHost : isConfigured;
+  const offer = {
+    ...workers.offer(
+      isComplete,
+      mcpServers.map(([name]) => name),
+    ),
+    // What a faulty file was meant to supply is not known.
+    ...((!isConfigured || inMcp.some(isError)) && { supplies: {} }),
+  };
   const inDefinition = problemsOf(() => {
     const source = options.definition?.();
     if (!source) return [];

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { openRunStore, type RunStore } from "../backends/index.js";
-import { CommandError } from "./failure.js";
+import { CommandError, UsageError } from "./failure.js";
 import { makeFolderOf, OWN_FOLDER } from "./privacy.js";
 
 /** To be spread into the options of a command that uses the store. */
@@ -15,6 +15,16 @@ export const STORE_OPTION = {
 export const ID_OPTION = {
   id: { value: "NAME", help: "The id of the new run (default: a random one)" },
 } as const;
+
+export const USER_OPTION = {
+  user: { value: "NAME", help: "Whose threads the agent nodes use" },
+} as const;
+
+/** An empty name is most often a variable that was not set, and must not reach everyone's threads. */
+export function userOf({ user }: { readonly user?: string }): { user?: string } {
+  if (user?.trim() === "") throw new UsageError("--user is empty");
+  return user === undefined ? {} : { user };
+}
 
 interface StoreChoice {
   readonly store?: string;

@@ -104,7 +104,10 @@ const PREVIEW_LENGTH = 100;
 
 /** The start of a value's JSON. */
 export function preview(value: unknown): string {
-  const text = JSON.stringify(value ?? null);
+  return shortened(JSON.stringify(value ?? null));
+}
+
+export function shortened(text: string): string {
   return text.length > PREVIEW_LENGTH ? `${text.slice(0, PREVIEW_LENGTH)}…` : text;
 }
 

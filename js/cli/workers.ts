@@ -13,6 +13,7 @@ import {
   createMemoryWorker,
   type InteractionOutputInput,
   McpRegistry,
+  type RegistrableTool,
   type RuntimeConfig,
   type WorkerDefinition,
 } from "../index.js";
@@ -28,6 +29,7 @@ export class Workers {
   onDelivery: (delivery: InteractionOutputInput) => void = () => {};
   readonly #defaults: Readonly<Record<string, WorkerDefinition>>;
   readonly #hosts: CreateAgentOptions["workers"];
+  readonly #supplies: Offer["supplies"];
   #memory: SqliteMemory | undefined;
 
   /** Opens nothing. The Memory's file is made when a Node first uses it. */
@@ -44,12 +46,14 @@ export class Workers {
       return { deliveryId: delivery.deliveryId, status: "accepted" } as const;
     };
     this.#hosts = host.workers ?? {};
+    const tools = host.tools ?? [];
+    this.#supplies = suppliesOf(host.config ?? config, host, tools);
     this.#defaults = {
       context: createContextWorker({ services: { stateStore: this.contexts, operationQueue } }),
       infer: createInferWorker(),
       memory: createMemoryWorker({ store }),
       interaction: createInteractionWorker({
-        tools: host.tools ?? [],
+        tools,
         mcp: this.mcp,
         output: { deliver },
       }),
@@ -62,7 +66,8 @@ export class Workers {
     return this.#memory;
   }
 
-  offer(isComplete: boolean): Offer {
+  /** `servers` are those of the MCP file. */
+  offer(isComplete: boolean, servers: readonly string[] = []): Offer {
     const unlisted = this.#unlisted();
     const workers = Object.entries(this.#all()).map(([key, worker]) => ({
       key,
@@ -72,7 +77,8 @@ export class Workers {
     const hasBuiltInMemory = !Object.values(this.#hosts).some((worker) =>
       definitionOf(worker).capabilities.some((node) => node.startsWith("MEMORY.")),
     );
-    return { workers, isComplete, hasBuiltInMemory };
+    const supplies = { ...this.#supplies, ...(this.#supplies.tools && { servers }) };
+    return { workers, isComplete, hasBuiltInMemory, supplies };
   }
 
   for(definition: AgentDefinition): CreateAgentOptions["workers"] {
@@ -95,4 +101,25 @@ export class Workers {
   async close(): Promise<void> {
     await this.#memory?.close();
   }
+}
+
+/** What the default Workers have for agent nodes, as far as a host has not taken their place. */
+function suppliesOf(
+  config: RuntimeConfig,
+  host: Host,
+  tools: readonly RegistrableTool[],
+): Offer["supplies"] {
+  if (host.serviceProfiles) return {};
+  const served = Object.values(host.workers ?? {}).flatMap((it) => definitionOf(it).capabilities);
+  const isOurs = (start: string) => !served.some((node) => node.startsWith(start));
+  return {
+    ...(isOurs("INTERACTION.ACT.") && {
+      tools: tools.map((tool) => tool.name),
+      policy: host.sandbox ?? config.sandbox,
+    }),
+    ...(isOurs("INFER.REASONING.") && {
+      lacksProvider: !host.providers && Object.keys(config.providers).length === 0,
+      lacksModel: !config.model,
+    }),
+  };
 }

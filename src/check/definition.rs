@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::agent_nodes::{self, Supplies};
 use super::{MAX_PROBLEMS, Problem, detail, json_text, memory_requests};
 use crate::agent::compile;
 use crate::agent::diagnostic::{Code, Pointer, segments};
@@ -17,6 +18,7 @@ pub struct Offer {
     pub is_complete: bool,
     /// Whether the MEMORY Nodes can only reach the built-in store.
     pub has_built_in_memory: bool,
+    pub supplies: Supplies,
 }
 
 pub struct Offered {
@@ -49,7 +51,9 @@ pub fn problems(text: &str, offer: Option<&Offer>) -> Result<Vec<Problem>> {
     let invalid = compile::problems(&source).into_iter().map(|it| placed(&it, &outline));
     let mut problems: Vec<_> = json_text::silent_changes(text).into_iter().chain(invalid).collect();
     if let Some(offer) = offer {
-        for error in unserved(&source, offer)? {
+        let node_types = offer.node_types(&source.get("deployment")?.get("workers")?)?;
+        let lacking = agent_nodes::lacks(&source, &offer.supplies, &node_types, offer.is_complete)?;
+        for error in unserved(&source, offer, &node_types)?.into_iter().chain(lacking) {
             problems.push(Problem { is_warning: !offer.is_complete, ..placed(&error, &outline) });
         }
         let is_warning = !(offer.is_complete && offer.has_built_in_memory);
@@ -100,7 +104,7 @@ fn advice(code: &str) -> Option<&'static str> {
 }
 
 /// The Node types and the Workers that `source` names and `offer` lacks, however unsound it is.
-fn unserved(source: &Value, offer: &Offer) -> Result<Vec<Error>> {
+fn unserved(source: &Value, offer: &Offer, node_types: &[Text]) -> Result<Vec<Error>> {
     let mut errors = Vec::new();
     let mut look_through = |list: Value, at: Pointer, field, known: &[Text], problem: &str| {
         for (index, entry) in list.items()?.unwrap_or_default().iter().enumerate() {
@@ -117,10 +121,9 @@ fn unserved(source: &Value, offer: &Offer) -> Result<Vec<Error>> {
         Ok::<_, Error>(())
     };
     let deployed = source.get("deployment")?.get("workers")?;
-    let node_types = offer.node_types(&deployed)?;
     for (name, graph) in source.get("graphs")?.entries()?.unwrap_or_default().iter() {
         let at = Pointer::to(&["graphs", name, "nodes"]);
-        look_through(graph.get("nodes")?, at, "type", &node_types, "no Worker exposes")?;
+        look_through(graph.get("nodes")?, at, "type", node_types, "no Worker exposes")?;
     }
     let keys: Vec<Text> = offer.workers.iter().map(|it| it.key.clone()).collect();
     let at = Pointer::to(&["deployment", "workers"]);

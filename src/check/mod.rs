@@ -1,6 +1,7 @@
 //! What `ditto check` says: every problem of a file or of the environment, with its place and a
 //! hint. What is valid is decided elsewhere; this asks those rules, and finds the line.
 
+pub mod agent_nodes;
 pub mod definition;
 pub mod environment;
 pub mod failures;

@@ -11,7 +11,8 @@ import { config, echo, worker } from "../../support/runtime.mjs";
 import { project } from "../support.mjs";
 
 /** A project with a store, and an Agent that has `T.ECHO`, the other `nodes`, and a `provider`. */
-export async function recording(t, definition, { nodes, provider, defaults } = {}) {
+export async function recording(t, definition, options = {}) {
+  const { nodes, provider, defaults, workers: more, sandbox } = options;
   let store;
   t.after(() => store?.close());
   const folder = project(t);
@@ -19,8 +20,9 @@ export async function recording(t, definition, { nodes, provider, defaults } = {
   const workers = {
     test: worker({ ...echo, ...nodes }),
     ...(provider && { infer: createInferWorker({ providers: { only: provider }, defaults }) }),
+    ...more,
   };
-  const agent = await createAgent(definition, { config, workers });
+  const agent = await createAgent(definition, { config, workers, sandbox });
   t.after(() => agent.close());
   const report = (...args) => folder.ditto(["report", "--store", "runs.sqlite", ...args]);
   return {

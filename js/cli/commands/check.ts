@@ -3,10 +3,11 @@
 import { defineCommand } from "../command.js";
 import { Exit } from "../failure.js";
 import { readSource } from "../files.js";
+import { ownHostOf } from "../host.js";
 import { showProblems } from "../problems.js";
 import { PROJECT_OPTIONS, withProject } from "../project.js";
 import { memoryPath } from "../store.js";
-import { counted, stdout } from "../terminal.js";
+import { commandLine, counted, stderr, stdout } from "../terminal.js";
 
 export const check = defineCommand({
   summary: "Find the problems of a definition, ditto.yaml and the environment",
@@ -24,6 +25,10 @@ export const check = defineCommand({
     else {
       showProblems(stdout, problems);
       stdout.line(problems.length > 0 ? counted(problems.length, "problem") : "No problems");
+      // Checking someone else's files runs none of their code unasked.
+      const host = options.host === undefined && ownHostOf(file);
+      if (host)
+        stderr.line(`To check its tools too: ${commandLine("check", file, "--host", host)}`);
     }
     return problems.length > 0 ? Exit.Failed : Exit.Done;
   },

@@ -5,7 +5,13 @@ import { join } from "node:path";
 import { defineCommand } from "../command.js";
 import { Exit } from "../failure.js";
 import { addPatterns } from "../privacy.js";
-import { commandLine, stderr, stdout } from "../terminal.js";
+import { columns, stderr, stdout } from "../terminal.js";
+
+const NEXT = [
+  ["  ditto run agent.json --input-file input.json", "# needs no model"],
+  ["  cp .env.example .env", "# then put your model and key in it"],
+  ["  ditto chat chat.json", "# talks with the model, which has tools"],
+];
 
 export const init = defineCommand({
   summary: "Write a working project, and keep any file that is there",
@@ -29,8 +35,7 @@ export const init = defineCommand({
     }
     if (json) stdout.json(outcome);
     else {
-      const next = commandLine("run", "agent.json", "--input-file", "input.json");
-      stderr.line(`Next${folder === "." ? "" : `, in ${folder}`}: ${next}`);
+      stderr.line(`\nNext${folder === "." ? "" : `, in ${folder}`}:\n${columns(NEXT)}`);
     }
     return Exit.Done;
   },

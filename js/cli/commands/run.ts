@@ -4,10 +4,11 @@ import type { AgentDefinition } from "../../index.js";
 import { defineCommand } from "../command.js";
 import { UsageError } from "../failure.js";
 import { parseArgument, parseJson, readSource, readStdin } from "../files.js";
+import { withOwnHost } from "../host.js";
 import { PROJECT_OPTIONS, withProject } from "../project.js";
 import { ADVANCE_OPTIONS, advance, requireSound } from "../run/advance.js";
 import { metadataOf } from "../run/remembered.js";
-import { ID_OPTION, memoryPath, newId, withNewStore } from "../store.js";
+import { ID_OPTION, memoryPath, newId, USER_OPTION, userOf, withNewStore } from "../store.js";
 
 export const run = defineCommand({
   summary: "Run a definition, and record the run",
@@ -17,16 +18,17 @@ export const run = defineCommand({
     "input-file": { value: "FILE", help: "A file with the input, or - for stdin" },
     ...PROJECT_OPTIONS,
     ...ID_OPTION,
+    ...USER_OPTION,
     ...ADVANCE_OPTIONS,
   },
   async run([file], options) {
-    const source = readSource(file);
+    const [source, files] = [readSource(file), withOwnHost(options, file)];
+    const named = { id: newId(options), ...userOf(options), metadata: metadataOf(files) };
     const input = await readInput(options.input, options["input-file"]);
     const checks = { definition: () => source, memoryFile: memoryPath(options) };
-    return withProject(options, checks, (project) => {
+    return withProject(files, checks, (project) => {
       requireSound(project);
       const definition = parseJson(source) as AgentDefinition;
-      const named = { id: newId(options), metadata: metadataOf(options) };
       return withNewStore(options, (store) =>
         advance(
           {

@@ -144,6 +144,7 @@ async function listCalls(calls: AsyncIterable<RecordedCall>): Promise<void> {
 async function details(run: Run, boundaries: AsyncIterable<RecordedBoundary>): Promise<string> {
   const { forkedFrom, error } = run;
   const rows = [["Input", preview(run.input)]];
+  if (run.user !== undefined) rows.push(["User", run.user]);
   if (forkedFrom) rows.push(["Fork of", `${forkedFrom.id} at ${forkedFrom.iteration}`]);
   for await (const { iteration, step, state, update } of boundaries) {
     const shown = preview({ ...state, ...update });

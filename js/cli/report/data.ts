@@ -15,13 +15,18 @@ export interface Report {
 
 export interface Call extends Omit<RecordedCall, "status"> {
   readonly status: Status;
-  /** The node of the drawing: `nodeId` without its round and element. */
+  /** The box of the drawing, in the Graph `graphId`: `nodeId` without its round, element and step. */
   readonly path: string;
+  /** Of a call within a sub-agent's Graph: the boxes of the tools that led there. */
+  readonly callers: readonly Spot[];
   /** In a local loop: which turn of its node this is within the iteration, from 1. */
   readonly round: number | undefined;
   /** The step of the Loop, where the run tells which it was. */
   readonly step: string | undefined;
 }
+
+/** Where a box is. */
+export type Spot = Pick<Call, "graphId" | "path">;
 
 /** How the id of a call of a `forEach` ends. */
 export const ELEMENT = /\[\d+\]$/;

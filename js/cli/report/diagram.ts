@@ -8,12 +8,12 @@ export interface Diagram {
 }
 
 export interface Box {
-  readonly kind: "node" | "call" | "repeat" | "step" | "terminal";
+  readonly kind: "node" | "call" | "agent" | "tool" | "repeat" | "step" | "terminal";
   readonly title: string;
   readonly notes: readonly string[];
-  /** Of a node or call: the ids that lead to it, such as `prepare/loaded`. */
+  /** Of a node, call or tool: the ids that lead to it, such as `prepare/loaded` or `chat:refund`. */
   readonly path?: string;
-  /** What a call or a local loop holds. */
+  /** What a call, an agent node or a local loop holds. */
   readonly inside?: Diagram;
 }
 
@@ -35,13 +35,18 @@ export interface Sheet extends Diagram {
 /** A condition can hold a whole document as a constant. */
 const MAX_LABEL_LENGTH = 160;
 
-/** The Loop, if there is one, then each Graph that a step runs or that no other Graph calls. */
+/**
+ * The Loop, if there is one, then each Graph that a step runs, that is a tool, or that no other Graph
+ * calls. A tool's Graph is drawn once, however many agents have it.
+ */
 export function sheetsOf(outline: Outline): Sheet[] {
   const { graphs, loop } = outline;
   const called = new Set(graphs.flatMap(({ nodes }) => nodes.map((node) => node.graph)));
   const entries = new Set(
     loop?.steps.map((step) => step.graph) ?? [graphs.findIndex(({ name }) => name === "main")],
   );
+  const tools = graphs.flatMap(({ nodes }) => nodes.flatMap((node) => node.tools ?? []));
+  for (const { graph } of tools) if (graph !== undefined) entries.add(graph);
   for (const index of graphs.keys()) if (!called.has(index)) entries.add(index);
 
   const sheets = [...entries].map((index) => {
@@ -141,11 +146,25 @@ function drawNode(outline: Outline, node: NodeOutline, prefix: string): Box {
     const notes = traits.length > 0 ? [what, traits.join(", ")] : [what];
     return { kind, title: node.id, notes, path };
   };
+  if (node.tools?.length) return { ...box("agent", "agent"), inside: drawTools(node.tools, path) };
+  if (node.tools) return box("node", "agent");
   if (node.graph === undefined) return box("node", node.type as string);
   const graph = at(outline.graphs, node.graph);
   const inside = drawGraph(outline, graph, `${path}/`);
   return { ...box("call", `Graph ${graph.name}`), inside };
 }
+
+/** The model stands for all that the agent node does itself, and so has its path. */
+function drawTools(tools: NonNullable<NodeOutline["tools"]>, path: string): Diagram {
+  const model: Box = { kind: "node", title: "model", notes: [], path };
+  const boxes = tools.map(({ name, graph }): Box => {
+    const what = graph !== undefined ? `runs Graph ${name}` : name.includes("/") ? "MCP" : "tool";
+    return { kind: "tool", title: name, notes: [what], path: toolPath(path, name) };
+  });
+  return { boxes: [model, ...boxes], arrows: boxes.map((to) => ({ from: model, to, label: "" })) };
+}
+
+export const toolPath = (agent: string, tool: string) => `${agent}:${tool}`;
 
 const terminal = (title: string): Box => ({ kind: "terminal", title, notes: [] });
 

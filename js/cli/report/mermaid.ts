@@ -3,7 +3,12 @@
 import { type Box, type Diagram, sheetsOf } from "./diagram.js";
 import type { Outline } from "./outline.js";
 
-const SHAPES = { node: ["(", ")"], step: ["[[", "]]"], terminal: ["([", "])"] } as const;
+const SHAPES = {
+  node: ["(", ")"],
+  tool: ["{{", "}}"],
+  step: ["[[", "]]"],
+  terminal: ["([", "])"],
+} as const;
 
 export function mermaid(outline: Outline): string {
   const lines = ["flowchart TB"];

@@ -31,6 +31,8 @@ export interface NodeOutline {
   readonly id: string;
   readonly type?: string;
   readonly graph?: number;
+  /** Of an agent node, and of no other. A tool that is a Graph has its `graph`. */
+  readonly tools?: readonly { readonly name: string; readonly graph?: number }[];
   readonly joinsAny: boolean;
   readonly hasForEach: boolean;
   readonly maxAttempts?: number;

@@ -121,6 +121,8 @@ export function request(call: PendingNodeCall): string {
   return printable(`${call.id} wants to call ${name} with ${JSON.stringify(given, null, 2)}`);
 }
 
+export const isYes = (answer: string) => /^y(es)?$/i.test(answer.trim());
+
 /** Nothing if there is no terminal to ask at. Ctrl-D and Ctrl-C leave a question unanswered. */
 export function terminalAsker(signal: AbortSignal): Ask | undefined {
   if (!process.stdin.isTTY || !stderr.isTerminal) return undefined;
@@ -132,6 +134,6 @@ export function terminalAsker(signal: AbortSignal): Ask | undefined {
     const { value, done } = await lines[Symbol.asyncIterator]().next();
     lines.close();
     if (done) stderr.line();
-    return done ? undefined : /^y(es)?$/i.test(value.trim());
+    return done ? undefined : isYes(value);
   };
 }

@@ -26,7 +26,10 @@ export function problemOf(error: unknown, source: Source | undefined, run?: Run)
   const reported = failureIn(failed?.output);
   const isOurs = error instanceof AgentValidationError;
   const cause = isOurs && source ? error.diagnostic.message : messageOf(error);
-  const message = [failed?.nodeId, cause, reported].filter(Boolean).join(": ");
+  // An agent node raises the very failure that its call returned.
+  const message = [failed?.nodeId, !reported?.includes(cause) && cause, reported]
+    .filter(Boolean)
+    .join(": ");
   const hint =
     remedyFor(message) ??
     (isOurs ? evidence(error, reported ? undefined : failed?.output, run) : originOf(error));

@@ -1,6 +1,7 @@
 /** The tool that a Node calls, and how to turn that call down. */
 
 import type { NodeApproval, PendingNodeCall, ToolCall } from "../../index.js";
+import { core, nativeFunction } from "../../internal/index.js";
 
 interface Call {
   readonly node: string;
@@ -16,11 +17,12 @@ export function toolCallOf({ node, input }: Call): ToolCall | undefined {
   return node === "INTERACTION.ACT.TOOL" ? call : undefined;
 }
 
+const deniedOutput = nativeFunction<(node: string, input: unknown) => unknown>(
+  core.checkpoint.denial,
+);
+
 /** A tool's refusal is an outcome that a model can be told. Any other fails the run. */
-export function denial(pending: PendingNodeCall): NodeApproval {
-  const call = toolCallOf(pending);
-  if (!call) return false;
-  const error = { code: "APPROVAL_DENIED", message: "The user did not approve this call" };
-  const result = { callId: call.id, source: call.name, status: "failed", error };
-  return { output: pending.node === MCP ? { operation: "invoke", result } : result };
+export function denial({ node, input }: PendingNodeCall): NodeApproval {
+  const output = deniedOutput(node, input);
+  return output !== undefined && { output };
 }

@@ -2,6 +2,7 @@
 
 use super::config::texts;
 use crate::agent::failures::{self, Call};
+use crate::check::agent_nodes::Supplies;
 use crate::check::definition::{self, Offer, Offered};
 use crate::check::{self, Problem, environment, json_text, settings};
 use crate::config::Environment;
@@ -68,5 +69,18 @@ fn offer(source: &Value) -> Result<Offer> {
         workers,
         is_complete: is_complete.is_truthy(),
         has_built_in_memory: has_built_in_memory.is_truthy(),
+        supplies: supplies(&source.get("supplies")?)?,
+    })
+}
+
+fn supplies(source: &Value) -> Result<Supplies> {
+    let [tools, servers, policy, lacks_provider, lacks_model] =
+        source.fields(["tools", "servers", "policy", "lacksProvider", "lacksModel"])?;
+    Ok(Supplies {
+        tools: tools.defined().map(texts).transpose()?,
+        servers: servers.defined().map(texts).transpose()?,
+        policy,
+        lacks_provider: lacks_provider.is_truthy(),
+        lacks_model: lacks_model.is_truthy(),
     })
 }

@@ -4,9 +4,10 @@ use crate::checkpoint::{Envelope, Json};
 use crate::error::Result;
 use crate::runtime::observer::Observer;
 use crate::runtime::reconcile;
+use crate::runtime::recovery;
 use crate::value::{Text, Value};
 
-exports![digest, seal, open, reconcile_graph, reconcile_agent];
+exports![digest, seal, open, reconcile_graph, reconcile_agent, denial];
 
 fn digest(value: Value) -> Result<Text> {
     Ok(Json::capture(&value)?.digest())
@@ -26,4 +27,8 @@ fn reconcile_graph(checkpoint: Value, resolutions: Value, observer: Observer) ->
 
 fn reconcile_agent(checkpoint: Value, resolutions: Value, begun: Value) -> Result<Value> {
     reconcile::reconcile_agent(&checkpoint, &resolutions, &begun)
+}
+
+fn denial(node: Value, input: Value) -> Result<Option<Value>> {
+    recovery::denial(&node, &input)
 }

@@ -1,12 +1,26 @@
 /** Questions about a list of calls. */
 
-import { type Call, ELEMENT, STATUSES, type Status } from "../data.js";
+import { type Call, ELEMENT, type Spot, STATUSES, type Status } from "../data.js";
 
-/** Names a node of the drawing. Neither part can hold a space. */
-export const nodeKey = ({ graphId, path }: Pick<Call, "graphId" | "path">) => `${graphId} ${path}`;
+/** Names a node of the drawing. A Graph's name cannot hold a space. */
+export const nodeKey = ({ graphId, path }: Spot) => `${graphId} ${path}`;
 
-/** The id without its round, which reads better as a number. */
-export const nameOf = ({ nodeId, path }: Call) => path + (nodeId.match(ELEMENT)?.[0] ?? "");
+/** The id without its round, which reads better as a number. An agent node's call keeps its step. */
+export const nameOf = ({ nodeId, path }: Call) =>
+  nodeId.includes(":") ? nodeId.replace(/#[\d.]+/g, "") : path + (nodeId.match(ELEMENT)?.[0] ?? "");
+
+/** By `nodeKey`. A Graph that is a tool has the calls that were made within it. */
+export function callsByBox(calls: readonly Call[]): Map<string, Call[]> {
+  const boxes = groupBy(calls, nodeKey);
+  for (const call of calls) {
+    for (const key of call.callers.map(nodeKey)) {
+      const within = boxes.get(key) ?? [];
+      within.push(call);
+      boxes.set(key, within);
+    }
+  }
+  return boxes;
+}
 
 export function groupBy<Key>(calls: readonly Call[], keyOf: (call: Call) => Key): Map<Key, Call[]> {
   const groups = new Map<Key, Call[]>();

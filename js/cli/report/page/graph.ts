@@ -2,7 +2,7 @@
 
 import type { Call, Report } from "../data.js";
 import { type Box, type Sheet, sheetsOf } from "../diagram.js";
-import { groupBy, mostPressing, nodeKey, timeOf, total, wasMade } from "./calls.js";
+import { callsByBox, groupBy, mostPressing, nodeKey, timeOf, total, wasMade } from "./calls.js";
 import { button, element, fill, moved, panel, setAttributes } from "./dom.js";
 import { draw } from "./drawing.js";
 import { duration, number, sign } from "./format.js";
@@ -88,7 +88,7 @@ export function graphPanel(report: Report, choose: Choose): View & { arrange(): 
       widener.hidden = width <= viewport.clientWidth;
     },
     show(calls) {
-      const [byNode, byStep] = [groupBy(calls, nodeKey), groupBy(calls, (call) => call.step)];
+      const [byNode, byStep] = [callsByBox(calls), groupBy(calls, (call) => call.step)];
       for (const [key, face] of faces) face.show(byNode.get(key) ?? byStep.get(key) ?? []);
     },
     select(call) {
