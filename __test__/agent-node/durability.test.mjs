@@ -160,6 +160,24 @@ for (const [kind, drive] of Object.entries(drivers)) {
   });
 }
 
+for (const other of ["pay", "research"]) {
+  test(`a tool that fails beside ${other} stays uncertain in the last checkpoint`, async () => {
+    const lost = new DOMException("No reply", "TimeoutError");
+    const tools = [
+      tool("look", () => Promise.reject(lost)),
+      tool("pay", () => "paid", { requiresApproval: true }),
+    ];
+    const answer = script(asks(["look"], [other]), says("Done"));
+    const threadless = structuredClone(definition);
+    delete threadless.graphs.main.nodes[0].thread;
+    let last;
+    const stateCheckpoint = { id: "r", version: "1", save: (checkpoint) => (last = checkpoint) };
+    const run = host(threadless, answer, { tools }).run("Go", { stateCheckpoint });
+    await assert.rejects(run, (error) => error === lost);
+    assert.deepEqual(last.state.graphCheckpoint.state.uncertain, ["chat:1:look"]);
+  });
+}
+
 test("a tool that times out is uncertain, unless it is idempotent", async (t) => {
   const { store } = temporaryStore(t);
   const keys = new Set();

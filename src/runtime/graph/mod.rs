@@ -85,8 +85,15 @@ impl<D: Dispatch> Conductor<'_, D> {
                 end = GraphEnd::Waiting;
             }
             if let Some(composed) = self.tasks.composed().filter(|it| it.is_inner(call)) {
-                composed
-                    .answer(call, outcome.map_err(Halt::CallFailed).and_then(Outcome::into_output));
+                match outcome {
+                    // Its composite may wait for further calls. Their wave would take the place of
+                    // this one, and the checkpoint would no longer list the call as uncertain.
+                    Err(error) if waves.is_some() => self.fail(error),
+                    outcome => composed.answer(
+                        call,
+                        outcome.map_err(Halt::CallFailed).and_then(Outcome::into_output),
+                    ),
+                }
             } else if let Err(error) = outcome.and_then(|it| self.take_in(call, it, &mut ready)) {
                 self.fail(error);
             }
