@@ -96,6 +96,10 @@ export function temporaryMemory(t) {
 /** Each message as `role: content`. */
 export const lines = (messages) => messages.map(({ role, content }) => `${role}: ${content}`);
 
+/** What the tools of a turn gave. */
+export const toolResults = ({ messages }) =>
+  messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+
 /** Whether each call has an id of its own, and its result right behind it. */
 export function isPaired(messages) {
   const expected = messages.flatMap(({ role, metadata }) =>
