@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 import { listen } from "../support/http.mjs";
 import { projectRoot, temporaryDirectory } from "../support/process.mjs";
 
-test("a chat goes on after a restart, and recalls what is older or elsewhere", async (t) => {
+test("a chat goes on after a restart, and its threads stay apart", async (t) => {
   const prompts = [];
   const origin = await listen(t, async (request, response) => {
     prompts.push((await json(request)).messages.slice(1).map(({ content }) => content));
@@ -26,19 +26,15 @@ test("a chat goes on after a restart, and recalls what is older or elsewhere", a
     DITTO_WORKER_INFER_MODEL: "m",
   };
   const cwd = temporaryDirectory(t);
-  async function chat(session, lines) {
+  async function chat(thread, lines) {
     const host = join(projectRoot, "examples/chat-agent/chat.mjs");
-    const running = promisify(execFile)(process.execPath, [host, session], { cwd, env });
+    const running = promisify(execFile)(process.execPath, [host, thread], { cwd, env });
     running.child.stdin.end(lines);
     return (await running).stdout;
   }
 
-  assert.equal(await chat("one", "cat: Miso\ntea\njam\n"), "r1\nr2\nr3\n");
-  assert.equal(await chat("one", "egg\ncat or egg?\n"), "r4\nr5\n");
-  assert.equal(await chat("two", "jam?\n"), "r6\n");
-  assert.deepEqual(prompts.slice(3), [
-    ["cat: Miso", "r1", "tea", "r2", "jam", "r3", "egg"],
-    ["cat: Miso", "tea", "r2", "jam", "r3", "egg", "r4", "cat or egg?"],
-    ["jam", "jam?"],
-  ]);
+  assert.equal(await chat("one", "cat: Miso\n\ntea\n"), "r1\nr2\n");
+  assert.equal(await chat("one", "cat?\n"), "r3\n");
+  assert.equal(await chat("two", "cat?\n"), "r4\n");
+  assert.deepEqual(prompts.slice(2), [["cat: Miso", "r1", "tea", "r2", "cat?"], ["cat?"]]);
 });

@@ -53,9 +53,8 @@ async function rateLimitedModel(t) {
   return { env, seen };
 }
 
-const unknownZone = { code: "UNKNOWN_ZONE", message: "There is no such time zone" };
-const answerFor = (characters) =>
-  `call-0=${JSON.stringify({ characters })}call-1=${JSON.stringify(unknownZone)}`;
+const unknownZone = "failed: TOOL_ERROR: Invalid time zone specified: Nowhere";
+const answerFor = (characters) => `call-0=${JSON.stringify({ characters })}call-1=${unknownZone}`;
 
 test("the server streams tool calls, their answers and the text", async (t) => {
   const { env } = await rateLimitedModel(t);

@@ -11,27 +11,29 @@ test("a streamed tool-calling Agent replays without its model and tools", async 
   const { store } = temporaryStore(t);
   const definition = JSON.parse(readFileSync(join(projectRoot, "examples/react-agent/agent.json")));
   const usage = { inputTokens: 7, outputTokens: 2 };
-  const request = { id: "call-0", name: "clock", arguments: {} };
+  const request = { id: "call-0", name: "local_time", arguments: {} };
   const only = scripted(actionReply([request], { usage }), reply("Noon", { usage }));
-  const clock = { name: "clock", description: "Tells the time.", inputSchema: { type: "object" } };
   const execute = async () => ({ status: "success", structuredContent: { hour: 12 } });
+  const names = ["count_characters", "local_time"];
+  const tools = names.map((name) => ({ name, inputSchema: { type: "object" }, execute }));
+  definition.graphs.main.nodes[0].model = model;
   const agent = await createAgent(definition, {
-    sandbox: { tools: ["clock"] },
+    sandbox: { tools: names },
     workers: {
       infer: createInferWorker({ providers: { only } }),
-      interaction: createInteractionWorker({ tools: [{ ...clock, execute }] }),
+      interaction: createInteractionWorker({ tools }),
     },
   });
-  const { id } = await store.create(agent, { question: "What time is it?", model, tools: [clock] });
+  const { id } = await store.create(agent, { question: "What time is it?" });
   let last;
   for await (last of store.stream(agent, id));
   await agent.close();
   assert.equal(last.value, "Noon");
   assert.equal(only.requests[1].messages.at(-1).content, '{"hour":12}');
   assert.equal((await store.get(id)).usage.totalTokens, 18);
-  assert.deepEqual(await store.replay(id), { matches: true, callCount: 3, result: "Noon" });
+  assert.deepEqual(await store.replay(id), { matches: true, callCount: 4, result: "Noon" });
 
-  definition.config.system = "Guess.";
+  definition.graphs.main.nodes[0].instructions = "Guess.";
   const { nodeId, changes } = (await store.replay(id, { definition })).difference;
-  assert.deepEqual([nodeId, changes.map(({ path }) => path)], ["think", ["/messages/0/content"]]);
+  assert.deepEqual([nodeId, changes.map(({ path }) => path)], ["chat:1", ["/messages/0/content"]]);
 });

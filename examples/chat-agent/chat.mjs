@@ -1,4 +1,4 @@
-// A chat that remembers: node --env-file=.env chat.mjs [session] [file]
+// A chat that remembers: node --env-file=.env chat.mjs [thread] [file]
 
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
@@ -7,7 +7,7 @@ import { createAgent, loadRuntimeConfig } from "@codesoul-co/ditto/runtime";
 import { createInferWorker } from "@codesoul-co/ditto/worker/infer";
 import { createMemoryWorker } from "@codesoul-co/ditto/worker/memory";
 
-const [session = "default", file = "chat.sqlite"] = process.argv.slice(2);
+const [thread = "default", file = "chat.sqlite"] = process.argv.slice(2);
 const definition = JSON.parse(await readFile(new URL("agent.json", import.meta.url), "utf8"));
 const config = loadRuntimeConfig(process.env);
 const { store, close } = openSqliteMemory(file);
@@ -16,9 +16,8 @@ const agent = await createAgent(definition, {
   workers: { memory: createMemoryWorker({ store }), infer: createInferWorker() },
 });
 try {
-  for await (const text of createInterface({ input: process.stdin })) {
-    if (text.trim())
-      console.log(await agent.run({ session, text, at: Date.now(), model: config.model }));
+  for await (const message of createInterface({ input: process.stdin })) {
+    if (message.trim()) console.log(await agent.run({ thread, message }));
   }
 } finally {
   await agent.close();

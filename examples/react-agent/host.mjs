@@ -1,4 +1,4 @@
-// The tools and the Workers. The loop itself is in agent.json.
+// The tools and the Workers. The loop is the agent node in agent.json.
 
 import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
@@ -6,6 +6,7 @@ import {
   createAgent,
   createInferWorker,
   createInteractionWorker,
+  defineTool,
   loadRuntimeConfigFile,
 } from "@codesoul-co/ditto";
 
@@ -18,35 +19,22 @@ const takes = (name) => ({
   additionalProperties: false,
 });
 
-// With no `validate`, the arguments are checked against `inputSchema`.
 const tools = [
-  {
+  defineTool({
     name: "count_characters",
     description: "Counts the characters of a text.",
     inputSchema: takes("text"),
-    execute: async ({ text }) => ({
-      status: "success",
-      structuredContent: { characters: [...text].length },
-    }),
-  },
-  {
+    idempotent: true,
+    execute: ({ text }) => ({ characters: [...text].length }),
+  }),
+  defineTool({
     name: "local_time",
     description: "Tells the time in an IANA time zone, such as Asia/Tokyo.",
     inputSchema: takes("timeZone"),
-    async execute({ timeZone }) {
-      try {
-        return {
-          status: "success",
-          structuredContent: { time: new Date().toLocaleString("en-GB", { timeZone }) },
-        };
-      } catch {
-        return {
-          status: "failed",
-          error: { code: "UNKNOWN_ZONE", message: "There is no such time zone" },
-        };
-      }
-    },
-  },
+    idempotent: true,
+    // This throws for a zone that does not exist, and the model is told why.
+    execute: ({ timeZone }) => ({ time: new Date().toLocaleString("en-GB", { timeZone }) }),
+  }),
 ];
 
 /** Gives `ask(question, options)`, which streams one run, and `close()`. */
@@ -62,12 +50,8 @@ export async function openAssistant(env = process.env) {
       interaction: createInteractionWorker({ tools, concurrency: 4 }),
     },
   });
-  const shared = {
-    model: config.model,
-    tools: tools.map(({ execute, ...description }) => description),
-  };
   return {
-    ask: (question, options) => agent.stream({ ...shared, question }, options),
+    ask: (question, options) => agent.stream({ question }, options),
     close: agent.close,
   };
 }

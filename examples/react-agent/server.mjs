@@ -3,7 +3,6 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { failedNode } from "@codesoul-co/ditto";
 import { openAssistant } from "./host.mjs";
 
 const assistant = await openAssistant();
@@ -13,9 +12,10 @@ const page = readFileSync(new URL("index.html", import.meta.url));
 function shown({ type, node, delta, input, output, value }) {
   if (type === "text_delta") return { type: "text", delta };
   if (type === "result") return { type: "done", answer: value };
+  // The same Node lists the tools, which is no call of the model's.
   if (node !== "INTERACTION.ACT.TOOL") return undefined;
-  if (type === "node.started") return { type: "call", ...input.call };
-  if (type === "node.finished")
+  if (type === "node.started" && input.call) return { type: "call", ...input.call };
+  if (type === "node.finished" && output.callId)
     return { type: "answer", id: output.callId, value: output.structuredContent ?? output.error };
 }
 
@@ -31,7 +31,7 @@ async function answer(question, response) {
       if (visible && !send(visible)) await once(response, "drain", gone);
     }
   } catch (error) {
-    if (!gone.signal.aborted) console.error(error.message, failedNode(error)?.output?.error ?? "");
+    if (!gone.signal.aborted) console.error(error.message, error.vendor?.message ?? "");
     send({ type: "failed" });
   }
   response.end();
