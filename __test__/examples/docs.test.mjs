@@ -10,6 +10,7 @@ import { projectRoot, runModule } from "../support/process.mjs";
 const pages = [
   "agent-api",
   "agent-json",
+  "agent-node",
   "backends",
   "branches-and-budgets",
   "checkpoints",
