@@ -15,7 +15,7 @@ import {
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import { type Ending, type Hooks, Leg } from "./leg.js";
 import { Payloads, PayloadTooLargeError } from "./payloads.js";
-import { type Answer, checkAnswer, type Progress } from "./progress.js";
+import { type Answer, checkAnswer, messageOf, type Progress } from "./progress.js";
 import {
   type Activities,
   type Failed,
@@ -42,7 +42,6 @@ interface Host extends AgentActivityOptions {
 
 const HEARTBEATS_PER_TIMEOUT = 4;
 const LONGEST_HEARTBEAT_INTERVAL_MS = 2000;
-const MESSAGE_LIMIT = 8192;
 
 /** The activities of the workflow, for a Temporal worker that you create yourself. */
 export function createAgentActivities(
@@ -85,8 +84,9 @@ async function prepare(host: Host, request: Request, isUntouched: boolean): Prom
     const problem = "The run began with another definition or version than this worker holds";
     throw ApplicationFailure.retryable(problem, "DefinitionMismatch");
   }
+  const { user, ...packed } = request.input;
   const [input, from, answer] = await Promise.all([
-    payloads.unpack(request.input),
+    payloads.unpack(packed),
     position && payloads.unpack<Progress>(position.data),
     request.answer && payloads.unpack<Answer>(request.answer),
     position?.obsolete &&
@@ -105,6 +105,7 @@ async function prepare(host: Host, request: Request, isUntouched: boolean): Prom
     signal: cancellationSignal,
     mayStart: isUntouched && position?.phase === "announced",
     input,
+    user,
     from,
     answer,
   });
@@ -138,12 +139,12 @@ function refusal(error: unknown): ApplicationFailure {
 
 /** A Node's output is left out, since nothing bounds its size. */
 function failed(error: unknown): Failed {
-  const { name = "Error", message = error, code }: Record<string, unknown> = Object(error);
+  const { name = "Error", code }: Record<string, unknown> = Object(error);
   const { graphId, nodeId, node } = failedNode(error) ?? {};
   return {
     phase: "failed",
     name: String(name),
-    message: String(message).slice(0, MESSAGE_LIMIT),
+    message: messageOf(error),
     details: { code: typeof code === "string" ? code : undefined, graphId, nodeId, node },
   };
 }

@@ -33,9 +33,14 @@ export interface TemporalClientOptions {
   readonly heartbeatTimeoutMs?: number;
 }
 
+export interface StartOptions {
+  /** Whose threads the agent nodes use. */
+  readonly user?: string;
+}
+
 export interface TemporalAgentClient {
-  /** Starts a run, unless one has that id already. Rejects if that one has another input. */
-  start(id: string, input: unknown): Promise<TemporalRun>;
+  /** Starts a run, unless one has that id already. Rejects if that one has another input or user. */
+  start(id: string, input: unknown, options?: StartOptions): Promise<TemporalRun>;
   /** A run that was started before, here or elsewhere. */
   get(id: string): TemporalRun;
 }
@@ -76,23 +81,34 @@ export function createTemporalClient(
   const payloads = new Payloads(artifacts);
   const get = (id: string) => runOf(client, id, payloads);
 
-  async function start(id: string, input: unknown): Promise<TemporalRun> {
-    if (typeof id !== "string" || id.trim() === "") throw new TypeError("A run needs an id");
-    const inputDigest = stateDigest(input);
-    const run: Run = { input: await payloads.pack("input", input), heartbeatTimeoutMs };
+  async function start(id: string, input: unknown, { user }: StartOptions = {}) {
+    if (!isName(id)) throw new TypeError("A run needs an id");
+    // A worker would refuse it too, but only after the id has been used up.
+    if (user !== undefined && !isName(user)) {
+      throw new TypeError("user must be a nonempty string, or be left out");
+    }
+    const memo = {
+      inputDigest: stateDigest(input),
+      ...(user && { userDigest: stateDigest(user) }),
+    };
+    const packed = await payloads.pack("input", input);
+    const run: Run = { input: { ...packed, user }, heartbeatTimeoutMs };
     try {
       await client.workflow.start(WORKFLOW, {
         workflowId: id,
         workflowIdReusePolicy: "REJECT_DUPLICATE",
         taskQueue,
         args: [run],
-        memo: { inputDigest },
+        memo,
       });
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
       if (run.input.kind === "reference") await artifacts?.delete(run.input.reference);
       const first = await client.workflow.getHandle(id).describe();
-      if (first.memo?.inputDigest !== inputDigest || first.taskQueue !== taskQueue) {
+      if (first.memo?.userDigest !== memo.userDigest) {
+        throw new Error(`The run ${id} exists with another user`, { cause: error });
+      }
+      if (first.memo?.inputDigest !== memo.inputDigest || first.taskQueue !== taskQueue) {
         throw new Error(`The run ${id} exists with another input or task queue`, { cause: error });
       }
     }
@@ -100,6 +116,10 @@ export function createTemporalClient(
   }
 
   return Object.freeze({ start, get });
+}
+
+function isName(value: unknown): boolean {
+  return typeof value === "string" && value.trim() !== "";
 }
 
 function runOf(client: Pick<Client, "workflow">, id: string, payloads: Payloads): TemporalRun {

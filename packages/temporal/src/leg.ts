@@ -12,6 +12,7 @@ import {
   AgentSuspendedError,
   AgentValidationError,
   type ConfiguredAgent,
+  failedNode,
   type PendingNodeCall,
   reconcileAgentCheckpoint,
   UncertainGraphCheckpointError,
@@ -19,7 +20,10 @@ import {
 import {
   type Answer,
   type Call,
+  isToolCall,
+  messageOf,
   type Progress,
+  repeatableIn,
   type StateUpdate,
   suspendedIn,
   uncertainIn,
@@ -33,6 +37,7 @@ export interface LegOptions extends Hooks {
   readonly id: string;
   readonly version: string;
   readonly input: unknown;
+  readonly user: string | undefined;
   readonly signal: AbortSignal;
   readonly from: Progress | undefined;
   /** Whether the calls of `from` are known not to have started. Only then does this leg make them. */
@@ -55,8 +60,8 @@ export class Leg {
   readonly #options: LegOptions;
   /** Calls that have passed `beforeNode` in an earlier leg. */
   readonly #cleared: Set<string>;
-  /** By id, the Node types of the calls that the next announcement will list. */
-  readonly #pending: Map<string, string>;
+  /** By id, the calls that the next announcement will list. */
+  readonly #pending: Map<string, Call>;
   /** The calls that this leg has started. */
   #started: readonly Call[] | undefined;
   #resume: AgentCheckpoint | undefined;
@@ -70,7 +75,7 @@ export class Leg {
     const approved = from ? [...suspendedIn(from.checkpoint), ...from.calls] : [];
     this.#options = options;
     this.#cleared = new Set(from?.calls.map(({ id }) => id));
-    this.#pending = new Map(approved.map(({ id, node }) => [id, node]));
+    this.#pending = new Map(approved.map((call) => [call.id, recorded(call)]));
   }
 
   get hasStartedCalls(): boolean {
@@ -78,7 +83,7 @@ export class Leg {
   }
 
   async run(): Promise<Ending> {
-    const { agent, id, version, input, signal, from, mayStart, answer } = this.#options;
+    const { agent, id, version, input, user, signal, from, mayStart, answer } = this.#options;
     // With this hook the core limits the state's size, so it is passed only when it is needed.
     const watchesBoundaries = this.#options.onBoundary || this.#isAtAnsweredPause;
     try {
@@ -88,6 +93,7 @@ export class Leg {
       this.#resume = resume;
       const result = await agent.run(input, {
         signal,
+        ...(user !== undefined && { user }),
         stateCheckpoint: { id, version, save: this.#save, ...(resume && { resume }) },
         beforeNode: this.#beforeNode,
         ...(watchesBoundaries && { onBoundary: this.#onBoundary }),
@@ -109,7 +115,7 @@ export class Leg {
   }
 
   readonly #beforeNode = (call: PendingNodeCall) => {
-    this.#pending.set(call.id, call.node);
+    this.#pending.set(call.id, recorded(call));
     return this.#cleared.has(call.id) ? undefined : this.#options.beforeNode?.(call);
   };
 
@@ -122,10 +128,7 @@ export class Leg {
       // Graphs that call nothing would otherwise keep one activity, and its heartbeat, for good.
       if (++this.#boundaries > 1) this.#end("saved", []);
     }
-    const calls = uncertainIn(checkpoint).flatMap((id) => {
-      const node = this.#pending.get(id);
-      return node === undefined ? [] : [{ id, node }];
-    });
+    const calls = uncertainIn(checkpoint).flatMap((id) => this.#pending.get(id) ?? []);
     if (calls.length === 0) return;
     const { mayStart, signal } = this.#options;
     const wasAnnounced = mayStart && calls.every(({ id }) => this.#cleared.has(id));
@@ -162,7 +165,10 @@ export class Leg {
     if (error instanceof AgentSuspendedError && error.checkpoint === this.#saved) {
       return at("suspended");
     }
-    if (this.#saved) return { phase: "failed", error };
+    if (this.#saved) {
+      const calls = this.#callsInDoubt(error);
+      return calls ? at("uncertain", calls) : { phase: "failed", error };
+    }
     if (error instanceof UncertainGraphCheckpointError) return at("uncertain", from?.calls);
     if (error instanceof AgentValidationError && error.diagnostic.code === "WORKER_BINDING") {
       return { phase: "declined", error };
@@ -174,4 +180,20 @@ export class Leg {
     // Reopening a Graph evaluates nothing new, so that can only fail for the state of this process.
     return { phase: from?.checkpoint.state.phase === "running" ? "declined" : "failed", error };
   }
+
+  /**
+   * The wave, if `error` is that of an agent node's tool which may have had its effect. A failed
+   * run could not go on, and its conversation would be lost with it.
+   */
+  #callsInDoubt(error: unknown): Call[] | undefined {
+    const id = failedNode(error)?.nodeId;
+    const call = this.#started?.find((it) => it.id === id);
+    if (!call || !isToolCall(call) || repeatableIn(this.#last).includes(call.id)) return undefined;
+    if (!uncertainIn(this.#last).includes(call.id)) return undefined;
+    return this.#started?.map((it) => (it === call ? { ...it, error: messageOf(error) } : it));
+  }
+}
+
+function recorded({ id, node, input }: Call): Call {
+  return isToolCall({ id, node }) ? { id, node, input } : { id, node };
 }

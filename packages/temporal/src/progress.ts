@@ -15,6 +15,10 @@ export interface Progress {
 export interface Call {
   readonly id: string;
   readonly node: string;
+  /** Only for what an agent node asks of a tool, since the definition does not show that. */
+  readonly input?: unknown;
+  /** Why it gave no result, if its worker lived to tell. */
+  readonly error?: string;
 }
 
 export type StateUpdate = NonNullable<AgentBoundaryDecision["update"]>;
@@ -32,11 +36,23 @@ export interface Answer {
 
 const ANSWER_FIELDS = { paused: "update", suspended: "approvals", uncertain: "resolutions" };
 
+const MESSAGE_LIMIT = 8192;
+
+export const messageOf = (error: unknown) =>
+  String(Object(error).message ?? error).slice(0, MESSAGE_LIMIT);
+
 const isObject = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const uncertainIn = (checkpoint: AgentCheckpoint) =>
   checkpoint.state.graphCheckpoint?.state.uncertain ?? [];
+
+export const repeatableIn = (checkpoint: AgentCheckpoint) =>
+  checkpoint.state.graphCheckpoint?.state.repeatable ?? [];
+
+/** Whether an agent node calls a tool. Only the ids of that node's calls have a colon. */
+export const isToolCall = ({ id, node }: Call) =>
+  id.includes(":") && node.startsWith("INTERACTION.ACT.");
 
 export const suspendedIn = (checkpoint: AgentCheckpoint) =>
   checkpoint.state.graphCheckpoint?.state.suspended ?? [];
@@ -48,6 +64,7 @@ export function checkAnswer(answer: Answer, phase: WaitingPhase, { checkpoint }:
   if (!isObject(answer) || !Object.entries(answer).every(fits)) {
     throw new TypeError(`The run is ${phase}, so the answer must be { ${field}: { … } }`);
   }
+  if (phase !== "suspended") return;
   const held = suspendedIn(checkpoint).map(({ id }) => id);
   const answered = new Set(Object.keys(answer.approvals ?? {}));
   if (answered.size !== held.length || !held.every((id) => answered.has(id))) {

@@ -11,9 +11,12 @@ export const WORKFLOW = "dittoAgent";
 export const POSITION_QUERY = "position";
 export const ANSWER_UPDATE = "answer";
 
+/** The user travels within the input, which the workflow of every release hands on as it is. */
+export type Input = Payload & { readonly user?: string | undefined };
+
 /** The argument of the workflow. */
 export interface Run {
-  readonly input: Payload;
+  readonly input: Input;
   readonly heartbeatTimeoutMs: number;
   /** Present when the workflow has continued as new. */
   readonly position?: Position | undefined;
@@ -21,7 +24,7 @@ export interface Run {
 
 /** The argument of the activity. */
 export interface Request {
-  readonly input: Payload;
+  readonly input: Input;
   /** Absent at the start. */
   readonly from?: Position | undefined;
   readonly answer?: Payload | undefined;

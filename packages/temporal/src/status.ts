@@ -2,7 +2,7 @@
 
 import { idempotencyKey, type PendingNodeCall } from "@codesoul-co/ditto";
 import type { Payloads } from "./payloads.js";
-import { type Progress, suspendedIn, uncertainIn } from "./progress.js";
+import { type Progress, repeatableIn, suspendedIn, uncertainIn } from "./progress.js";
 import { isWaiting, type Position } from "./protocol.js";
 
 export type RunStatus = RunningStatus | WaitingStatus | EndedStatus;
@@ -44,6 +44,10 @@ export interface UncertainCall {
   readonly node: string;
   /** What `idempotencyKey(context)` gave the handler. */
   readonly idempotencyKey: string;
+  /** For a tool of an agent node: what it was asked. */
+  readonly input?: unknown;
+  /** For a tool of an agent node that timed out or lost its Worker: that error's message. */
+  readonly error?: string;
 }
 
 export async function statusAt(
@@ -80,6 +84,7 @@ function uncertainCalls({ checkpoint, calls }: Progress): UncertainCall[] {
   const graphId = graph?.scope.slice("graph:".length) as string;
   const runId = graph?.state.runId as string;
   const open = new Set(uncertainIn(checkpoint));
+  for (const id of repeatableIn(checkpoint)) open.delete(id);
   return calls
     .filter(({ id }) => open.has(id))
     .map((call) => ({

@@ -20,6 +20,9 @@ export function host(compiled: CompiledAgent, runtime: DittoRuntime): HostedAgen
   return { compiled, run: (input, options) => compiled.run(runtime, input, options) };
 }
 
+export const ask = (client: Client) =>
+  createTemporalClient(client, { taskQueue: "chats" }).start("turn-1", "Hello", { user: "ada" });
+
 export async function settle(client: Client): Promise<void> {
   const run = createTemporalClient(client, { taskQueue: "orders" }).get("order-7");
   const status = await run.wait();

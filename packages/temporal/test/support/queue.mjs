@@ -25,10 +25,14 @@ export function useServer(flags) {
     const taskQueue = randomUUID();
     const runs = createTemporalClient(server.client, { taskQueue, ...clientOptions });
 
-    /** Starts a worker whose APP Worker has `nodes`. Its `stop` is also called when the test ends. */
+    /** Starts a worker whose APP Worker has `nodes`. */
     async function serve(definition, nodes, workerOptions) {
       const app = extendWorker("APP", { nodes });
-      const agent = await createAgent(definition, { workers: { app } });
+      return serveAgent(await createAgent(definition, { workers: { app } }), workerOptions);
+    }
+
+    /** The worker's `stop` is also called when the test ends. */
+    async function serveAgent(agent, workerOptions) {
       // The SDK allows one worker for each connection and task queue.
       const connection = await NativeConnection.connect({ address: server.address });
       const worker = await createTemporalWorker(agent, {
@@ -48,8 +52,8 @@ export function useServer(flags) {
       return { agent, stop };
     }
 
-    const start = (input) => runs.start(randomUUID(), input);
-    return { ...server, taskQueue, runs, serve, start };
+    const start = (input, options) => runs.start(randomUUID(), input, options);
+    return { ...server, taskQueue, runs, serve, serveAgent, start };
   };
 }
 
