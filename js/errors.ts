@@ -49,6 +49,11 @@ export class MemoryError extends CodedError {
   override readonly name = "MemoryError";
 }
 
+/** What a provider throws to have its code and message reported by `RETRIEVAL.SEARCH`. */
+export class RetrievalError extends CodedError {
+  override readonly name = "RetrievalError";
+}
+
 /** A failure of the INFER Worker or of a model provider. Recognise it by `name` and `code`. */
 export class InferError extends CodedError {
   override readonly name = "InferError";
@@ -80,7 +85,12 @@ export function defineError(
   classes.set(name, { type, make });
 }
 
-for (const [name, type] of Object.entries({ ContextError, MemoryError, InferError })) {
+for (const [name, type] of Object.entries({
+  ContextError,
+  MemoryError,
+  RetrievalError,
+  InferError,
+})) {
   defineError(name, type, (message, code, detail) =>
     Object.assign(new type(code, message), detail),
   );

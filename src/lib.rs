@@ -16,6 +16,7 @@ mod binding;
 mod check;
 mod checkpoint;
 mod config;
+mod documents;
 mod error;
 mod flows;
 mod runs;

@@ -15,7 +15,7 @@ function restored(t, version) {
   return open(t, { embed }, path);
 }
 
-for (const version of [1, 2]) {
+for (const version of [1, 2, 3]) {
   test(`a memory file of version ${version} opens with its records, text index and vectors`, async (t) => {
     const { find, store } = restored(t, version);
     assert.deepEqual((await store.query({ limit: 10 })).items, [

@@ -84,6 +84,7 @@ const entries = {
   "@codesoul-co/ditto/worker/memory": {
     values: `MemoryError createMemory createMemoryWorker memoryDeleteNode memoryGetNode
       memoryQueryNode memorySearchNode memoryUpdateNode memoryWriteNode`,
+    added: `threadsOf`,
     types: `MemoryCallOptions MemoryContractMap MemoryDefaults MemoryDeleteInput
       MemoryDeleteOutput MemoryDraft MemoryGetInput MemoryGetOutput MemoryInput MemoryItem
       MemoryNode MemoryOptions MemoryOutput MemoryQueryInput MemoryQueryOutput
@@ -150,7 +151,8 @@ const entries = {
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
     added: `RunStoreError connectRedis createRedisArtifactStore createRedisInferCache nativeFetch
-      openRunStore openSqliteMemory`,
+      openRunStore openSqliteMemory openCollection createDocumentSearchTool
+      createHttpEmbeddingProvider embeddingConfigFromEnv`,
   },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker

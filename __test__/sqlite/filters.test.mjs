@@ -165,10 +165,12 @@ test("check finds unknown fields, and with a host's store only likely slips", as
       export const workers = { memory: createMemoryWorker({ store: {} }) };`,
   });
   const found = async (...options) =>
-    (await json(["check", "agent.json", ...options])).problems.map(({ code, path }) => {
-      assert.equal(code, "UNKNOWN_FIELD");
-      return path.replace("/graphs/main/nodes/", "");
-    });
+    (await json(["check", "agent.json", ...options])).problems
+      .filter(({ code }) => code !== "UNHANDLED_FAILURE")
+      .map(({ code, path }) => {
+        assert.equal(code, "UNKNOWN_FIELD");
+        return path.replace("/graphs/main/nodes/", "");
+      });
   const slip = "0/input/filters";
   assert.deepEqual(await found(), [
     slip,

@@ -1,5 +1,7 @@
 /** Built-in backends, which do their I/O off the main thread. Each fits an existing port. */
 
+export * from "./collection.js";
+export * from "./embedding.js";
 export { nativeFetch } from "./fetch.js";
 export {
   connectRedis,

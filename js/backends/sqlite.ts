@@ -14,6 +14,8 @@ export interface SqliteMemoryOptions {
   readonly embed?: SqliteMemoryEmbed | { embed: SqliteMemoryEmbed };
   /** The name that vectors are stored under. Change it with the model, to embed records anew. */
   readonly embeddingModel?: string;
+  /** The most texts for one call of `embed`, if it takes fewer than 64. */
+  readonly embeddingBatchSize?: number | undefined;
 }
 
 export interface SqliteMemory {

@@ -7,12 +7,14 @@ import { chat } from "./commands/chat.js";
 import { check } from "./commands/check.js";
 import { fork } from "./commands/fork.js";
 import { graph } from "./commands/graph.js";
+import { ingest } from "./commands/ingest.js";
 import { init } from "./commands/init.js";
 import { replay } from "./commands/replay.js";
 import { report } from "./commands/report.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { prune, runs } from "./commands/runs.js";
+import { threads } from "./commands/threads.js";
 import { Exit, reportFailure, reportLostOutput } from "./failure.js";
 import { stderr, stdout } from "./terminal.js";
 
@@ -27,6 +29,8 @@ const commands: Readonly<Record<string, Command>> = {
   replay,
   fork,
   prune,
+  threads,
+  ingest,
   graph,
   report,
 };

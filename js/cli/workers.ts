@@ -17,6 +17,7 @@ import {
   type RuntimeConfig,
   type WorkerDefinition,
 } from "../index.js";
+import { Collections } from "./collections.js";
 import type { Offer } from "./files.js";
 import { definitionOf, type Host } from "./host.js";
 import { makeFolderOf } from "./privacy.js";
@@ -25,6 +26,7 @@ export class Workers {
   /** Each client has the deadline, since only it can tell its server of a call that is given up. */
   readonly mcp = new McpRegistry({ timeoutMs: 2 ** 31 - 1 });
   readonly contexts: ContextStateStore;
+  readonly collections: Collections;
   /** Told of each call of `INTERACTION.OUTPUT`. */
   onDelivery: (delivery: InteractionOutputInput) => void = () => {};
   readonly #defaults: Readonly<Record<string, WorkerDefinition>>;
@@ -45,8 +47,9 @@ export class Workers {
       this.onDelivery(delivery);
       return { deliveryId: delivery.deliveryId, status: "accepted" } as const;
     };
+    this.collections = new Collections(memoryFile, host.config ?? config, host.sandbox);
     this.#hosts = host.workers ?? {};
-    const tools = host.tools ?? [];
+    const tools = this.collections.addedTo(host.tools ?? []);
     this.#supplies = suppliesOf(host.config ?? config, host, tools);
     this.#defaults = {
       context: createContextWorker({ services: { stateStore: this.contexts, operationQueue } }),
@@ -85,6 +88,13 @@ export class Workers {
     return definition.deployment?.workers ? this.#all() : this.#unlisted();
   }
 
+  /** Those that keep a run's threads, unless its definition chooses among them. */
+  ofMemory(): WorkerDefinition[] {
+    return Object.values(this.#unlisted())
+      .map(definitionOf)
+      .filter(({ capabilities }) => capabilities.some((node) => node.startsWith("MEMORY.")));
+  }
+
   #all(): CreateAgentOptions["workers"] {
     return { ...this.#defaults, ...this.#hosts };
   }
@@ -100,6 +110,7 @@ export class Workers {
 
   async close(): Promise<void> {
     await this.#memory?.close();
+    await this.collections.close();
   }
 }
 

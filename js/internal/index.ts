@@ -12,5 +12,5 @@ export {
   nativeObject,
   nativeTask,
 } from "../bridge/index.js";
-export { defineError } from "../errors.js";
+export { defineError, RetrievalError } from "../errors.js";
 export { clone, deepFreeze } from "../values.js";

@@ -25,7 +25,11 @@ const FILTER_COLUMNS = new Map([
   ["key", "memory_key"],
   ["namespace", "json_extract(metadata, '$.namespace')"],
   ["kind", "json_extract(metadata, '$.kind')"],
+  ["user", "json_extract(metadata, '$.user')"],
+  ["thread", "json_extract(metadata, '$.thread')"],
 ]);
+/** Newest turn first, as threads are read. Its pages are counted off, and those by id are not. */
+const BY_POSITION = "json_extract(metadata, '$.position') DESC, id";
 
 export function openSqliteMemory(filename: string) {
   if (filename === ":memory:") throw new Error("Use a persistent MEMORY database path");
@@ -77,8 +81,16 @@ export function openSqliteMemory(filename: string) {
       return select(`id ${IN_LIST} OR memory_key ${IN_LIST}`, lists).map(decode);
     },
     async query({ filter, limit = 100, cursor = "", orderBy = [] }) {
+      const [first, ...others] = orderBy;
+      if (first?.field === "position" && first.direction === "desc" && others.length === 0) {
+        const [where, values] = filtered(filter, "id > ?", "");
+        const sql = `SELECT * FROM memories WHERE ${where} ORDER BY ${BY_POSITION} LIMIT ? OFFSET ?`;
+        const rows = execute(sql, ...values, limit + 1, Number(cursor));
+        const items = rows.slice(0, limit).map(decode);
+        return rows.length > limit ? { items, nextCursor: `${Number(cursor) + limit}` } : { items };
+      }
       if (orderBy.some(({ field, direction = "asc" }) => field !== "id" || direction !== "asc")) {
-        throw invalid("SQL example supports ORDER BY id ASC");
+        throw invalid("SQL example supports ORDER BY id ASC, or position DESC");
       }
       const rows = select(...filtered(filter, "id > ?", cursor), limit + 1);
       const items = rows.slice(0, limit).map(decode);
@@ -109,7 +121,7 @@ export function openSqliteMemory(filename: string) {
 function filtered(filter: object = {}, condition: string, value: string): [string, string[]] {
   const entries = Object.entries(filter);
   if (entries.some(([name, wanted]) => !FILTER_COLUMNS.has(name) || typeof wanted !== "string")) {
-    throw invalid("SQL filter supports string key, namespace and kind");
+    throw invalid("SQL filter supports string key, namespace, kind, user and thread");
   }
   const conditions = entries.map(([name]) => `${FILTER_COLUMNS.get(name)} = ?`);
   return [[condition, ...conditions].join(" AND "), [value, ...Object.values(filter)]];

@@ -3,4 +3,5 @@
 export { MemoryError } from "../../errors.js";
 export type * from "./contracts.js";
 export type * from "./store.js";
+export * from "./threads.js";
 export * from "./worker.js";

@@ -1,17 +1,6 @@
-/**
- * The way to this package's rules, which are in the main package's addon (`src/workers/retrieval`).
- *
- * The error class lives here so that no bundler can keep a call to the addon, yet drop the line
- * that lets the addon raise it.
- */
+/** The way to this package's rules, which are in the main package's addon (`src/workers/retrieval`). */
 
-import {
-  core,
-  defineError,
-  type ExportFor,
-  nativeFunction,
-  nativeTask,
-} from "@codesoul-co/ditto/internal";
+import { core, type ExportFor, nativeFunction, nativeTask } from "@codesoul-co/ditto/internal";
 import type {
   RetrievalExecutionContext,
   RetrievalSearchInput,
@@ -19,20 +8,8 @@ import type {
   RetrievalSearchProvider,
 } from "./contracts.js";
 
+export { RetrievalError } from "@codesoul-co/ditto/internal";
 export { core, nativeFunction, nativeTask };
-
-/** What a provider throws to have its code and message reported by `RETRIEVAL.SEARCH`. */
-export class RetrievalError extends Error {
-  override readonly name = "RetrievalError";
-  readonly code: string;
-
-  constructor(code: string, message: string) {
-    super(message);
-    this.code = code;
-  }
-}
-
-defineError("RetrievalError", RetrievalError, (message, code) => new RetrievalError(code, message));
 
 type Search<Settings extends unknown[]> = (
   ...values: [...Settings, input: RetrievalSearchInput, context: RetrievalExecutionContext]

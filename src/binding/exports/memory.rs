@@ -2,9 +2,10 @@
 
 use crate::error::Result;
 use crate::value::{Signal, Value};
+use crate::workers::memory::thread_client::ThreadClient;
 use crate::workers::memory::{self, Call, HostStore};
 
-exports![checked_defaults, execute];
+exports![checked_defaults, execute, list_threads, read_thread, delete_thread];
 
 fn checked_defaults(defaults: Value) -> Result<Value> {
     memory::checked_defaults(&defaults)
@@ -24,4 +25,16 @@ async fn execute(
     let store = HostStore { store, search, options };
     let call = Call { store, signal, defaults: [defaults, fallback] };
     Ok(call.execute(node, input).await)
+}
+
+async fn list_threads(invoke: Value, options: Value) -> Result<Value> {
+    ThreadClient::new(invoke, &options)?.list().await
+}
+
+async fn read_thread(invoke: Value, options: Value, id: Value) -> Result<Value> {
+    ThreadClient::new(invoke, &options)?.read(&id).await
+}
+
+async fn delete_thread(invoke: Value, options: Value, id: Value) -> Result<Value> {
+    ThreadClient::new(invoke, &options)?.delete(&id).await.map(Value::from)
 }

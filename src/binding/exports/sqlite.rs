@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use crate::backends::sqlite::memory::Store;
+use crate::documents::Collection;
 use crate::error::Result;
 use crate::value::{Function, Value};
 
-exports![open_memory];
+exports![open_memory, open_collection];
 
 fn open_memory(path: Value, options: Value) -> Result<Value> {
     let store = Rc::new(Store::open(&path, &options)?);
@@ -20,6 +21,15 @@ fn open_memory(path: Value, options: Value) -> Result<Value> {
             "delete" => method(&store, async |store, [input]| store.delete(input).await),
         },
         "close" => method(&store, async |store, []| store.close().await.map(Value::from)),
+    })
+}
+
+fn open_collection(path: Value, options: Value) -> Result<Value> {
+    let collection = Rc::new(Collection::open(&path, &options)?);
+    Ok(object! {
+        "ingest" => method(&collection, async |it, [folder, options]| it.ingest(folder, options).await),
+        "search" => method(&collection, async |it, [query, options]| it.search(query, options).await),
+        "close" => method(&collection, async |it, []| it.close().await.map(Value::from)),
     })
 }
 

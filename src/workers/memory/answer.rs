@@ -71,7 +71,7 @@ fn string(value: &Value) -> Result<Text> {
     value.as_nonempty().ok_or_else(invalid)
 }
 
-fn require(condition: bool) -> Result<()> {
+pub fn require(condition: bool) -> Result<()> {
     if condition { Ok(()) } else { Err(invalid()) }
 }
 

@@ -1,11 +1,13 @@
-//! The MEMORY Worker: checks a request, asks the store at most once, and checks its answer.
+//! The MEMORY Worker: checks a request, asks the store, and checks its answer.
 //!
 //! A record's content and the values inside metadata, filters and options are passed on as they are.
 
 mod answer;
 mod fields;
 mod request;
+pub mod sections;
 mod store;
+pub mod thread_client;
 pub mod threads;
 
 use indexmap::IndexSet;
@@ -80,9 +82,12 @@ impl<S: MemoryStore> Call<S> {
 
     async fn query(&self, input: Value) -> Result<Value> {
         let limit = self.limit(request::query(&input)?, "queryLimit", DEFAULT_QUERY_LIMIT)?;
-        let request = input.spread(&object! { "limit" => limit })?;
-        let page = self.store.perform(Operation::Query, request).await?;
-        answer::page(&page, limit).map(|()| page)
+        let ask = async |request, limit| {
+            self.signal.check()?;
+            let page = self.store.perform(Operation::Query, request).await?;
+            answer::page(&page, limit).map(|()| page)
+        };
+        sections::page(&input, limit, ask).await
     }
 
     async fn search(&self, input: Value) -> Result<Value> {
@@ -90,9 +95,12 @@ impl<S: MemoryStore> Call<S> {
         if !self.store.can_search()? {
             return Err(failure("SEARCH_UNAVAILABLE", "Memory search is not configured"));
         }
-        let request = input.spread(&object! { "limit" => limit })?;
-        let hits = self.store.perform(Operation::Search, request).await?;
-        answer::hits(&hits, limit).map(|()| hits)
+        let ask = async |request, raised: Option<usize>| {
+            self.signal.check()?;
+            let hits = self.store.perform(Operation::Search, request).await?;
+            answer::hits(&hits, raised.unwrap_or(limit)).map(|()| hits)
+        };
+        sections::hits(&input.spread(&object! { "limit" => limit })?, ask).await
     }
 
     async fn write(&self, input: Value) -> Result<Value> {

@@ -38,7 +38,7 @@ pub async fn embed_contents(
 /// Holds every vector that it gets to one length: the stated one, or else that of the first.
 pub struct Embedder<'a, P> {
     provider: &'a P,
-    context: &'a Context,
+    pub context: &'a Context,
     batch_size: usize,
     dimensions: Value,
 }

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::value::Text;
 
-/// `packages/retrieval/src/native.ts` defines the class.
+/// `js/errors.ts` defines the class.
 pub const CLASS: &str = "RetrievalError";
 
 /// An error whose code is `RETRIEVAL_` and then `code`.

@@ -1,5 +1,6 @@
 //! Getting vectors from the host, for a query and for the records that still lack one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
@@ -9,6 +10,7 @@ use super::{ERROR_CLASS, State, refusal};
 use crate::backends::sqlite::database::Session;
 use crate::error::{Error, Result};
 use crate::value::{Text, Value};
+use crate::workers::memory::sections::Section;
 use crate::workers::retrieval::Context;
 use crate::workers::retrieval::defaults::BATCH_SIZE;
 use crate::workers::retrieval::embedding::Embedder;
@@ -16,6 +18,7 @@ use crate::workers::retrieval::embedding::Embedder;
 pub struct Embedding {
     /// An object with an `embed` method.
     provider: Option<Value>,
+    batch_size: Value,
     /// Held while records are embedded, so that searches at the same time pay for each only once.
     embedding_lock: Arc<Mutex<()>>,
 }
@@ -33,62 +36,95 @@ impl Embedding {
                 ));
             }
         };
-        Ok(Self { provider, embedding_lock: Arc::default() })
+        let batch_size = options.get("embeddingBatchSize")?;
+        Ok(Self { provider, batch_size, embedding_lock: Arc::default() })
     }
 
-    /// The vector of `query`, once every record has its own.
+    pub fn is_available(&self) -> bool {
+        self.provider.is_some()
+    }
+
+    /// The vector of `query`, once every record of `section` has its own.
     pub async fn prepare(
         &self,
         session: &Session<State>,
+        section: Section,
         query: &Text,
         signal: Value,
     ) -> Result<Option<UnitVector>> {
-        let provider = self.provider.as_ref().ok_or_else(|| {
-            refusal("UNSUPPORTED_STRATEGY", "Vector and hybrid search need the embed option")
-        })?;
+        let context = Context::new(object! { "signal" =>? signal })?;
+        let mut embedder = self.embedder(&context)?;
         if query.is_blank() {
             return Ok(None);
         }
-        let context = Context::new(object! { "signal" =>? signal })?;
-        let mut embedder = Embedder::new(provider, Value::Undefined, Value::Undefined, &context)?;
-        let mut embed = async |texts: &[Value], purpose| {
-            let vectors =
-                embedder.embed(texts, purpose, |_, components| UnitVector::new(&components));
-            vectors.await.map_err(as_memory_error)
-        };
-        let vector = embed(&[query.into()], "query").await?.pop();
+        let vector = embed(&mut embedder, &[query.into()], "query").await?.pop();
+        self.catch_up(session, section, &mut embedder, &KnownVectors::default()).await?;
+        Ok(vector)
+    }
 
-        let _guard = session
-            .io()
-            .until(context.signal.clone())
-            .run(self.embedding_lock.clone().lock_owned())
-            .await?;
+    pub fn embedder<'a>(&'a self, context: &'a Context) -> Result<Embedder<'a, Value>> {
+        let provider = self.provider.as_ref().ok_or_else(|| {
+            refusal("UNSUPPORTED_STRATEGY", "Vector and hybrid search need the embed option")
+        })?;
+        Embedder::new(provider, self.batch_size.clone(), Value::Undefined, context)
+            .map_err(as_memory_error)
+    }
+
+    /// Stores a vector for each record of `section` that lacks one.
+    pub async fn catch_up(
+        &self,
+        session: &Session<State>,
+        section: Section,
+        embedder: &mut Embedder<'_, Value>,
+        known: &KnownVectors,
+    ) -> Result<()> {
+        let io = session.io().until(embedder.context.signal.clone());
+        let _guard = io.run(self.embedding_lock.clone().lock_owned()).await?;
+        let at = section as usize;
         loop {
             let unembedded =
-                |it: &mut State| it.vectors.unembedded(&it.connection, BATCH_SIZE as u32);
+                move |it: &mut State| it.vectors[at].unembedded(&it.connection, BATCH_SIZE as u32);
             let batch = session.run("unembedded", unembedded).await?;
             if batch.is_empty() {
-                return Ok(vector);
+                return Ok(());
             }
             let is_last = batch.len() < BATCH_SIZE as usize;
-            let has_text = |text: &str| !text.trim().is_empty();
-            let texts = batch.iter().filter(|(_, text)| has_text(text));
+            let is_due = |text: &str| !text.trim().is_empty() && !known.0.contains_key(text);
+            let texts = batch.iter().filter(|(_, text)| is_due(text));
             let texts: Vec<_> = texts.map(|(_, text)| Text::from_utf8(text).into()).collect();
-            let mut vectors = embed(&texts, "document").await?.into_iter();
-            let vectors: Vec<_> = (batch.iter())
-                .map(|(document, text)| {
-                    (*document, has_text(text).then(|| vectors.next()).flatten())
-                })
-                .collect();
-            session
-                .run("storeVectors", move |it| it.vectors.store(&mut it.connection, &vectors))
-                .await?;
+            let mut made = embed(embedder, &texts, "document").await?.into_iter();
+            let mut vector_of =
+                |text: &str| if is_due(text) { made.next() } else { known.0.get(text).cloned() };
+            let vectors: Vec<_> =
+                batch.iter().map(|(document, text)| (*document, vector_of(text))).collect();
+            let store = move |it: &mut State| it.vectors[at].store(&mut it.connection, &vectors);
+            session.run("storeVectors", store).await?;
             // Waiting for an empty batch could take for ever beside a steady writer.
             if is_last {
-                return Ok(vector);
+                return Ok(());
             }
         }
     }
+}
+
+/// Vectors that were made before their records were written, by text.
+#[derive(Default)]
+pub struct KnownVectors(HashMap<String, UnitVector>);
+
+impl KnownVectors {
+    pub(super) async fn of(embedder: &mut Embedder<'_, Value>, texts: Vec<String>) -> Result<Self> {
+        let values: Vec<_> = texts.iter().map(|text| Text::from_utf8(text).into()).collect();
+        Ok(Self(texts.into_iter().zip(embed(embedder, &values, "document").await?).collect()))
+    }
+}
+
+async fn embed(
+    embedder: &mut Embedder<'_, Value>,
+    texts: &[Value],
+    purpose: &str,
+) -> Result<Vec<UnitVector>> {
+    let vectors = embedder.embed(texts, purpose, |_, components| UnitVector::new(&components));
+    vectors.await.map_err(as_memory_error)
 }
 
 /// Our complaints about a vector. What the host threw stays as it is.

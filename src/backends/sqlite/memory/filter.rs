@@ -8,11 +8,15 @@ use super::invalid;
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::Result;
 use crate::value::Value;
+use crate::workers::memory::sections::Section;
 
 const MAX_CONDITIONS: usize = 64;
 const MAX_CHOICES: usize = 10_000;
-/// With fewer matches than this, it is cheaper to list them than to test record after record.
-const FEW: usize = 2000;
+/// With fewer matches than the last, it is cheaper to list them than to test record after record.
+/// All conditions are tried with one before any with the next, so a broad one costs little.
+pub const FEW: &[usize] = &[128, 2000];
+/// The same for a listing that has to read every match in any case.
+pub const FEW_TO_SORT: &[usize] = &[128, 2000, 50_000];
 
 /// SQL text and the parameters that it takes, in order.
 #[derive(Clone, Default)]
@@ -45,6 +49,7 @@ impl Field {
 
 /// Conditions that must all hold.
 pub struct Filter {
+    pub section: Section,
     /// Over `memories m`.
     on_columns: Vec<Clause>,
     /// Each over one row of `ditto_fields`.
@@ -53,7 +58,8 @@ pub struct Filter {
 
 impl Filter {
     pub fn parse(filter: &Value) -> Result<Self> {
-        let mut parsed = Self { on_columns: vec![], on_fields: vec![] };
+        let mut parsed =
+            Self { section: Section::asked_by(filter), on_columns: vec![], on_fields: vec![] };
         let entries = filter.present().map_or(Ok(Some(Default::default())), Value::entries)?;
         let entries = entries.ok_or_else(|| invalid("filter must be an object"))?;
         // A Map, or a promise that was not awaited, has no entries and would match everything.
@@ -104,18 +110,27 @@ impl Filter {
     }
 
     /// A short list, in ascending order, that holds every matching document; if there is one.
-    pub fn shortlist(&self, connection: &Connection) -> Outcome<Option<Vec<i64>>> {
+    /// `in_section` is a further condition to try, on `ditto_documents`.
+    pub fn shortlist(
+        &self,
+        connection: &Connection,
+        limits: &[usize],
+        in_section: Option<&Clause>,
+    ) -> Outcome<Option<Vec<i64>>> {
         let columns =
             self.on_columns.iter().map(|it| ("memories m JOIN ditto_documents USING (id)", it));
         let fields = self.on_fields.iter().map(|it| ("ditto_fields", it));
-        for (source, Clause { sql, parameters }) in columns.chain(fields) {
-            let sql = format!("SELECT document FROM {source} WHERE {sql} LIMIT {FEW}");
-            let mut statement = connection.prepare_cached(&sql)?;
-            let rows = statement.query_map(params_from_iter(parameters), |row| row.get(0))?;
-            let mut documents = rows.collect::<Result<Vec<i64>, _>>()?;
-            if documents.len() < FEW {
-                documents.sort_unstable();
-                return Ok(Some(documents));
+        let conditions = columns.chain(fields).chain(in_section.map(|it| ("ditto_documents", it)));
+        for &limit in limits {
+            for (source, Clause { sql, parameters }) in conditions.clone() {
+                let sql = format!("SELECT document FROM {source} WHERE {sql} LIMIT {limit}");
+                let mut statement = connection.prepare_cached(&sql)?;
+                let rows = statement.query_map(params_from_iter(parameters), |row| row.get(0))?;
+                let mut documents = rows.collect::<Result<Vec<i64>, _>>()?;
+                if documents.len() < limit {
+                    documents.sort_unstable();
+                    return Ok(Some(documents));
+                }
             }
         }
         Ok(None)

@@ -10,6 +10,7 @@ use rusqlite::Connection;
 use super::loaded_documents::LoadedDocuments;
 use super::ranking::Candidate;
 use crate::backends::sqlite::failure::Outcome;
+use crate::workers::memory::sections::Section;
 
 pub const POSTINGS_TABLE: &str =
     "CREATE VIRTUAL TABLE temp.ditto_postings USING fts5vocab (main, ditto_terms, instance)";
@@ -25,6 +26,7 @@ const MAX_APPENDED: u32 = 2000;
 
 #[derive(Default)]
 pub struct TextCache {
+    section: Section,
     loaded: LoadedDocuments,
     lengths: Vec<f32>,
     total_length: f64,
@@ -38,6 +40,10 @@ struct Posting {
 }
 
 impl TextCache {
+    pub fn new(section: Section) -> Self {
+        Self { section, ..Self::default() }
+    }
+
     /// The documents that have any of `terms`, with their scores. The index must be current.
     pub fn candidates(
         &mut self,
@@ -45,7 +51,7 @@ impl TextCache {
         terms: &[String],
         among: Option<&[i64]>,
     ) -> Outcome<Vec<Candidate>> {
-        self.refresh(connection).inspect_err(|_| *self = Self::default())?;
+        self.refresh(connection).inspect_err(|_| *self = Self::new(self.section))?;
         let count = self.loaded.live_count as f64;
         let per_length = K1 * B * (count / self.total_length) as f32;
         let mut scores = vec![0.0; self.lengths.len()];
@@ -65,17 +71,20 @@ impl TextCache {
     }
 
     fn refresh(&mut self, connection: &Connection) -> Outcome<()> {
-        if self.loaded.mark_removed(connection)? {
+        if self.loaded.mark_removed(connection, self.section)? {
             if self.loaded.is_sparse() {
-                *self = Self::default();
+                *self = Self::new(self.section);
             }
             let slots = self.loaded.live_slots(None).into_iter();
             self.total_length = slots.map(|slot| f64::from(self.lengths[slot])).sum();
         }
         let (last, known) = (self.loaded.last(), self.lengths.len());
-        let sql = "SELECT document, term_count FROM ditto_documents WHERE document > ? ORDER BY 1";
+        let sql = "SELECT document, term_count FROM ditto_documents
+            WHERE section = ? AND document > ? ORDER BY 1";
         let mut statement = connection.prepare_cached(sql)?;
-        for row in statement.query_map([last], |row| <(i64, u32)>::try_from(row))? {
+        for row in
+            statement.query_map([self.section as i64, last], |row| <(i64, u32)>::try_from(row))?
+        {
             let (document, length) = row?;
             self.loaded.push(document);
             self.lengths.push(length as f32);

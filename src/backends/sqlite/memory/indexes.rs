@@ -4,12 +4,14 @@
 //! index that is never used costs nothing. Only forgetting does not wait, as deleted text must go.
 
 use rusqlite::types::Value as Sql;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, Params, Row};
 
+use super::sections;
 use super::terms::{Tokenizer, text_of};
 use crate::backends::sqlite::failure::Outcome;
 use crate::backends::sqlite::file::{BUSY_POLL, snapshot};
 use crate::value::{Value, json};
+use crate::workers::memory::sections::Section;
 
 /// Documents indexed under one hold of the write lock.
 const BATCH: u32 = 2000;
@@ -21,7 +23,8 @@ const FEW_STALE: i64 = 100;
 #[derive(Clone, Copy)]
 pub struct NeededIndexes {
     pub fields: bool,
-    pub text: bool,
+    /// The section whose text is searched.
+    pub text: Option<Section>,
 }
 
 /// Calls `read` in a transaction in which the needed indexes match the records.
@@ -42,8 +45,8 @@ pub fn read_current<T>(
         if needed.fields {
             index_fields(&transaction)?;
         }
-        if needed.text {
-            index_text(&transaction, &mut tokenizer)?;
+        if let Some(section) = needed.text {
+            index_text(&transaction, section, &mut tokenizer)?;
         }
         if !is_behind(&transaction, needed)? {
             let answer = read(&transaction);
@@ -58,46 +61,66 @@ pub fn read_current<T>(
 
 fn is_behind(connection: &Connection, needed: NeededIndexes) -> Outcome<bool> {
     let sql = "SELECT ?1 AND EXISTS (SELECT 1 FROM ditto_documents WHERE has_fields = 0)
-        OR ?2 AND (EXISTS (SELECT 1 FROM ditto_documents WHERE term_count IS NULL)
-            OR EXISTS (SELECT 1 FROM ditto_stale_text))";
-    Ok(connection.prepare_cached(sql)?.query_row((needed.fields, needed.text), |row| row.get(0))?)
+        OR ?2 IS NOT NULL AND (EXISTS (SELECT 1 FROM ditto_stale_text) OR EXISTS (SELECT 1
+            FROM ditto_documents INDEXED BY ditto_without_text WHERE term_count IS NULL AND section = ?2))";
+    let parameters = (needed.fields, needed.text.map(|section| section as i64));
+    Ok(connection.prepare_cached(sql)?.query_row(parameters, |row| row.get(0))?)
 }
 
-/// The first documents that meet `condition`, each with `column` of its record.
-pub fn documents(
+/// The first documents of `section` that come after a number, each with its content.
+pub fn contents(
     connection: &Connection,
-    column: &str,
-    condition: &str,
+    section: Section,
     after: i64,
     limit: u32,
 ) -> Outcome<Vec<(i64, Option<String>)>> {
+    let condition = "section = ? AND document > ?";
+    documents(
+        connection,
+        ["content", "ditto_by_section", condition],
+        (section as i64, after),
+        limit,
+    )
+}
+
+/// The first documents in `index` that meet `condition`, each with `column` of its record.
+fn documents(
+    connection: &Connection,
+    [column, index, condition]: [&str; 3],
+    parameters: impl Params,
+    limit: u32,
+) -> Outcome<Vec<(i64, Option<String>)>> {
     let sql = format!(
-        "SELECT document, {column} FROM ditto_documents LEFT JOIN memories USING (id)
-        WHERE {condition} AND document > ? ORDER BY document LIMIT ?"
+        "SELECT document, {column} FROM ditto_documents INDEXED BY {index} LEFT JOIN memories USING (id)
+        WHERE {condition} ORDER BY document LIMIT {limit}"
     );
     // A row that is not text has nothing to index, and must not hold up the others.
     let read = |row: &Row| Ok((row.get(0)?, row.get(1).ok()));
-    Ok(connection
-        .prepare_cached(&sql)?
-        .query_map((after, limit), read)?
-        .collect::<Result<_, _>>()?)
+    Ok(connection.prepare_cached(&sql)?.query_map(parameters, read)?.collect::<Result<_, _>>()?)
 }
 
 fn index_fields(connection: &Connection) -> Outcome<()> {
     let mut clear = connection.prepare_cached("DELETE FROM ditto_fields WHERE document = ?")?;
     let mut insert = connection.prepare_cached("INSERT INTO ditto_fields VALUES (?, ?, ?)")?;
-    let mut mark = connection
-        .prepare_cached("UPDATE ditto_documents SET has_fields = 1 WHERE document = ?")?;
-    for (document, metadata) in documents(connection, "metadata", "has_fields = 0", 0, BATCH)? {
+    let mut mark = connection.prepare_cached(
+        "UPDATE ditto_documents SET has_fields = 1 WHERE document = ? AND section = ?",
+    )?;
+    let unindexed = ["metadata", "ditto_without_fields", "has_fields = 0"];
+    for (document, metadata) in documents(connection, unindexed, [], BATCH)? {
         clear.execute([document])?;
-        if let Some(Value::Object(fields)) = metadata.as_deref().and_then(json::parse_stored) {
+        let metadata = metadata.as_deref().and_then(json::parse_stored).unwrap_or_default();
+        if let Value::Object(fields) = &metadata {
             for (name, value) in fields.iter() {
                 if let Some(value) = field_value(value) {
                     insert.execute((document, name.as_str(), value))?;
                 }
             }
         }
-        mark.execute([document])?;
+        // Another program's record may not be in its section yet.
+        let section = Section::of(&metadata);
+        if mark.execute([document, section as i64])? == 0 {
+            sections::move_to(connection, document, section)?;
+        }
     }
     Ok(())
 }
@@ -132,14 +155,15 @@ pub fn erase_stale_text(connection: &Connection) -> Outcome<()> {
     ))?)
 }
 
-fn index_text(connection: &Connection, tokenizer: &mut Tokenizer) -> Outcome<()> {
+fn index_text(connection: &Connection, section: Section, tokenizer: &mut Tokenizer) -> Outcome<()> {
     erase_stale_text(connection)?;
     let mut insert =
         connection.prepare_cached("INSERT INTO ditto_terms (rowid, terms) VALUES (?, ?)")?;
     let mut mark = connection
         .prepare_cached("UPDATE ditto_documents SET term_count = ? WHERE document = ?")?;
     let mut counts = Vec::new();
-    for (document, content) in documents(connection, "content", "term_count IS NULL", 0, BATCH)? {
+    let unindexed = ["content", "ditto_without_text", "term_count IS NULL AND section = ?"];
+    for (document, content) in documents(connection, unindexed, [section as i64], BATCH)? {
         let (terms, count) = tokenizer.terms(&text_of(content.as_deref()));
         insert.execute((document, terms))?;
         counts.push((count, document));

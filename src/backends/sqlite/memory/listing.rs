@@ -5,14 +5,15 @@
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, params_from_iter};
 
-use super::filter::{Clause, Field, Filter};
+use super::filter::{Clause, FEW, FEW_TO_SORT, Field, Filter};
 use super::indexes::{self, NeededIndexes, field_value};
-use super::invalid;
 use super::keyword::Keyword;
 use super::records::{COLUMNS, Record};
+use super::{invalid, sections};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::Result;
 use crate::value::{Text, Value, json};
+use crate::workers::memory::sections::Section;
 
 const MAX_ORDER_FIELDS: usize = 8;
 /// Stands for a missing value, and sorts before all others.
@@ -97,9 +98,9 @@ impl Listing {
     pub fn read(&self, connection: &mut Connection) -> Outcome<Page> {
         let sorts_fields = self.order.0.iter().any(|(it, _)| matches!(it, Field::Metadata(_)));
         let needed =
-            NeededIndexes { fields: sorts_fields || self.filter.reads_fields(), text: false };
+            NeededIndexes { fields: sorts_fields || self.filter.reads_fields(), text: None };
         let mut records = indexes::read_current(connection, needed, |connection| {
-            let Clause { sql, parameters } = self.select(connection, needed.fields)?;
+            let Clause { sql, parameters } = self.select(connection, sorts_fields)?;
             let mut statement = connection.prepare_cached(&sql)?;
             let mut rows = statement.query(params_from_iter(parameters))?;
             let (mut keyword, mut records) = (self.keyword.as_deref().map(Keyword::new), vec![]);
@@ -119,13 +120,19 @@ impl Listing {
         Ok(Page { next_cursor: last.and_then(|last| self.order.cursor_after(last)), records })
     }
 
-    fn select(&self, connection: &Connection, reads_fields: bool) -> Outcome<Clause> {
+    fn select(&self, connection: &Connection, sorts_fields: bool) -> Outcome<Clause> {
+        let section = self.filter.section;
+        let in_section = (section != Section::Ordinary || sections::are_in_use(connection)?)
+            .then(|| Clause { sql: format!("section = {}", section as i64), parameters: vec![] });
+        let limits = if sorts_fields { FEW_TO_SORT } else { FEW };
         let mut select = Clause::default();
         select.push(&format!("SELECT {COLUMNS} FROM "), []);
         // CROSS JOIN fixes which table is walked.
-        if !reads_fields {
+        if !sorts_fields && !self.filter.reads_fields() && in_section.is_none() {
             select.push("memories m", []);
-        } else if let Some(documents) = self.filter.shortlist(connection)? {
+        } else if let Some(documents) =
+            self.filter.shortlist(connection, limits, in_section.as_ref())?
+        {
             let sql =
                 "json_each(?) listed CROSS JOIN ditto_documents d ON d.document = listed.value
                 CROSS JOIN memories m ON m.id = d.id";
@@ -152,6 +159,10 @@ impl Listing {
         }
 
         select.push(" WHERE 1", []);
+        if let Some(Clause { sql, .. }) = &in_section {
+            // The plus keeps the section's index out of the plan.
+            select.push(&format!(" AND +d.{sql}"), []);
+        }
         self.filter.push_to(&mut select);
         // Later than the cursor: a > ? OR a = ? AND (b > ? OR b = ? AND (id > ?)).
         for (at, ((key, descends), value)) in sort_keys.iter().zip(&self.after).enumerate() {

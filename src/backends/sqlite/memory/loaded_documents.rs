@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 
 use crate::backends::sqlite::failure::Outcome;
+use crate::workers::memory::sections::Section;
 
 #[derive(Default)]
 pub struct LoadedDocuments {
@@ -38,15 +39,16 @@ impl LoadedDocuments {
     }
 
     /// Marks the documents that any process has removed. Tells whether there may have been some.
-    pub fn mark_removed(&mut self, connection: &Connection) -> Outcome<bool> {
+    pub fn mark_removed(&mut self, connection: &Connection, section: Section) -> Outcome<bool> {
         let mut total = connection.prepare_cached("SELECT total FROM ditto_removals")?;
         let total = total.query_row([], |row| row.get(0))?;
         if total == self.removals_seen {
             return Ok(false);
         }
-        let sql = "SELECT document FROM ditto_documents WHERE document <= ? ORDER BY document";
+        let sql =
+            "SELECT document FROM ditto_documents WHERE section = ? AND document <= ? ORDER BY 1";
         let mut statement = connection.prepare_cached(sql)?;
-        let remaining = statement.query_map([self.last()], |row| row.get(0))?;
+        let remaining = statement.query_map([section as i64, self.last()], |row| row.get(0))?;
         let remaining = remaining.collect::<Result<Vec<i64>, _>>()?;
         self.is_live =
             self.documents.iter().map(|it| remaining.binary_search(it).is_ok()).collect();

@@ -1,6 +1,7 @@
 //! The MEMORY store. `store` and `embedding` run on the host's thread, as does the parsing of a
 //! filter or an order. All SQL runs on the database's thread, over [`State`].
 
+mod bulk;
 mod embedding;
 mod filter;
 mod fulltext;
@@ -11,17 +12,20 @@ mod loaded_documents;
 mod ranking;
 mod records;
 mod request_text;
+mod sections;
 mod store;
 mod terms;
 mod vectors;
 
 use rusqlite::Connection;
 
+pub use self::embedding::KnownVectors;
 use self::fulltext::TextCache;
 pub use self::store::Store;
 use self::vectors::VectorCache;
 use super::failure::{Failure, Outcome};
 use super::file::{self, Migration, Schema};
+use crate::workers::memory::sections::Section;
 
 const ERROR_CLASS: &str = "MemoryError";
 const SCHEMA: Schema = Schema {
@@ -29,14 +33,16 @@ const SCHEMA: Schema = Schema {
     migrations: &[
         Migration::Script(include_str!("version-1.sql")),
         Migration::Script(include_str!("version-2.sql")),
+        Migration::Script(include_str!("version-3.sql")),
     ],
     always_checked_bytes: 0,
 };
 
 struct State {
     connection: Connection,
-    text: TextCache,
-    vectors: VectorCache,
+    /// Both by [`Section`].
+    text: [TextCache; 3],
+    vectors: [VectorCache; 3],
 }
 
 impl AsMut<Connection> for State {
@@ -51,8 +57,8 @@ impl State {
         connection.execute_batch(fulltext::POSTINGS_TABLE)?;
         Ok(Self {
             connection,
-            text: TextCache::default(),
-            vectors: VectorCache::new(embedding_model),
+            text: Section::ALL.map(TextCache::new),
+            vectors: Section::ALL.map(|section| VectorCache::new(section, embedding_model.clone())),
         })
     }
 }

@@ -8,7 +8,7 @@ use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, OptionalExtension, params_from_iter};
 
 use super::State;
-use super::filter::{Clause, Filter};
+use super::filter::{Clause, FEW, Filter};
 use super::indexes::{self, NeededIndexes};
 use super::records::{COLUMNS, Record};
 use super::vectors::UnitVector;
@@ -57,12 +57,16 @@ pub type Hits = Vec<(Record, f64)>;
 
 impl Ranking {
     pub fn read(&self, State { connection, text, vectors }: &mut State) -> Outcome<Hits> {
-        let needed =
-            NeededIndexes { fields: self.filter.reads_fields(), text: self.terms.is_some() };
+        let section = self.filter.section;
+        let (text, vectors) = (&mut text[section as usize], &mut vectors[section as usize]);
+        let needed = NeededIndexes {
+            fields: self.filter.reads_fields(),
+            text: self.terms.as_ref().map(|_| section),
+        };
         let is_hybrid = self.terms.is_some() && self.vector.is_some();
         let limit = if is_hybrid { self.limit.max(CANDIDATE_LIMIT) } else { self.limit };
         indexes::read_current(connection, needed, |connection| {
-            let shortlist = self.filter.shortlist(connection)?;
+            let shortlist = self.filter.shortlist(connection, FEW, None)?;
             let mut lists = Vec::new();
             if let Some(terms) = &self.terms {
                 let scored = text.candidates(connection, terms, shortlist.as_deref())?;

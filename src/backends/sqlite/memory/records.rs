@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use rusqlite::{Connection, OptionalExtension, Row};
 
 use super::indexes::erase_stale_text;
-use super::{invalid, refusal};
+use super::{invalid, refusal, sections};
 use crate::backends::sqlite::failure::{Failure, Outcome};
 use crate::value::{Text, Value, json};
 
@@ -92,6 +92,7 @@ pub fn write(connection: &Connection, drafts: &[Record]) -> Outcome<Vec<Option<R
         check_size([Some(content), metadata.as_ref()])?;
         let sql = "INSERT INTO memories (id, memory_key, content, metadata) VALUES (?, ?, ?, ?)";
         connection.prepare_cached(sql)?.execute((id, key, content, metadata))?;
+        sections::place_new(connection, id, metadata.as_deref())?;
         Ok(None)
     };
     drafts.iter().map(insert_unless_stored).collect()
@@ -109,6 +110,7 @@ pub fn update(connection: &Connection, changes: &[Change]) -> Outcome<Vec<Record
         check_size([Some(content), metadata.as_ref()])?;
         let sql = "UPDATE memories SET content = ?, metadata = ? WHERE id = ?";
         connection.prepare_cached(sql)?.execute((content, metadata, &change.id))?;
+        sections::place_changed(connection, &change.id, metadata.as_deref())?;
         Ok(stored)
     };
     let before = changes.iter().map(apply).collect::<Outcome<_>>()?;

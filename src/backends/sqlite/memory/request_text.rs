@@ -2,9 +2,9 @@
 //! can repeat one long string a million times at no cost to itself.
 
 use super::invalid;
-use super::records::TOO_LARGE;
+use super::records::{Record, TOO_LARGE};
 use crate::error::{Error, Result};
-use crate::value::{Text, Value, json};
+use crate::value::{Text, Value, id, json};
 
 const MAX_BYTES: usize = 512 << 20;
 
@@ -24,8 +24,18 @@ impl RequestText {
         self.take(value.as_text().ok_or_else(|| invalid("An id or key must be a string"))?)
     }
 
+    /// A draft, under a new id.
+    pub fn new_record(&mut self, [key, content, metadata]: [Value; 3]) -> Result<Record> {
+        Ok(Record {
+            id: id::uuid().to_string(),
+            key: key.present().map(|key| self.new_key(key)).transpose()?,
+            content: self.content(&content)?,
+            metadata: self.json(&metadata)?,
+        })
+    }
+
     /// The file would hold U+FFFD for half a surrogate pair, and the record not be found by its key.
-    pub fn new_key(&mut self, value: &Value) -> Result<String> {
+    fn new_key(&mut self, value: &Value) -> Result<String> {
         let key = self.name(value)?;
         if value.as_text() != Some(Text::from_utf8(&key)) {
             return Err(invalid("A key must not hold half of a surrogate pair").into());

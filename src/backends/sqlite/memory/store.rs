@@ -15,15 +15,14 @@ use crate::backends::Io;
 use crate::backends::sqlite::database::{Access, Database};
 use crate::backends::sqlite::failure::Outcome;
 use crate::error::{Error, Result};
-use crate::value::id;
 use crate::value::{Row, Text, Value};
 use crate::workers::memory::Operation;
 
 const MAX_QUERY_BYTES: usize = 1 << 20;
 
 pub struct Store {
-    database: Database<State>,
-    embedding: Embedding,
+    pub(super) database: Database<State>,
+    pub(super) embedding: Embedding,
 }
 
 impl Store {
@@ -103,7 +102,10 @@ impl Store {
         }
         let mut vector = None;
         if by_vector {
-            vector = self.embedding.prepare(&session, &query, call.get("signal")?).await?;
+            vector = self
+                .embedding
+                .prepare(&session, filter.section, &query, call.get("signal")?)
+                .await?;
             if vector.is_none() {
                 return Ok(array![]);
             }
@@ -125,14 +127,9 @@ impl Store {
         for (draft, [key, content, metadata], []) in
             memories(&input, ["key", "content", "metadata"], [])?
         {
-            let id = id::uuid();
-            drafts.push(Record {
-                id: id.to_string(),
-                key: key.present().map(|key| text.new_key(key)).transpose()?,
-                content: text.content(&content)?,
-                metadata: text.json(&metadata)?,
-            });
-            written.push(draft.spread(&object! { "id" => id })?);
+            let record = text.new_record([key, content, metadata])?;
+            written.push(draft.spread(&object! { "id" => record.id.as_str() })?);
+            drafts.push(record);
         }
         let write = move |it: &Connection| records::write(it, &drafts);
         let stored = self.database.session()?.transact("write", Access::Write, write).await?;

@@ -11,6 +11,7 @@ use super::ranking::Candidate;
 use super::terms::text_of;
 use super::{indexes, refusal};
 use crate::backends::sqlite::failure::Outcome;
+use crate::workers::memory::sections::Section;
 
 /// Keeps [`dot`] within an `i32`.
 const MAX_DIMENSIONS: usize = 65_536;
@@ -18,6 +19,7 @@ const MAX_DIMENSIONS: usize = 65_536;
 const SLACK: f32 = 1e-4;
 
 /// Of length 1, or all zeros.
+#[derive(Clone)]
 pub struct UnitVector(Vec<f32>);
 
 impl UnitVector {
@@ -48,9 +50,10 @@ impl UnitVector {
     }
 }
 
-/// The vectors of one embedding model.
+/// The vectors of one section, by one embedding model.
 #[derive(Default)]
 pub struct VectorCache {
+    section: Section,
     model: String,
     /// The last document that has been embedded. All before it have been too.
     embedded: i64,
@@ -62,8 +65,8 @@ pub struct VectorCache {
 }
 
 impl VectorCache {
-    pub fn new(model: String) -> Self {
-        Self { model, ..Self::default() }
+    pub fn new(section: Section, model: String) -> Self {
+        Self { section, model, ..Self::default() }
     }
 
     /// The next documents that lack a vector, with their text.
@@ -73,7 +76,7 @@ impl VectorCache {
         limit: u32,
     ) -> Outcome<Vec<(i64, String)>> {
         self.refresh(connection)?;
-        let documents = indexes::documents(connection, "content", "1", self.embedded, limit)?;
+        let documents = indexes::contents(connection, self.section, self.embedded, limit)?;
         Ok(documents.into_iter().map(|(it, content)| (it, text_of(content.as_deref()))).collect())
     }
 
@@ -145,12 +148,13 @@ impl VectorCache {
     }
 
     fn refresh(&mut self, connection: &Connection) -> Outcome<()> {
-        if self.loaded.mark_removed(connection)? && self.loaded.is_sparse() {
-            *self = Self::new(std::mem::take(&mut self.model));
+        if self.loaded.mark_removed(connection, self.section)? && self.loaded.is_sparse() {
+            *self = Self::new(self.section, std::mem::take(&mut self.model));
         }
-        let sql = "SELECT document, vector FROM ditto_vectors WHERE document > ? AND model = ? ORDER BY 1";
+        let sql = "SELECT document, vector FROM ditto_vectors v CROSS JOIN ditto_documents USING (document)
+            WHERE v.document > ? AND model = ? AND section = ? ORDER BY v.document";
         let mut statement = connection.prepare_cached(sql)?;
-        let mut rows = statement.query((self.embedded, &self.model))?;
+        let mut rows = statement.query((self.embedded, &self.model, self.section as i64))?;
         while let Some(row) = rows.next()? {
             let (document, bytes) = <(i64, Vec<u8>)>::try_from(row)?;
             if !bytes.is_empty() {

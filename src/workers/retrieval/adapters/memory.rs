@@ -5,7 +5,7 @@ use super::Adapter;
 use crate::error::{Error, Result};
 use crate::telemetry::log;
 use crate::value::{Text, Value};
-use crate::workers::memory::Operation;
+use crate::workers::memory::{Operation, sections};
 use crate::workers::retrieval::errors::{backend_error, invalid_output, require};
 use crate::workers::retrieval::output::{self, Expected, Output};
 use crate::workers::retrieval::ports::SearchProvider;
@@ -47,7 +47,8 @@ pub async fn search_store(
     } else {
         map_input.call(&[input])?
     };
-    let hits = store.search(request, context).await?;
+    let hits =
+        sections::hits(&request, async |request, _| store.search(request, context).await).await?;
     context.signal.check()?;
 
     let hits = hits.rows(["memory", "score", "metadata"], [])?.ok_or_else(output::invalid)?;

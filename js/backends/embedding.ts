@@ -1,8 +1,7 @@
 /** Embedding through an OpenAI-compatible `/embeddings` endpoint. */
 
-import type { Sandbox } from "@codesoul-co/ditto/runtime/sandbox";
-import type { EmbeddingProvider } from "./embedding.js";
-import { core, nativeFunction, nativeTask } from "./native.js";
+import { core, nativeFunction, nativeTask } from "../bridge/index.js";
+import type { Sandbox } from "../runtime/sandbox/index.js";
 
 export interface HttpEmbeddingOptions {
   /** An HTTP or HTTPS URL without credentials, query or fragment. `/embeddings` is appended. */
@@ -23,7 +22,10 @@ interface Endpoint {
   readonly timeoutMs: number;
 }
 
-type Embed = EmbeddingProvider["embed"];
+type Embed = (
+  input: { contents: readonly unknown[]; purpose: "query" | "document" },
+  context?: { signal?: AbortSignal; defaults?: object },
+) => Promise<readonly (readonly number[])[]>;
 
 const configFromEnv = nativeFunction<typeof embeddingConfigFromEnv>(core.retrieval.httpConfig);
 const checkedEndpoint = nativeFunction<(options: HttpEmbeddingOptions, url: URL) => Endpoint>(
@@ -40,7 +42,7 @@ const embed = nativeTask<
 >(core.retrieval.httpEmbed);
 
 /** Embeds strings with one request a call. It does not batch, retry or follow redirects. */
-export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): EmbeddingProvider {
+export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): { embed: Embed } {
   const endpoint = checkedEndpoint(options, new URL(options.baseUrl));
   return {
     async embed(input, context = {}) {
