@@ -47,6 +47,34 @@ test("a permitted server on stdio is started and called, and no other", async (t
   assert.ok(!existsSync(join(cwd, "started")));
 });
 
+test("an entry that the definition does not use cannot fail the run", async (t) => {
+  const math = { command: process.execPath, args: [script] };
+  const servers = { math, unset: { command: variable("NOT_SET") }, odd: { type: "ws", url: "" } };
+  const { ditto, write } = withServers(t, servers, { DITTO_SHARED_SANDBOX_ALLOW_MCP: "*" });
+  const input = { operation: "invoke", server: "math", call };
+  const node = { id: "sum", type: "INTERACTION.ACT.MCP", input };
+  write("agent.json", chain([node], ref("nodes.sum.result.structuredContent.sum")));
+  const { stdout, stderr } = await ditto(run);
+  assert.equal(stdout.trim(), "5");
+  assert.match(stderr, /^mcp.json:\d+:\d+: warning: "type" must be/);
+});
+
+test("a destructive tool waits, and can be approved or denied", async (t) => {
+  const input = { operation: "invoke", server: "math", call: { ...call, name: "wipe" } };
+  const { ditto, write } = withServers(t, { math: { command: process.execPath, args: [script] } });
+  const node = { id: "w", type: "INTERACTION.ACT.MCP", input };
+  write("agent.json", chain([node], ref("nodes.w.result.status")));
+  for (const [answer, status] of [
+    ["approve", "success"],
+    ["deny", "failed"],
+  ]) {
+    const { code, stderr } = await ditto([...run, "--id", answer]);
+    assert.equal(code, 3);
+    assert.match(stderr, /math:wipe/);
+    assert.equal((await ditto(["resume", answer, `--${answer}`, "w"])).stdout.trim(), status);
+  }
+});
+
 test("a call that lacked its server is made on resuming, and the server's error is shown", async (t) => {
   const input = { operation: "invoke", server: "math", call: { ...call, name: "fail" } };
   const { ditto, write } = withServers(t, { math: { command: process.execPath, args: [script] } });

@@ -51,10 +51,13 @@ test("a real stdio server is discovered, called and cancelled", async (t) => {
     );
 
   const inputSchema = { type: "object" };
-  assert.deepEqual(await runtime.invoke("INTERACTION.ACT.MCP", { operation: "discover" }), {
-    operation: "discover",
-    capabilities: ["add", "fail", "wait"].map((name) => ({ server: "math", name, inputSchema })),
-  });
+  const { capabilities } = await runtime.invoke("INTERACTION.ACT.MCP", { operation: "discover" });
+  const annotations = { destructiveHint: true };
+  assert.deepEqual(capabilities.slice(0, 3), [
+    { server: "math", name: "add", inputSchema },
+    { server: "math", name: "fail", inputSchema },
+    { server: "math", name: "wipe", inputSchema, annotations, requiresApproval: true },
+  ]);
 
   const controller = new AbortController();
   const waiting = invoke("wait", {}, { signal: controller.signal });

@@ -148,6 +148,7 @@ const entries = {
     types: `Infer`,
   },
   "@codesoul-co/ditto/ai-sdk": { added: `fromAiSdk` },
+  "@codesoul-co/ditto/mcp": { added: `McpServers connectMcp` },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
     added: `RunStoreError connectRedis createRedisArtifactStore createRedisInferCache nativeFetch

@@ -68,8 +68,11 @@ test("from tarballs, without Rust", async (t) => {
     assert.equal(await ditto(...notes), "Noted: Ada drinks green tea (1 in memory)");
     writeFileSync(join(cwd, "mcp.json"), '{ "mcpServers": { "files": { "command": "node" } } }');
     writeFileSync(join(cwd, "mcp.env"), "DITTO_SHARED_SANDBOX_ALLOW_MCP=files");
+    const list = { id: "list", type: "INTERACTION.ACT.MCP", input: { operation: "discover" } };
+    const lister = { version: 1, id: "lister", graphs: { main: { nodes: [list] } } };
+    writeFileSync(join(cwd, "lister.json"), JSON.stringify(lister));
     await assert.rejects(
-      ditto(...notes, "--mcp", "mcp.json", "--env", "mcp.env"),
+      ditto("run", "lister.json", "--mcp", "mcp.json", "--env", "mcp.env"),
       /npm install @modelcontextprotocol\/sdk/,
     );
   });

@@ -60,10 +60,7 @@ test("an output that comes after an abort is recorded as middleware left it", as
 test("an MCP reply that comes after an abort is recorded", async (t) => {
   const { store } = temporaryStore(t);
   const controller = new AbortController();
-  const bank = {
-    listTools: async () => ({ tools: [] }),
-    callTool: async () => controller.abort() ?? { content: "paid" },
-  };
+  const bank = { callTool: async () => controller.abort() ?? { content: "paid" } };
   const input = {
     operation: "invoke",
     server: "bank",

@@ -1,9 +1,8 @@
 /** `ditto.yaml`, `.env` and the environment. */
 
 import { existsSync } from "node:fs";
-import { parseEnv } from "node:util";
 import { loadRuntimeConfig, loadRuntimeConfigFile, type RuntimeConfig } from "../index.js";
-import { core, nativeFunction } from "../internal/index.js";
+import { core, ENV_ENTRY, IS_ASSIGNMENT, nativeFunction, parseEnvFile } from "../internal/index.js";
 import { readSource } from "./files.js";
 import { foundIn, linesOf, type Problem, type Source } from "./problems.js";
 
@@ -52,7 +51,7 @@ export function loadConfig({ config }: ConfigFiles): RuntimeConfig {
 /** A variable that is set already wins. Gives a way to find the line of one that was added. */
 function addVariables(source: Source): (problem: Problem) => Problem | undefined {
   const lines = linesOf(source);
-  const written = Object.entries(parseEnv(assignments(lines)) as Record<string, string>);
+  const written = Object.entries(parseEnvFile(source.text));
   const added = new Map(written.filter(([name]) => process.env[name] === undefined));
   Object.assign(process.env, Object.fromEntries(added));
   const names = lines.map((line) => /^\s*(?:export\s+)?([^\s=]+)/.exec(line)?.[1]);
@@ -65,23 +64,13 @@ function addVariables(source: Source): (problem: Problem) => Problem | undefined
   };
 }
 
-/** An assignment, with its value if that is quoted, which may go on over lines; or any other line. */
-const ENTRY = /(?:[^\n#=]*=[ \t]*(?:"[^"]*"|'[^']*'|`[^`]*`))?[^\n]*/g;
-
-const IS_ASSIGNMENT = /^[^#=]+=/;
 const MAX_IDLE_LINES = 20;
-
-/** Node's parser silently loses the variable after a line without `=` (20), or after `NAME= ` (24). */
-function assignments(lines: readonly string[]): string {
-  const kept = (entry: string) => (IS_ASSIGNMENT.test(entry) ? entry.trim() : "");
-  return lines.join("\n").replace(ENTRY, kept);
-}
 
 /** Lines such as `NAME: value`, which are not quoted, since they may hold a secret. */
 function idleLines(source: Source): Problem[] {
   const blanked = (entry: string) =>
     IS_ASSIGNMENT.test(entry) || /^\s*#/.test(entry) ? entry.replace(/[^\n]+/g, "") : entry;
-  const rest = linesOf(source).join("\n").replace(ENTRY, blanked).split("\n");
+  const rest = linesOf(source).join("\n").replace(ENV_ENTRY, blanked).split("\n");
   const numbers = rest.flatMap((text, index) => (text.trim() ? [index + 1] : []));
   return numbers.slice(0, MAX_IDLE_LINES).map((line) => ({
     severity: "warning",

@@ -37,7 +37,7 @@ export function remedyFor(message: string): string | undefined {
   if (kind) return `add ${name} to DITTO_SHARED_SANDBOX_ALLOW_${kind.toUpperCase()}`;
   if (message.includes("Unknown tool")) return "export it in `tools` from the module of --host";
   if (message.includes("Unknown MCP server")) return 'list it in the "mcpServers" of --mcp FILE';
-  if (message.includes("MCP error -32001: Request timed out")) {
+  if (/(^|MCP error -32001: )Request timed out/.test(message)) {
     return 'to wait longer, give the node a "timeoutMs", or raise runtime.timeoutMs';
   }
   if (/\bHTTP 401\b/.test(message)) {

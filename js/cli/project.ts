@@ -1,17 +1,17 @@
 /** All that a run is made from, read and checked together. */
 
-import { loadRuntimeConfig, type RuntimeConfig } from "../index.js";
+import { type AgentDefinition, loadRuntimeConfig, type RuntimeConfig } from "../index.js";
 import type { Given } from "./command.js";
 import { loadConfig, prepareConfig } from "./config.js";
 import { definitionProblems, failureWarnings } from "./files.js";
 import { type Host, loadHost } from "./host.js";
-import { type McpServer, readMcpServers } from "./mcp-file.js";
+import { entryProblems, type McpFile, readMcpFile } from "./mcp.js";
 import { isError, type Problem, ProblemsError, type Source } from "./problems.js";
 import { Workers } from "./workers.js";
 
 export const PROJECT_OPTIONS = {
   host: { value: "MODULE", help: "A module that exports your tools and Workers" },
-  mcp: { value: "FILE", help: 'A JSON file of "mcpServers"' },
+  mcp: { value: "FILE", help: "A file of MCP servers, as editors save it" },
   config: { value: "FILE", help: "The settings (default: ditto.yaml, if there is one)" },
   env: { value: "FILE", help: "Variables to add (default: .env, if there is one)" },
 } as const;
@@ -22,7 +22,7 @@ export interface Project {
   readonly config: RuntimeConfig;
   readonly host: Host;
   readonly workers: Workers;
-  readonly mcpServers: readonly [name: string, server: McpServer][];
+  readonly mcpFile: McpFile | undefined;
   /** The rest is fit to run only if none of these is an error. */
   readonly problems: readonly Problem[];
 }
@@ -47,33 +47,33 @@ export async function withProject<T>(
   // With nothing set, the rest can still be checked. A host could not rely on such a config.
   const isConfigured = !inConfig.some(isError);
   const config = isConfigured ? loadConfig(files) : loadRuntimeConfig({});
-  const mcpServers: [string, McpServer][] = [];
-  const inMcp = problemsOf(() => {
-    if (files.mcp !== undefined) mcpServers.push(...readMcpServers(files.mcp));
-    return [];
-  });
   const host: Host =
     files.host !== undefined && isConfigured ? await loadHost(files.host, config) : {};
   const workers = new Workers(config, host, options.memoryFile);
   const isComplete = files.host === undefined ? !options.hasOtherHost : isConfigured;
+  let mcpFile: McpFile | undefined;
+  const inMcp = problemsOf(() => {
+    if (files.mcp !== undefined) mcpFile = readMcpFile(files.mcp);
+    return mcpFile?.problems ?? [];
+  });
   const offer = {
-    ...workers.offer(
-      isComplete,
-      mcpServers.map(([name]) => name),
-    ),
+    ...workers.offer(isComplete, mcpFile?.servers.map(({ name }) => name) ?? []),
     // What a faulty file was meant to supply is not known.
     ...((!isConfigured || inMcp.some(isError)) && { supplies: {} }),
   };
+  let definition: AgentDefinition | undefined;
   const inDefinition = problemsOf(() => {
     const source = options.definition?.();
     if (!source) return [];
     const found = definitionProblems(source, offer);
     const isSound = !found.some(isError);
+    if (isSound && files.mcp !== undefined) definition = JSON.parse(source.text);
     return options.warnsOfFailures && isSound ? [...found, ...failureWarnings(source)] : found;
   });
-  const problems = [...inDefinition, ...inConfig, ...inMcp];
+  const inEntries = mcpFile ? entryProblems(mcpFile, definition) : [];
+  const problems = [...inDefinition, ...inConfig, ...inMcp, ...inEntries];
   try {
-    return await use({ config, host, workers, mcpServers, problems });
+    return await use({ config, host, workers, mcpFile, problems });
   } finally {
     await workers.close();
     await host.close?.();

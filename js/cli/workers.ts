@@ -12,19 +12,21 @@ import {
   createInteractionWorker,
   createMemoryWorker,
   type InteractionOutputInput,
-  McpRegistry,
   type RegistrableTool,
   type RuntimeConfig,
   type WorkerDefinition,
 } from "../index.js";
+<<<<<<< HEAD
 import { Collections } from "./collections.js";
+=======
+import { McpServers } from "../mcp/index.js";
+>>>>>>> cd51c87 (Connect a program or the command to an MCP file as editors save it, with either official SDK)
 import type { Offer } from "./files.js";
 import { definitionOf, type Host } from "./host.js";
 import { makeFolderOf } from "./privacy.js";
 
 export class Workers {
-  /** Each client has the deadline, since only it can tell its server of a call that is given up. */
-  readonly mcp = new McpRegistry({ timeoutMs: 2 ** 31 - 1 });
+  readonly mcp = new McpServers();
   readonly contexts: ContextStateStore;
   readonly collections: Collections;
   /** Told of each call of `INTERACTION.OUTPUT`. */

@@ -6,6 +6,7 @@ pub mod definition;
 pub mod environment;
 pub mod failures;
 pub mod json_text;
+pub mod mcp_file;
 mod memory_requests;
 pub mod settings;
 

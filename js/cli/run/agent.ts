@@ -2,7 +2,7 @@
 
 import type { AgentDefinition } from "../../index.js";
 import { type ConfiguredAgent, createAgent } from "../../index.js";
-import { connectMcp, mcpTimeoutMs } from "../mcp-client.js";
+import { isSureToUse, mcpTimeoutMs } from "../mcp.js";
 import { showProblems } from "../problems.js";
 import type { Project } from "../project.js";
 import { stderr } from "../terminal.js";
@@ -14,7 +14,7 @@ export async function withAgent<T>(
   signal: AbortSignal,
   use: (agent: ConfiguredAgent) => Promise<T>,
 ): Promise<T> {
-  const { config, host, workers, mcpServers } = project;
+  const { config, host, workers, mcpFile } = project;
   const agent = await createAgent(definition, {
     config,
     routing: { whenFull: "wait" },
@@ -22,23 +22,20 @@ export async function withAgent<T>(
     workers: workers.for(definition),
   });
   const { sandbox } = agent.runtime.services;
-  const connections = mcpServers.map(async ([name, server]) => {
-    if (!sandbox.allows("mcp", name)) return notPermitted(name);
-    const client = await connectMcp(
-      name,
-      server,
-      sandbox,
-      signal,
-      mcpTimeoutMs(definition, config),
-    );
-    workers.mcp.register(name, client);
-    return client;
-  });
+  const { mcp } = workers;
   try {
-    await Promise.all(connections);
+    if (mcpFile)
+      mcp.load(mcpFile.text, mcpFile.file, { timeoutMs: mcpTimeoutMs(definition, config) });
+    // These are started first, so that one that is broken stops the run before it has had an effect.
+    const needed = mcp.names.filter((name) => isSureToUse(definition, name));
+    await Promise.all(
+      needed.map((name) =>
+        sandbox.allows("mcp", name) ? mcp.start(name, sandbox, { signal }) : notPermitted(name),
+      ),
+    );
     return await use(agent);
   } finally {
-    await Promise.allSettled(connections.map(async (client) => (await client)?.close()));
+    await mcp.close();
     await agent.close();
   }
 }

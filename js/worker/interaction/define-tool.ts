@@ -2,8 +2,8 @@
 
 import type { JsonObject, ToolEffect } from "../../contracts/index.js";
 import type { WorkerContext } from "../node/context.js";
-import type { StandardSchema } from "./standard-schema.js";
-import type { RegistrableTool, ToolExecutionOutcome } from "./tools.js";
+import { jsonSchemaOf, type StandardSchema } from "./standard-schema.js";
+import type { AnyTool, ToolExecutionOutcome } from "./tools.js";
 
 export interface ToolOptions<Arguments> {
   /** 1 to 64 letters, digits, `_` and `-`. */
@@ -21,6 +21,11 @@ export interface ToolOptions<Arguments> {
   execute(args: Arguments, context: WorkerContext<unknown, unknown>): unknown;
 }
 
+export interface DefinedTool extends AnyTool {
+  /** Always JSON Schema, so that it can be offered to a model as it is. */
+  inputSchema: JsonObject;
+}
+
 /**
  * Makes a tool for `createInteractionWorker` or a `ToolRegistry`. A string that `execute` returns
  * is the result's `content`, and any other value its `structuredContent`.
@@ -33,14 +38,14 @@ export interface ToolOptions<Arguments> {
  *   idempotent: true,
  *   execute: ({ id }) => orders.get(id),
  * });
+ * @throws if the schema cannot be written as JSON Schema.
  */
-export function defineTool<Arguments = JsonObject>(
-  options: ToolOptions<Arguments>,
-): RegistrableTool {
+export function defineTool<Arguments = JsonObject>(options: ToolOptions<Arguments>): DefinedTool {
   if (typeof options?.execute !== "function") throw new TypeError("execute must be a function");
   if (options.inputSchema == null) throw new TypeError("inputSchema is required");
   return {
-    ...(options as Omit<RegistrableTool, "execute">),
+    ...(options as Omit<AnyTool, "execute">),
+    inputSchema: jsonSchemaOf(options.name, options.inputSchema),
     execute: async (args, context) => outcomeOf(await options.execute(args as Arguments, context)),
   };
 }

@@ -11,7 +11,14 @@ export * from "./brave.js";
 export * from "./commands.js";
 export type * from "./contracts.js";
 export * from "./define-tool.js";
-export * from "./mcp.js";
+export {
+  type McpCallOptions,
+  type McpClient,
+  McpRegistry,
+  type McpRegistryOptions,
+  type McpServerOptions,
+  type McpToolResult,
+} from "./mcp.js";
 export type { StandardSchema } from "./standard-schema.js";
 export * from "./tools.js";
 export * from "./web-search.js";

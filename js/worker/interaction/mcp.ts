@@ -65,8 +65,13 @@ export interface McpServerOptions {
   readonly disabledTools?: readonly string[];
 }
 
+interface Connector {
+  connect(sandbox: Pick<Sandbox, "assert">, options: McpCallOptions): Promise<void>;
+}
+
 interface RegisteredServer {
   readonly client: McpClient;
+  readonly connector: Connector | undefined;
   readonly options: McpServerOptions;
   /** The annotations of each tool, as last listed. */
   readonly listed: Map<string, object>;
@@ -77,7 +82,8 @@ type Clients = Map<string, RegisteredServer>;
 const checkLimits = nativeFunction<(options: McpRegistryOptions) => void>(
   core.interaction.checkMcpLimits,
 );
-const timeoutOf = nativeFunction<(options: McpRegistryOptions) => number>(
+/** @internal */
+export const timeoutOf = nativeFunction<(options: McpRegistryOptions) => number>(
   core.interaction.mcpTimeoutMs,
 );
 const checkServer = nativeFunction<
@@ -88,7 +94,11 @@ const executeMcp = nativeTask<
     clients: Clients,
     servers: string[],
     limits: McpRegistryOptions,
-    ...request: Parameters<McpRegistry["execute"]>
+    input: InteractionMcpInput,
+    sandbox: Pick<Sandbox, "assert">,
+    options: McpCallOptions,
+    permit: Permit | undefined,
+    deadline: Deadline,
   ) => Promise<InteractionMcpOutput>
 >(core.interaction.executeMcp);
 
@@ -106,12 +116,17 @@ export class McpRegistry {
 
   /**
    * Adds `client`, and returns a function that removes it and says whether it was still there.
-   * @throws if `server` is blank or taken.
+   * @throws if `server` is blank or taken, or `options` are malformed.
    */
-  register(server: string, client: McpClient, options: McpServerOptions = {}): () => boolean {
+  register(
+    server: string,
+    client: McpClient,
+    options: McpServerOptions = {},
+    /** @internal */ connector?: Connector,
+  ): () => boolean {
     const clients = this.#clients;
     checkServer(clients, server, options);
-    clients.set(server, { client, options, listed: new Map() });
+    clients.set(server, { client, connector, options, listed: new Map() });
     return () => clients.get(server)?.client === client && clients.delete(server);
   }
 
@@ -132,7 +147,16 @@ export class McpRegistry {
     deadline.start(this.#timeoutMs, `The MCP server did not answer within ${this.#timeoutMs} ms`);
     return deadline
       .race(() =>
-        executeMcp(clients, [...clients.keys()], this.options, input, sandbox, options, permit),
+        executeMcp(
+          clients,
+          [...clients.keys()],
+          this.options,
+          input,
+          sandbox,
+          options,
+          permit,
+          deadline,
+        ),
       )
       .finally(() => deadline.end());
   }

@@ -17,9 +17,13 @@ type Standard = StandardSchema["~standard"] & {
   readonly jsonSchema?: { input(options: { target: string }): JsonObject };
 };
 
+/** What each schema was written as, and what each such JSON Schema was written from. */
+const converted = new WeakMap<object, JsonObject>();
+const origins = new WeakMap<object, Standard>();
+
 export function standardOf(schema: unknown): Standard | undefined {
   const standard = (schema as Partial<StandardSchema> | null | undefined)?.["~standard"];
-  if (typeof standard?.validate !== "function") return undefined;
+  if (typeof standard?.validate !== "function") return origins.get(schema as object);
   // What `z.toJSONSchema` gives has a hidden one, but is JSON Schema and may have been edited.
   const isJson =
     Object.getPrototypeOf(schema) === Object.prototype &&
@@ -27,12 +31,10 @@ export function standardOf(schema: unknown): Standard | undefined {
   return isJson ? undefined : standard;
 }
 
-const converted = new WeakMap<object, JsonObject>();
-
 /** What a model is shown of the arguments of `tool`. */
 export function jsonSchemaOf(tool: string, schema: JsonObject | StandardSchema): JsonObject {
   const standard = standardOf(schema);
-  if (!standard) return schema as JsonObject;
+  if (!standard || origins.has(schema)) return schema as JsonObject;
   let json = converted.get(schema);
   if (json) return json;
   try {
@@ -45,6 +47,7 @@ export function jsonSchemaOf(tool: string, schema: JsonObject | StandardSchema):
     });
   }
   converted.set(schema, json);
+  origins.set(json, standard);
   return json;
 }
 

@@ -17,9 +17,7 @@ import { jsonSchemaOf, type StandardSchema, standardOf } from "./standard-schema
 export type ToolExecutionOutcome = Omit<ExternalResult, "callId" | "source">;
 
 /** A tool's declaration together with its implementation. */
-export interface RegistrableTool extends Omit<ToolDefinition, "inputSchema" | "requiresApproval"> {
-  inputSchema: JsonObject | StandardSchema;
-  requiresApproval?: boolean | ((args: JsonObject) => boolean | Promise<boolean>);
+export interface RegistrableTool extends ToolDefinition {
   /** Throws to refuse the arguments. It takes the place of a JSON Schema's check. */
   validate?(args: JsonObject): void;
   execute(
@@ -30,17 +28,21 @@ export interface RegistrableTool extends Omit<ToolDefinition, "inputSchema" | "r
 
 /** A tool with a `validate` of its own, as the built-in ones are. */
 export interface RegisteredTool extends RegistrableTool {
-  inputSchema: JsonObject;
-  requiresApproval?: boolean;
   validate(args: JsonObject): void;
 }
 
-type Tools = Map<string, RegistrableTool>;
+/** A tool that may also have a schema of zod or the like, and ask about only some calls. */
+export interface AnyTool extends Omit<RegistrableTool, "inputSchema" | "requiresApproval"> {
+  inputSchema: JsonObject | StandardSchema;
+  requiresApproval?: boolean | ((args: JsonObject) => boolean | Promise<boolean>);
+}
+
+type Tools = Map<string, AnyTool>;
 
 const checkTool = nativeFunction<
-  (tools: Tools, name: string, tool: RegistrableTool, standard: object | undefined) => void
+  (tools: Tools, name: string, tool: AnyTool, standard: object | undefined) => void
 >(core.interaction.checkTool);
-const definition = nativeFunction<(tool: RegistrableTool, schema: JsonObject) => ToolDefinition>(
+const definition = nativeFunction<(tool: AnyTool, schema: JsonObject) => ToolDefinition>(
   core.interaction.toolDefinition,
 );
 const discoverTools = nativeFunction<
@@ -48,13 +50,13 @@ const discoverTools = nativeFunction<
     tools: Tools,
     sandbox: Sandbox,
     names: readonly string[],
-    describe: (tool: RegistrableTool) => ToolDefinition,
+    describe: (tool: AnyTool) => ToolDefinition,
   ) => InteractionToolDiscovery
 >(core.interaction.discoverTools);
 const callTool = nativeTask<
   (
-    tool: RegistrableTool | undefined,
-    validate: RegistrableTool["validate"],
+    tool: AnyTool | undefined,
+    validate: AnyTool["validate"],
     standard: object | undefined,
     sandbox: Sandbox,
     id: string,
@@ -66,8 +68,7 @@ const callTool = nativeTask<
   ) => Promise<ExternalResult>
 >(core.interaction.callTool);
 
-const describe = (tool: RegistrableTool) =>
-  definition(tool, jsonSchemaOf(tool.name, tool.inputSchema));
+const describe = (tool: AnyTool) => definition(tool, jsonSchemaOf(tool.name, tool.inputSchema));
 
 /** Named tools. A Worker uses its registry live, so a change applies to the next call. */
 export class ToolRegistry {
@@ -78,7 +79,7 @@ export class ToolRegistry {
    * @throws if the name is taken or is not 1 to 64 letters, digits, `_` and `-`, and if the tool
    * relies on an `inputSchema` that is invalid.
    */
-  register(tool: RegistrableTool): () => boolean {
+  register(tool: AnyTool): () => boolean {
     const tools = this.#tools;
     const { name } = tool;
     checkTool(tools, name, tool, standardOf(tool.inputSchema));

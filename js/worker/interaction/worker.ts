@@ -13,7 +13,7 @@ import type {
   InteractionToolInput,
 } from "./contracts.js";
 import { type McpClient, McpRegistry } from "./mcp.js";
-import { type RegistrableTool, ToolRegistry } from "./tools.js";
+import { type AnyTool, ToolRegistry } from "./tools.js";
 
 /** Where the application's answers go: a socket, a file, a queue. */
 export interface OutputSink {
@@ -33,7 +33,7 @@ export interface InteractionNodeOptions {
 
 export interface InteractionOptions {
   /** A registry is used live; an array is read once. */
-  readonly tools?: ToolRegistry | readonly RegistrableTool[];
+  readonly tools?: ToolRegistry | readonly AnyTool[];
   /** Adds `INTERACTION.ACT.MCP`. A registry is used live; a record is read once. */
   readonly mcp?: McpRegistry | Readonly<Record<string, McpClient>>;
   /** Adds `INTERACTION.OUTPUT`. */

@@ -10,10 +10,14 @@ use crate::error::Result;
 use crate::text::secret::masked_line;
 use crate::value::{Row, Text, Value};
 
-exports![json, definition, mask, locate, config, failure_in, unguarded, unhandled];
+exports![json, mcp_file, definition, mask, locate, config, failure_in, unguarded, unhandled];
 
 fn json(text: Text) -> Result<Value> {
     Ok(Value::from_iter(json_text::problems(&text)))
+}
+
+fn mcp_file(text: Text) -> Result<Value> {
+    check::mcp_file::read(&text)
 }
 
 fn definition(text: Text, workers: Option<Value>) -> Result<Value> {

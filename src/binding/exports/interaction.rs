@@ -82,9 +82,11 @@ async fn execute_mcp(
     permissions: Value,
     options: Value,
     permit: Value,
+    deadline: Value,
 ) -> Result<Value> {
     let (signal, permit) = (Signal(options.get("signal")?), Permit(permit));
-    let request = mcp::Request { clients, permissions, limits, servers, options, signal, permit };
+    let request =
+        mcp::Request { clients, permissions, limits, servers, options, signal, permit, deadline };
     request.execute(&input).await
 }
 

@@ -49,15 +49,18 @@ pub fn check_new_server(clients: &impl Directory, server: &Value, options: &Valu
 struct Server {
     name: Text,
     client: Value,
+    /// Present if the client connects only when it is used.
+    connector: Value,
     rules: Rules,
     /// A `Map` from the name of each tool that has been listed to its annotations.
     listed: Value,
 }
 
 /// One request to a registry.
-pub struct Request<D, P> {
+pub struct Request<D> {
     pub clients: D,
-    pub permissions: P,
+    /// A `Sandbox`.
+    pub permissions: Value,
     /// The registry's options, which hold its [`Limits`].
     pub limits: Value,
     /// The names of all servers, in the order of registration.
@@ -66,9 +69,11 @@ pub struct Request<D, P> {
     pub options: Value,
     pub signal: Signal,
     pub permit: Permit,
+    /// The registry's own, which rejects the request without waiting for it.
+    pub deadline: Value,
 }
 
-impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
+impl<D: Directory<Entry = Value>> Request<D> {
     pub async fn execute(&self, input: &Value) -> Result<Value> {
         let checked = self.signal.check().and_then(|()| check::object(input, "MCP input"));
         checked.map_err(|error| self.permit.refuse(error))?;
@@ -93,8 +98,22 @@ impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
         self.permissions.assert("mcp", &(&name).into())?;
         let entry = self.clients.find(&(&name).into())?;
         let entry = entry.ok_or_else(|| Error::new(format!("Unknown MCP server: {name}")))?;
-        let [client, options, listed] = entry.fields(["client", "options", "listed"])?;
-        Ok(Server { name, client, rules: Rules::read(&options)?, listed })
+        let [client, connector, options, listed] =
+            entry.fields(["client", "connector", "options", "listed"])?;
+        Ok(Server { name, client, connector, rules: Rules::read(&options)?, listed })
+    }
+
+    async fn connect(&self, server: &Server) -> Result<()> {
+        let Some(connector) = server.connector.defined() else { return Ok(()) };
+        let arguments = [self.permissions.clone(), self.options.clone()];
+        connector.call_method_async("connect", &arguments).await?;
+        self.signal.check()
+    }
+
+    /// A file lists servers for other programs too, so those that are not permitted are left out.
+    fn is_passed_over(&self, name: &Value) -> Result<bool> {
+        let connector = self.clients.find(name)?.unwrap_or_default().get("connector")?;
+        Ok(connector.is_defined() && self.permissions.assert("mcp", name).is_err())
     }
 
     async fn invoke(&self, server: &Value, call: &Value, report_mistakes: &Value) -> Result<Value> {
@@ -121,6 +140,7 @@ impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
             let problem = format!("The tool {name} of the MCP server {} is disabled", server.name);
             return report(Mistake::UnknownTool, Error::new(problem)).map_err(refuse);
         }
+        self.connect(&server).await.map_err(refuse)?;
         self.permit.admit(self.guard(&server, &name, &source).await)?;
 
         let reply = match server.client.call_tool(parameters, &self.options).await {
@@ -139,29 +159,44 @@ impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
         result_of(&reply, &id, &source).or_else(|error| report(Mistake::Outcome, error))
     }
 
-    /// Fails unless the tool may run now. Its annotations are fetched if nobody has seen them yet.
+    /// Fails unless the tool may run now.
     async fn guard(&self, server: &Server, tool: &Text, source: &Value) -> Result<()> {
-        if self.permit.0.is_undefined() {
+        if !self.permit.is_guarded()? {
             return Ok(());
         }
-        if server.hints(tool)?.is_none() {
-            // No tool is passed on, so only the pages are limited.
-            let mut left = Limits { capabilities: u64::MAX, ..Limits::read(&self.limits)? };
-            self.list(server, &mut left).await?;
+        let needs_approval = match server.rules.requires_approval(tool) {
+            Some(rule) => rule,
+            None => self.hints(server, tool).await?.is_destructive,
+        };
+        if needs_approval { self.permit.require_approval(source) } else { Ok(()) }
+    }
+
+    /// Lists the server's tools, unless a listing has shown this one.
+    async fn hints(&self, server: &Server, tool: &Text) -> Result<Hints> {
+        let known = server.hints(tool)?;
+        if known.is_some() || server.client.get("listTools")?.is_undefined() {
+            return Ok(known.unwrap_or_default());
         }
-        let is_destructive = server.hints(tool)?.unwrap_or_default().is_destructive;
-        match server.rules.requires_approval(tool).unwrap_or(is_destructive) {
-            true => self.permit.require_approval(source),
-            false => Ok(()),
-        }
+        // No tool is passed on, so only the pages are limited.
+        let mut left = Limits { capabilities: u64::MAX, ..Limits::read(&self.limits)? };
+        let tools = self.list(server, &mut left).await?;
+        self.deadline.call_method("check", &[])?;
+        // What was noted is no guide here: the server may have withdrawn it between two pages.
+        let listed = tools.iter().find(|[name, ..]| name.as_text().as_ref() == Some(tool));
+        listed.map_or(Ok(Hints::default()), |[_, annotations, ..]| Hints::read(annotations))
     }
 
     async fn discover(&self, only: Value) -> Result<Vec<Value>> {
-        let servers = if only.is_defined() { &array![only] } else { &self.servers };
+        let is_of_all = only.is_undefined();
+        let servers = if is_of_all { &self.servers } else { &array![only] };
         let mut left = Limits::read(&self.limits)?;
         let mut capabilities = Vec::new();
         for name in servers.items()?.unwrap_or_default().iter() {
+            if is_of_all && self.is_passed_over(name)? {
+                continue;
+            }
             let server = self.reach(nonblank(name, "server")?)?;
+            self.connect(&server).await?;
             for tool in self.list(&server, &mut left).await? {
                 capabilities.extend(server.capability(tool)?);
             }
@@ -172,7 +207,7 @@ impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
     /// The server's tools, whose annotations it also notes.
     async fn list(&self, server: &Server, left: &mut Limits) -> Result<Vec<ListedTool>> {
         let exceeded = |what| Error::new(format!("MCP {what} limit exceeded"));
-        let mut found = Vec::new();
+        let mut found: Vec<ListedTool> = Vec::new();
         let mut cursors = HashSet::new();
         let mut parameters = object! {};
         loop {
@@ -183,6 +218,13 @@ impl<D: Directory<Entry = Value>, P: Permissions> Request<D, P> {
 
             let [tools, cursor] = page.fields(["tools", "nextCursor"])?;
             ensure(tools.is_array(), "Invalid MCP tool page")?;
+            // An empty cursor is one like any other, but some servers end on it and then start over.
+            let first = found.first().filter(|_| cursors.contains(&Text::default()));
+            if first.is_some_and(|[name, ..]| {
+                tools.own_path(&["0".into(), "name".into()]).as_ref() == Ok(name)
+            }) {
+                return Ok(found);
+            }
             let count = tools.get("length")?.as_positive().unwrap_or_default();
             left.capabilities =
                 left.capabilities.checked_sub(count).ok_or_else(|| exceeded("capability"))?;
