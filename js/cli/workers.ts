@@ -16,11 +16,8 @@ import {
   type RuntimeConfig,
   type WorkerDefinition,
 } from "../index.js";
-<<<<<<< HEAD
-import { Collections } from "./collections.js";
-=======
 import { McpServers } from "../mcp/index.js";
->>>>>>> cd51c87 (Connect a program or the command to an MCP file as editors save it, with either official SDK)
+import { Collections } from "./collections.js";
 import type { Offer } from "./files.js";
 import { definitionOf, type Host } from "./host.js";
 import { makeFolderOf } from "./privacy.js";

@@ -12,10 +12,6 @@ export {
   nativeObject,
   nativeTask,
 } from "../bridge/index.js";
-<<<<<<< HEAD
-export { defineError, RetrievalError } from "../errors.js";
-=======
 export { ENV_ENTRY, IS_ASSIGNMENT, parseEnvFile } from "../env-file.js";
-export { defineError } from "../errors.js";
->>>>>>> cd51c87 (Connect a program or the command to an MCP file as editors save it, with either official SDK)
+export { defineError, RetrievalError } from "../errors.js";
 export { clone, deepFreeze } from "../values.js";
