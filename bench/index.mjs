@@ -10,6 +10,8 @@ const BENCHMARKS = [
   "stored-waits",
   "stored-growth",
   "stored-throughput",
+  "agent-steps",
+  "conversations",
   "graphs",
   "context",
   "compile",
