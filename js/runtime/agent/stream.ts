@@ -27,18 +27,18 @@ const GRAPH_EVENTS = {
 const BACKLOG_LIMIT = 64;
 
 /** A promise that is replaced by a new one each time it is resolved. */
-class Bell {
+class Notifier {
   #promise: Promise<void> | undefined;
   #resolve: (() => void) | undefined;
 
-  heard(): Promise<void> {
+  notified(): Promise<void> {
     this.#promise ??= new Promise((resolve) => {
       this.#resolve = resolve;
     });
     return this.#promise;
   }
 
-  ring(): void {
+  notify(): void {
     this.#resolve?.();
     this.#promise = undefined;
   }
@@ -49,35 +49,35 @@ type Events = AsyncGenerator<AgentEvent, void, undefined>;
 
 /** @internal Nothing runs before the first `next()`, and leaving the loop cancels the run. */
 export function streamOf(start: Start, options: AgentRunOptions): Events {
-  const closed = new Bell();
+  const closed = new Notifier();
   const events = eventsOf(start, options, closed);
   // A generator would hear these only after a pending `next()`, which may wait for a whole Node.
   for (const method of ["return", "throw"] as const) {
     const close = events[method].bind(events);
     events[method] = (value?: undefined) => {
-      closed.ring();
+      closed.notify();
       return close(value);
     };
   }
   return events;
 }
 
-async function* eventsOf(start: Start, options: AgentRunOptions, closed: Bell): Events {
+async function* eventsOf(start: Start, options: AgentRunOptions, closed: Notifier): Events {
   const controller = new AbortController();
   const { signal } = controller;
-  const [written, read] = [new Bell(), new Bell()];
+  const [written, read] = [new Notifier(), new Notifier()];
   let backlog: AgentEvent[] = [];
   let isOver = false;
   const push = (event: AgentEvent) => {
     // A cancelled run is not held up any more, so what it could still say without end is dropped.
     if (signal.aborted && "delta" in event) return undefined;
     backlog.push(event);
-    written.ring();
-    return backlog.length >= BACKLOG_LIMIT && !signal.aborted ? read.heard() : undefined;
+    written.notify();
+    return backlog.length >= BACKLOG_LIMIT && !signal.aborted ? read.notified() : undefined;
   };
   const cancel = (reason: unknown) => {
     controller.abort(reason);
-    read.ring();
+    read.notify();
   };
   if (options.signal?.aborted) cancel(options.signal.reason);
   const stopListening = onAbort(options.signal, cancel);
@@ -100,21 +100,21 @@ async function* eventsOf(start: Start, options: AgentRunOptions, closed: Bell): 
   const end = () => {
     isOver = true;
     stopListening();
-    written.ring();
+    written.notify();
   };
   const ended = run.then(end, end);
   let isClosed = false;
-  closed.heard().then(() => {
+  closed.notified().then(() => {
     isClosed = true;
     if (!isOver) cancel(new DOMException("Stream consumer closed", "AbortError"));
   });
   try {
     while (backlog.length > 0 || !isOver) {
-      if (backlog.length === 0) await written.heard();
+      if (backlog.length === 0) await written.notified();
       if (isClosed) return;
       const batch = backlog;
       backlog = [];
-      read.ring();
+      read.notify();
       for (const event of batch) yield event;
     }
     yield { type: "result", value: await run };
