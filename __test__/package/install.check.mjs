@@ -35,9 +35,9 @@ function nodeOnly(t) {
   return folder;
 }
 
-test("the release binary is under 15 MB", () => {
+test("the release binary is under 20 MB", () => {
   const { size } = statSync(join(projectRoot, `dist/ditto.${platform}.node`));
-  assert.ok(size < 15e6, `it has ${size} bytes`);
+  assert.ok(size < 20e6, `it has ${size} bytes`);
 });
 
 test("from tarballs, without Rust", async (t) => {

@@ -177,7 +177,7 @@ impl Conversation {
             let request = object! {
                 "messages" => history.messages(),
                 "generation" =>? &self.settings.generation,
-                "actions" =>? (!toolbox.actions.is_empty()).then(|| toolbox.actions.clone()),
+                "actions" =>? (!toolbox.actions.is_empty()).then(|| Value::Array(toolbox.actions.clone())),
                 "outputFormat" =>? &self.settings.output_format,
             };
             match self.ask(&name, &request, !history.earlier.is_empty()).await? {

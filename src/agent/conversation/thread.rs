@@ -134,11 +134,8 @@ fn transcript(history: &History, count: usize, max_bytes: usize) -> Result<Strin
     }
     // Only a turn that is too long by itself is cut: its question and its answer are at its ends.
     if text.len() > max_bytes {
-        let (head, tail) = (
-            text.floor_char_boundary(max_bytes / 2),
-            text.ceil_char_boundary(text.len() - max_bytes / 2),
-        );
-        text.replace_range(head..tail, "\n[...]\n");
+        let cut = |near| (0..=near).rfind(|&at| text.is_char_boundary(at)).unwrap_or_default();
+        text.replace_range(cut(max_bytes / 2)..cut(text.len() - max_bytes / 2), "\n[...]\n");
     }
     let summary =
         history.summary.as_ref().map(|it| format!("Summary of what came before: {}\n\n", it.text));

@@ -1,6 +1,7 @@
 //! The tools of a conversation: listing them, and calling them by the names that the model was given.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use futures_util::future::{join, join_all};
 use indexmap::{IndexMap, IndexSet};
@@ -21,8 +22,8 @@ const MCP: &str = "INTERACTION.ACT.MCP";
 
 #[derive(Default)]
 pub struct Toolbox {
-    /// Each an `ActionDescriptor`.
-    pub actions: Vec<Value>,
+    /// Each an `ActionDescriptor`. All steps share the list, so a journal packs it once.
+    pub actions: Rc<Vec<Value>>,
     /// By the name that the model knows. Nothing that a model sends can change a route.
     routes: IndexMap<Text, Route>,
 }
@@ -35,7 +36,7 @@ enum Route {
 impl Toolbox {
     fn offer(&mut self, name: Text, definition: &Value, route: Route) -> Result<()> {
         let [description, schema] = definition.fields(["description", "inputSchema"])?;
-        self.actions.push(
+        Rc::make_mut(&mut self.actions).push(
             object! { "name" => &name, "description" =>? description, "inputSchema" => schema },
         );
         self.routes.insert(name, route);

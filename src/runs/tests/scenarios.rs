@@ -174,7 +174,10 @@ impl<'a> Scenario<'a> {
             let approve = |call: &Value| (call.get("id").unwrap().as_text().unwrap(), true);
             let approvals = Object::from_iter(list("suspended").iter().map(approve));
             let keep = saved.clone();
-            let save = Function::new(move |[checkpoint]| Ok(drop(keep.replace(checkpoint))));
+            let save = Function::new(move |[checkpoint]| {
+                keep.replace(checkpoint);
+                Ok(())
+            });
             let saves =
                 object! { "id" => ID, "version" => "1", "save" => save, "resume" => resume };
             let work = self.run(object! { "stateCheckpoint" => saves, "approvals" => approvals });

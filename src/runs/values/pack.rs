@@ -129,7 +129,7 @@ impl Packer {
         while parts.len() > GROUP_SIZE as usize {
             let (mut groups, mut open) = (Vec::new(), vec![Value::from(MARK)]);
             for part in parts {
-                let is_cut = open.len() > 1 && content_hash(None, &part) % GROUP_SIZE == 0;
+                let is_cut = open.len() > 1 && content_hash(None, &part).is_multiple_of(GROUP_SIZE);
                 open.push(part);
                 if is_cut || open.len() > LONGEST_SLICE * GROUP_SIZE as usize {
                     let group = std::mem::replace(&mut open, vec![MARK.into()]);

@@ -169,11 +169,15 @@ impl<D: Dispatch> Conductor<'_, D> {
         let output = match outcome {
             Outcome::Called(output) | Outcome::Given(output) => Some(output),
             Outcome::Skipped => None,
-            Outcome::Waiting => return Ok(ready.set_aside(call)),
+            Outcome::Waiting => {
+                ready.set_aside(call);
+                return Ok(());
+            }
         };
         let Some(element) = call.element else {
             output.map_or(Ok(()), |output| self.tasks.keep(call.task, output, was_called))?;
-            return Ok(ready.finish(call.task));
+            ready.finish(call.task);
+            return Ok(());
         };
         let list = ready.finish_element(call.task, element, output.unwrap_or_default());
         list.map_or(Ok(()), |list| self.gather(call.task, list, ready))

@@ -294,10 +294,10 @@ pub enum Target {
 impl Action {
     fn read_all(list: &Value) -> Result<IndexMap<Text, Self>> {
         let mut actions = IndexMap::new();
-        for action in INPUT.list(list, "actions")?.iter() {
-            let keys = ["name", "inputSchema", "description", "target", "strict"];
-            let [name, input_schema, description, target, strict] =
-                INPUT.fields(action, "action", keys)?;
+        let rows = list.rows(["name", "inputSchema", "description", "target", "strict"], [])?;
+        let rows = rows.ok_or_else(|| INPUT.error("actions must be an array"))?;
+        for (action, [name, input_schema, description, target, strict], []) in rows {
+            INPUT.object(&action, "action")?;
             let name = INPUT.text(&name, "action.name")?;
             INPUT.ensure(!actions.contains_key(&name), "Duplicate action name")?;
             INPUT.object(&input_schema, "action.inputSchema")?;
