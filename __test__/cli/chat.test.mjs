@@ -18,7 +18,10 @@ test("each line is a stored run in one thread, which the printed line continues"
   const first = await ditto([...chat, "--user", "Ada L"], { stdin: "\ufeffone\r\n\r\ntwo" });
   assert.deepEqual([first.code, first.stdout], [0, "Heard one\nHeard one + two\n"]);
   const [, again, thread] = /^To continue this chat: (.* --thread (\w+))\n$/.exec(first.stderr);
-  assert.equal((await shell(`echo three | ${again}`)).stdout, "Heard one + two + three\n");
+  const second = await shell(`echo three | ${again}`);
+  assert.equal(second.stdout, "Heard one + two + three\n");
+  assert.match(second.stderr, /^The thread \w+ has 4 messages/);
+  assert.match((await ditto([...chat, "--thread", thread])).stderr, /^The thread \w+ is new/);
   const [latest, ...earlier] = await json(["runs"]);
   const { input, user } = await json(["runs", latest.id]);
   assert.deepEqual([input, user, earlier.length], [{ message: "three", thread }, "Ada L", 2]);
@@ -36,6 +39,17 @@ test("a tool's call and its result are shown, and no control code of either side
   assert.match(stderr, /^→ list_tasks {}\n← list_tasks "Tea\\u001b\[2J\\u009b\\nApprove\?"\n/);
   assert.match(stdout, /^Got: Tea\\u001b.*\+ \\u001b\[2J\n$/s);
   assert.ok(![..."\x1b\x9b"].some((control) => (stdout + stderr).includes(control)));
+});
+
+test("ingested documents are a tool", async (t) => {
+  const files = {
+    "chat.json": chatting({ tools: ["search_documents"] }),
+    "notes/a.md": "Tea is green.",
+  };
+  const { ditto } = await assistant(t, files, ANY_TOOL);
+  await ditto(["ingest", "notes"]);
+  const { stdout } = await ditto(chat, { stdin: 'call search_documents {"query":"tea"}' });
+  assert.match(stdout, /^Got: .*Tea is green/s);
 });
 
 test("a line of a pipe approves nothing: the turn waits, and resume ends it", async (t) => {
@@ -205,6 +219,21 @@ describe("at a terminal", {
       screen,
       /\n→ clerk {.*\n {2}→ pay {"amount":5}.*\n {2}← pay "paid 5"\r\nGot: Got/s,
     );
+  });
+
+  test("an MCP server that the node names is started, and outlives Ctrl-C", async (t) => {
+    const server = join(import.meta.dirname, "../interaction/mcp-server.mjs");
+    const files = {
+      "chat.json": chatting({ tools: ["math/*"] }),
+      "mcp.json": { mcpServers: { math: { command: process.execPath, args: [server] } } },
+    };
+    const folder = await assistant(t, files, { DITTO_SHARED_SANDBOX_ALLOW_MCP: "math" });
+    const { type, ended } = talk(folder, [...chat, "--mcp", "mcp.json"]);
+    await type("> ", "hang\r");
+    await type("Half", "\x03");
+    await type("> ", 'call add {"a":2,"b":3}\r');
+    await type("Got: ", "\x04");
+    assert.match((await ended).stdout, /← add .*5.*Got: .*5.*chat.json --mcp mcp.json --thread/s);
   });
 
   test("a second Ctrl-C leaves a tool that does not stop", async (t) => {

@@ -1,6 +1,6 @@
 /** `ditto chat`. */
 
-import type { AgentDefinition } from "../../index.js";
+import { type AgentDefinition, threadsOf } from "../../index.js";
 import { converse } from "../chat/conversation.js";
 import { defineCommand } from "../command.js";
 import { UsageError } from "../failure.js";
@@ -13,7 +13,7 @@ import { withAgent } from "../run/agent.js";
 import { interruptSignal } from "../run/interrupt.js";
 import { metadataOf } from "../run/remembered.js";
 import { memoryPath, newId, storeWords, USER_OPTION, userOf, withNewStore } from "../store.js";
-import { commandLine, stderr } from "../terminal.js";
+import { commandLine, counted, printable, stderr } from "../terminal.js";
 
 export const chat = defineCommand({
   summary: "Talk with a definition, a recorded run for each message",
@@ -33,11 +33,20 @@ export const chat = defineCommand({
     return withProject(files, checks, (project) => {
       requireSound(project);
       const definition = parseJson(source) as AgentDefinition;
-      warnIfForgetful(definition);
+      const hasThread = keepsThread(definition);
       const signal = interruptSignal(json || quiet);
       const setting = { project, source, thread, runOptions, signal, json, quiet };
       return withNewStore(options, (store) =>
-        withAgent(project, definition, signal, (agent) => {
+        withAgent(project, definition, signal, async (agent) => {
+          // A mistyped id, or a forgotten --user, would otherwise show only as a model that knows nothing.
+          if (hasThread && options.thread !== undefined && !json && !quiet) {
+            const earlier = await threadsOf(agent.runtime, { ...userOf(options), signal }).read(
+              thread,
+            );
+            const state =
+              earlier.length > 0 ? `has ${counted(earlier.length, "message")}` : "is new";
+            stderr.line(stderr.paint("dim", `The thread ${printable(thread)} ${state}.`));
+          }
           // A second Ctrl-C leaves without unwinding.
           if (!json) process.once("exit", () => sayHowToContinue(file, { ...options, thread }));
           return converse(agent, { ...setting, store, storeWords: storeWords(options) });
@@ -54,11 +63,14 @@ function sayHowToContinue(file: string, options: object): void {
   stderr.line(`To continue this chat: ${commandLine("chat", file, ...words)}`);
 }
 
-function warnIfForgetful({ graphs }: AgentDefinition): void {
+/** Warns if there are agent nodes, and none of them does. */
+function keepsThread({ graphs }: AgentDefinition): boolean {
   const nodes = Object.values(graphs).flatMap((graph) => graph.nodes);
   const agents = nodes.filter((node) => node.kind === "agent");
-  if (agents.length === 0 || agents.some((node) => node.thread != null)) return;
+  if (agents.length === 0) return false;
+  if (agents.some((node) => node.thread != null)) return true;
   const message = "no agent node has a thread, so each message starts a new conversation";
   const hint = 'add "thread": { "$ref": "input.thread" }';
   showProblems(stderr, [{ severity: "warning", code: "NO_THREAD", message, hint }]);
+  return false;
 }
