@@ -11,7 +11,18 @@ import {
 } from "@codesoul-co/ditto";
 import { agent, node, ref } from "../support/agent.mjs";
 import { deferred, echo } from "../support/runtime.mjs";
-import { asks, assistant, chat, host, isPaired, lines, says, script, tool } from "./support.mjs";
+import {
+  asks,
+  assistant,
+  chat,
+  host,
+  isPaired,
+  lines,
+  says,
+  script,
+  tool,
+  toolResults,
+} from "./support.mjs";
 
 const clock = tool("clock", () => "noon");
 
@@ -289,6 +300,21 @@ test("a Graph is a tool, and may have an agent node of its own", async () => {
     places.slice(1, 5),
     ["note", "expert:tools", "expert:1", "expert:1:clock"].map((it) => `chat:1:research:${it}`),
   );
+});
+
+test("arguments that a Graph cannot begin with go back to the model", async () => {
+  const research = {
+    nodes: [node("note", [], "begun"), chat({ id: "expert", input: ref("input.topic") })],
+  };
+  const definition = assistant(
+    { tools: [{ graph: "research", description: "Asks an expert", inputSchema: {} }] },
+    { graphs: { research } },
+  );
+  const answer = script(asks(["research", { topic: " " }], ["research"]), says("Sorry"));
+  const nodes = { "T.ECHO": () => assert.fail("The Graph began") };
+  const [empty, missing] = toolResults(await host(definition, answer, { nodes }).run());
+  assert.match(empty, /INVALID_ARGUMENTS.*input is an empty text/);
+  assert.match(missing, /INVALID_ARGUMENTS.*missing reference input.topic/);
 });
 
 test("its fields are checked when it is compiled, or else when they are known", async () => {

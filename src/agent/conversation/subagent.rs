@@ -7,6 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 use super::Conversation;
+use super::settings::Settings;
 use super::tools::success;
 use crate::agent::expression::Purpose;
 use crate::agent::run::Evaluation;
@@ -19,8 +20,8 @@ use crate::value::schema::{Schema, Subject};
 use crate::workers::infer::spending::Spending;
 
 impl Conversation {
-    /// Gives an `ExternalResult`. Arguments that miss the schema, and an output that cannot be made, are
-    /// the model's to deal with. A leaf that fails may have had its effect, so it fails the run.
+    /// Gives an `ExternalResult`. Arguments that do not fit, and an output that cannot be made, are the
+    /// model's to deal with. A leaf that fails may have had its effect, so it fails the run.
     pub(super) async fn call_graph(
         &self,
         name: &str,
@@ -29,7 +30,8 @@ impl Conversation {
         arguments: &Value,
     ) -> Result<Value, Halt> {
         let schema = Schema::compile(input_schema, Subject("inputSchema", Error::new))?;
-        if let Err(error) = schema.check(arguments, Subject("arguments", Error::new)) {
+        let checked = schema.check(arguments, Subject("arguments", Error::new));
+        if let Err(error) = checked.and_then(|()| self.check_first_inputs(graph, arguments)) {
             return Ok(failed("INVALID_ARGUMENTS", &error));
         }
         let mut tasks = Evaluation::new(self.plan.clone(), graph, arguments.clone());
@@ -39,9 +41,24 @@ impl Conversation {
         Ok(tasks.projection(Purpose::Keep).map_or_else(|it| failed("GRAPH_FAILED", &it), success))
     }
 
+    /// A schema seldom rules out all that the Graph cannot begin with, such as an empty question.
+    fn check_first_inputs(&self, graph: usize, arguments: &Value) -> Result<(), Error> {
+        let tasks = Evaluation::new(self.plan.clone(), graph, arguments.clone());
+        let mut ready = ready_calls(&tasks);
+        while ready.admit(|task| tasks.fan_out(task), |_| None).is_some() {}
+        for call in ready.calls {
+            if call.element.is_some() || matches!(tasks.reuse(call.task)?, Reuse::No) {
+                let input = tasks.shown_input(call)?;
+                if let Some(node) = &self.plan.invocation(graph, call.task).agent {
+                    Settings::read(input.snapshot()?, &node.at)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn run_graph(&self, tasks: &Rc<Evaluation>, inner: &Inner) -> Result<(), Halt> {
-        let topology = Topology::decode(&tasks.program().topology);
-        let mut ready = ReadyCalls::new(Schedule::new(topology, u64::MAX));
+        let mut ready = ready_calls(tasks);
         let (mut running, mut halt) = (FuturesUnordered::new(), None);
         loop {
             if matches!(halt, None | Some(Halt::Waiting)) {
@@ -95,6 +112,10 @@ impl Conversation {
         self.spend(Spending::of_result(&node, &output));
         Ok(Some(output))
     }
+}
+
+fn ready_calls(tasks: &Evaluation) -> ReadyCalls {
+    ReadyCalls::new(Schedule::new(Topology::decode(&tasks.program().topology), u64::MAX))
 }
 
 fn failed(code: &str, error: &Error) -> Value {
