@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import { once as event } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { createAgent, extendWorker } from "@codesoul-co/ditto";
+import { checkpointState, createAgent, extendWorker } from "@codesoul-co/ditto";
 import { createAgentActivities } from "@codesoul-co/ditto-temporal";
 import { asyncLocalStorage } from "@temporalio/activity";
 import { historyToJSON } from "@temporalio/common/lib/proto-utils";
@@ -62,7 +62,7 @@ test("the activity gives the stored result for each stored request", async (t) =
         heartbeat() {},
       };
       const given = await asyncLocalStorage.run(context, () => dittoAdvance(decode(input)));
-      assert.deepEqual(JSON.parse(JSON.stringify(given)), stored);
+      assert.deepEqual(JSON.parse(JSON.stringify(given, withoutApproved)), stored);
       phases.add(stored.phase);
     }
   }
@@ -75,6 +75,15 @@ test("the activity gives the stored result for each stored request", async (t) =
     "uncertain",
   ]);
 });
+
+/** The stored checkpoints do not list their approved calls. All else, digests too, must be as it was. */
+function withoutApproved(key, value) {
+  if (key !== "checkpoint" || !value.state.graphCheckpoint) return value;
+  const reseal = ({ scope, version, state }, changes) =>
+    checkpointState(scope, version, { ...state, ...changes });
+  const graphCheckpoint = reseal(value.state.graphCheckpoint, { approved: undefined });
+  return reseal(value, { graphCheckpoint });
+}
 
 if (process.env.RECORD_HISTORY) {
   const limit = "limit.historyCount.suggestContinueAsNew=60";
