@@ -12,7 +12,7 @@ const passesSchema = new Ajv({ strict: false }).compile(agentSchema);
 
 const samples = [
   "agent_example.json",
-  "examples/react-agent/agent.json",
+  "examples/support-agent/agent.json",
   "fuzz/seeds/definition/graphs.json",
   "fuzz/seeds/definition/expressions.json",
 ].map((path) => JSON.parse(readFileSync(new URL(`../../${path}`, import.meta.url), "utf8")));
