@@ -5,6 +5,8 @@
 
 // The exports are registered with Node.js only outside tests, where much would look unused.
 #![cfg_attr(test, allow(dead_code, unused_imports))]
+// Nothing in the core crosses threads, so its futures need not be `Send`.
+#![cfg_attr(feature = "internals", allow(async_fn_in_trait))]
 
 #[macro_use]
 pub mod value;
