@@ -2,7 +2,15 @@
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { createDitto, createInfer, loadRuntimeConfig } from "@codesoul-co/ditto";
+import {
+  compileAgent,
+  createDitto,
+  createInfer,
+  createInferWorker,
+  createInteractionWorker,
+  defineTool,
+  loadRuntimeConfig,
+} from "@codesoul-co/ditto";
 
 const config = loadRuntimeConfig(process.env, { runtime: { timeoutMs: 300_000 } });
 const providers = Object.entries(config.providers);
@@ -48,6 +56,53 @@ const ways = {
     return output;
   },
 };
+
+/** An agent node with the weather tool. `cities` are what that tool was asked. */
+function forecaster(t, fields) {
+  const cities = [];
+  const weather = defineTool({
+    ...actions[0],
+    execute: ({ city }) => cities.push(city) && forecast,
+  });
+  const node = {
+    id: "chat",
+    kind: "agent",
+    input: weatherQuestion,
+    tools: [weather.name],
+    ...fields,
+  };
+  const compiled = compileAgent({ version: 1, id: "live", graphs: { main: { nodes: [node] } } });
+  const samples = [];
+  async function watch({ node, input }, next) {
+    if (node !== "INFER.REASONING.SAMPLE") return next();
+    // Nothing is left to a small model's judgement: it must call a tool first, and has none after.
+    const { actions, ...toolless } = input;
+    const hasCalled = input.messages.at(-1).role === "tool";
+    const result = await next(hasCalled ? toolless : { ...input, toolChoice: "required" });
+    samples.push(result.output);
+    return result;
+  }
+  const runtime = createDitto({
+    config,
+    sandbox: { ...config.sandbox, tools: [weather.name] },
+    workers: [createInferWorker(), createInteractionWorker({ tools: [weather] })],
+    middleware: [watch],
+  });
+  t.after(() => runtime.close());
+  const runs = {
+    whole: () => compiled.run(runtime, null),
+    async streamed() {
+      let text = "";
+      for await (const { type, nodeId, delta, value } of compiled.stream(runtime, null)) {
+        if (type === "text_delta" && nodeId === "chat:2") text += delta;
+        if (type !== "result") continue;
+        assert.equal(text, value.chat.text);
+        return value;
+      }
+    },
+  };
+  return { runs, cities, samples };
+}
 
 for (const [provider, entry] of providers) {
   const name = entry.model ?? (config.model?.provider === provider && config.model.model);
@@ -96,6 +151,21 @@ for (const [provider, entry] of providers) {
         assert.notEqual(answer.message.content.trim(), "");
         // Nor can it be trusted to use the result, so the count shows that the result reached it.
         assert.ok(answer.usage.inputTokens > READINGS, "the tool's result is in the prompt");
+      });
+
+      test(`${way}: an agent node takes a turn with a tool`, async (t) => {
+        const { runs, cities, samples } = forecaster(t, { ...base, maxSteps: 2 });
+        const { text, messages, usage } = (await runs[way]()).chat;
+        const results = messages.filter(({ role }) => role === "tool");
+        assert.ok(cities.length > 0, "the tool was called");
+        assert.deepEqual(
+          results.map(({ metadata, content }) => [metadata.actionRequestId, content]),
+          samples[0].actionRequests.map(({ id }) => [id, JSON.stringify(forecast)]),
+        );
+        assert.match(text, /\S/);
+        const [first, second] = samples.map(({ usage }) => usage.inputTokens);
+        assert.ok(second > READINGS, "the tool's result is in the prompt");
+        assert.equal(usage.inputTokens, first + second);
       });
     }
   });
