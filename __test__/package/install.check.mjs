@@ -72,7 +72,7 @@ test("from tarballs, without Rust", async (t) => {
     const lister = { version: 1, id: "lister", graphs: { main: { nodes: [list] } } };
     writeFileSync(join(cwd, "lister.json"), JSON.stringify(lister));
     await assert.rejects(
-      ditto("run", "lister.json", "--mcp", "mcp.json", "--env", "mcp.env"),
+      ditto("run", "lister.json", "--input", "{}", "--mcp", "mcp.json", "--env", "mcp.env"),
       /npm install @modelcontextprotocol\/sdk/,
     );
   });
