@@ -12,14 +12,11 @@ import {
   tools,
 } from "./assistant.mjs";
 import { newFile } from "./files.mjs";
-import { report, timeEach } from "./measure.mjs";
+import { AT_ONCE, atOnce, report, timeEach } from "./measure.mjs";
 
 const STEPS = 10;
-const AT_ONCE = 64;
 const message = "Where is my order?";
 const fetch = stubbedFetch(STEPS - 1);
-
-const atOnce = (start) => () => Promise.all(Array.from({ length: AT_ONCE }, () => start()));
 
 export async function run() {
   const agent = await dittoAssistant(fetch);

@@ -7,6 +7,9 @@ const SAMPLE_MS = 40;
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
+export const AT_ONCE = 64;
+export const atOnce = (start) => () => Promise.all(Array.from({ length: AT_ONCE }, () => start()));
+
 async function repeatFor(milliseconds, work) {
   const start = performance.now();
   let count = 0;

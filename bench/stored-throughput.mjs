@@ -6,14 +6,11 @@ import { openRunStore } from "@codesoul-co/ditto/backends";
 import { DBOS } from "@dbos-inc/dbos-sdk";
 import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
 import { newFile } from "./files.mjs";
-import { report, timeEach } from "./measure.mjs";
+import { AT_ONCE, atOnce, report, timeEach } from "./measure.mjs";
 import { withPostgres } from "./postgres.mjs";
 import { agentDefinition, dittoOptions, langGraph, shape } from "./shapes.mjs";
 
-const AT_ONCE = 64;
 const chain = shape("chain", 20);
-
-const atOnce = (start) => () => Promise.all(Array.from({ length: AT_ONCE }, () => start()));
 
 async function launchDbos(systemDatabaseUrl) {
   const add = DBOS.registerStep(async ({ n }) => ({ n: n + 1 }), { name: "add" });

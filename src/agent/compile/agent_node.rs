@@ -9,34 +9,32 @@ use crate::agent::plan::{AgentNode, Tool};
 use crate::agent::source::Part;
 use crate::error::Result;
 use crate::value::{Object, Text, Value};
+use crate::workers::interaction::tool::MAX_NAME_LENGTH;
 
-pub const FIELDS: [&str; 17] = [
-    "id",
-    "kind",
-    "dependsOn",
-    "input",
-    "require",
-    "join",
-    "retry",
-    "timeoutMs",
-    "forEach",
-    "tools",
-    "instructions",
-    "model",
-    "thread",
-    "maxSteps",
-    "contextWindow",
-    "outputFormat",
-    "generation",
-];
+pub fn fields() -> Vec<&'static str> {
+    let fixed = [
+        "id",
+        "kind",
+        "dependsOn",
+        "input",
+        "require",
+        "join",
+        "retry",
+        "timeoutMs",
+        "forEach",
+        "tools",
+    ];
+    fixed.into_iter().chain(optional_settings()).collect()
+}
 
-/// The longest that every vendor takes.
-const MAX_NAME_LENGTH: usize = 64;
+fn optional_settings() -> impl Iterator<Item = &'static str> {
+    settings::KEYS.into_iter().filter(|key| *key != "input")
+}
 
 /// One expression for `input` and all other fields that are evaluated.
 pub fn settings(node: &Part, input: Expression, visible: Visible) -> Result<Expression> {
     let mut fields: Vec<(Text, _)> = vec![("input".into(), input)];
-    for key in settings::KEYS.into_iter().filter(|key| *key != "input") {
+    for key in optional_settings() {
         let Some(part) = node.optional(key) else { continue };
         // A JSON Schema has its own `$ref`.
         let is_literal = key == "outputFormat" && part.optional("schema").is_some();

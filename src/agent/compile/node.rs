@@ -49,7 +49,7 @@ pub fn parse(
     let id = part.field("id").identifier()?;
     let kind = part.optional("kind").map_or("node".into(), |kind| kind.value);
     let (is_call, is_agent) = (kind == "subgraph".into(), kind == "agent".into());
-    part.only(if is_agent { &agent_node::FIELDS } else { &FIELDS })?;
+    if is_agent { part.only(&agent_node::fields()) } else { part.only(&FIELDS) }?;
     if ids.contains(&id) {
         return Err(part.at.child("id").error(Code::DuplicateNode, "duplicate node ID"));
     }

@@ -140,16 +140,6 @@ fn calls_in(message: &Value) -> Result<Vec<(Text, Text)>> {
     requests.iter().map(read).collect()
 }
 
-/// The text of a message's content, without its other parts.
-pub fn text_of(content: &Value) -> Result<Text> {
-    let Some(parts) = content.items()? else { return Ok(content.as_text().unwrap_or_default()) };
-    let text = |part: &Value| {
-        let [kind, text] = part.fields(["type", "text"]).ok()?;
-        text.as_text().filter(|_| kind == "text".into())
-    };
-    Ok(parts.iter().filter_map(text).collect::<Vec<_>>().join("").into())
-}
-
 fn tokens_in(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len().div_ceil(BYTES_PER_TOKEN),

@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 use futures_util::future::join;
 
-use self::history::{History, text_of};
+use self::history::History;
 use self::request::{Failed, Kind, Request};
 use self::settings::Settings;
 use self::tools::Toolbox;
@@ -26,6 +26,7 @@ use crate::runtime::graph::composite::{Halt, Inner};
 use crate::runtime::schedule::TaskId;
 use crate::value::{Text, Value};
 use crate::workers::infer::SAMPLE;
+use crate::workers::infer::content::text_of;
 use crate::workers::infer::input::message;
 use crate::workers::infer::reply::Reply;
 use crate::workers::infer::spending::Spending;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::history::{BYTES_PER_TOKEN, Earlier, History, text_of};
+use super::history::{BYTES_PER_TOKEN, Earlier, History};
 use super::request::{Failed, Kind};
 use super::{Asked, Conversation, numbered};
 use crate::error::{Error, Result};
 use crate::runtime::graph::composite::Halt;
 use crate::value::{Text, Value, json};
+use crate::workers::infer::content::text_of;
 use crate::workers::infer::input::message;
 use crate::workers::memory::threads::{Summary, Thread, Turn};
 

@@ -34,20 +34,15 @@ pub struct Evaluation {
 impl Evaluation {
     pub fn new(plan: Rc<Plan>, graph: usize, input: Value) -> Self {
         let outputs = Outputs::ByTask(vec![OnceCell::new(); plan.programs[graph].leaves.len()]);
-        Self {
-            plan,
-            graph,
-            input,
-            outputs,
-            known: Known::default(),
-            lends_to: None,
-            user: Text::default(),
-        }
+        Self::with_outputs(plan, graph, input, outputs)
     }
 
     /// Over a host's `record` of outputs by task id.
     pub fn over(plan: Rc<Plan>, graph: usize, input: Value, record: Value) -> Self {
-        let outputs = Outputs::ById(record);
+        Self::with_outputs(plan, graph, input, Outputs::ById(record))
+    }
+
+    fn with_outputs(plan: Rc<Plan>, graph: usize, input: Value, outputs: Outputs) -> Self {
         Self {
             plan,
             graph,
