@@ -1,5 +1,6 @@
 /** `@codesoul-co/ditto-temporal/client`: starts and steers runs, without loading the worker's SDK. */
 
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ArtifactStore, type Payload, stateDigest } from "@codesoul-co/ditto";
 import {
@@ -64,6 +65,8 @@ const FIRST_POLL_MS = 50;
 const LONGEST_POLL_MS = 2000;
 /** How gRPC says that no worker answers a query, or that the server is away or busy. */
 const OUTAGES = {
+  // At a deadline the server may reset the stream before either side has reported that.
+  CANCELLED: 1,
   DEADLINE_EXCEEDED: 4,
   RESOURCE_EXHAUSTED: 8,
   FAILED_PRECONDITION: 9,
@@ -134,15 +137,29 @@ function runOf(client: Pick<Client, "workflow">, id: string, payloads: Payloads)
     return statusAt(position, raw.pendingActivities?.[0]?.lastFailure?.message, payloads);
   }
 
+  /** The SDK misses an abort that comes between two requests, and never removes its listeners. */
+  async function statusUnless(signal: AbortSignal): Promise<RunStatus | undefined> {
+    const poll = new AbortController();
+    try {
+      return await Promise.race([
+        client.workflow.withAbortSignal(poll.signal, status),
+        once(signal, "abort", poll).then(() => undefined),
+      ]);
+    } catch (error) {
+      if (!isOutage(error as Error)) throw error;
+      return undefined;
+    } finally {
+      poll.abort();
+    }
+  }
+
   return Object.freeze<TemporalRun>({
     id,
     status,
     result: async () => payloads.unpack(await handle.result().catch(throwCause)),
     async wait({ signal = new AbortController().signal } = {}) {
       for (let delay = FIRST_POLL_MS; ; delay = Math.min(delay * 2, LONGEST_POLL_MS)) {
-        const current = await client.workflow.withAbortSignal(signal, status).catch((error) => {
-          if (!signal.aborted && !isOutage(error)) throw error;
-        });
+        const current = signal.aborted ? undefined : await statusUnless(signal);
         if (current && current.phase !== "running") return current;
         await sleep(delay, undefined, { signal });
       }

@@ -1,11 +1,11 @@
 // Starting, awaiting and cancelling runs.
 
 import assert from "node:assert/strict";
-import { once as event } from "node:events";
+import { once as event, getEventListeners } from "node:events";
 import { test } from "node:test";
 import { compileAgent } from "@codesoul-co/ditto";
 import { createAgentActivities, createTemporalClient } from "@codesoul-co/ditto-temporal";
-import { Client } from "@temporalio/client";
+import { Client, ServiceError } from "@temporalio/client";
 import { node, once, ref, rounds } from "./support/agents.mjs";
 import { options, signal, useServer } from "./support/queue.mjs";
 
@@ -173,16 +173,37 @@ test("waiting outlasts a time without workers, unless it is aborted", options, a
   };
 
   const stop = new AbortController();
-  const aborted = through((input, next) => asked.resolve() ?? next(input)).wait(stop);
+  const aborted = through(() => asked.resolve() ?? new Promise(() => {})).wait(stop);
   await asked;
   stop.abort();
   await assert.rejects(aborted, { name: "AbortError" });
+  assert.deepEqual(getEventListeners(stop.signal, "abort"), []);
 
   // The server takes far longer to give up on a query.
   const impatient = (input, next) =>
     connection.withDeadline(Date.now() + 500, () => next(input)).finally(unanswered.resolve);
-  const waiting = through(impatient).wait();
+  const waiting = through(impatient)
+    .wait()
+    .catch((error) => error);
   await unanswered;
+  await serve(once(node("echo")), { ECHO });
+  assert.deepEqual(await waiting, { phase: "completed" });
+});
+
+test("waiting goes on after the server has reset a query's stream", options, async (t) => {
+  const { client, taskQueue, serve, start } = openQueue(t);
+  const { id } = await start("hello");
+  const { connection } = client;
+  const wasReset = signal();
+  const cause = Object.assign(new Error(), { code: 1, details: "Call cancelled", metadata: {} });
+  async function query() {
+    wasReset.resolve();
+    throw new ServiceError("Failed to query Workflow", { cause });
+  }
+  const watched = new Client({ connection, interceptors: { workflow: [{ query }] } });
+  const run = createTemporalClient(watched, { taskQueue }).get(id);
+  const waiting = run.wait().catch((error) => error);
+  await wasReset;
   await serve(once(node("echo")), { ECHO });
   assert.deepEqual(await waiting, { phase: "completed" });
 });
