@@ -1,0 +1,152 @@
+/** The file that is being edited. Its text is the one state: all else is read from it. */
+
+import { create } from "zustand";
+import type { FileState } from "../../../../js/cli/studio/protocol.js";
+import { ApiError, api } from "../shell/api.js";
+import { rewrite } from "./json/text.js";
+import { isObject, type JsonObject, parse } from "./json/value.js";
+
+const MAX_UNDO = 300;
+/** Keystrokes in one place that come within this of each other are undone together. */
+const TYPING_MS = 1000;
+const POLL_MS = 1000;
+const DRAFT_KEY = "ditto-draft";
+
+interface Document {
+  /** What is on disk now. Absent until the server has answered. */
+  readonly disk: FileState | undefined;
+  /** The version on disk from which `text` comes. If that is not `disk`, the two are in conflict. */
+  readonly base: Pick<FileState, "revision" | "text"> | undefined;
+  readonly text: string;
+  /** Absent while the text is not a JSON object. */
+  readonly definition: JsonObject | undefined;
+  readonly isDirty: boolean;
+  readonly agentId: string | undefined;
+  readonly past: readonly string[];
+  readonly future: readonly string[];
+  readonly saveError: string | undefined;
+}
+
+export const useDocument = create<Document>(() => ({
+  disk: undefined,
+  base: undefined,
+  text: "",
+  definition: undefined,
+  isDirty: false,
+  agentId: undefined,
+  past: [],
+  future: [],
+  saveError: undefined,
+}));
+
+const current = useDocument.getState;
+
+export const hasConflict = ({ base, disk }: Document) => base?.revision !== disk?.revision;
+
+function update(changes: Partial<Document>): void {
+  const { text, base, disk } = { ...current(), ...changes };
+  const value = text === current().text ? current().definition : parse(text);
+  useDocument.setState({
+    ...changes,
+    definition: isObject(value) ? value : undefined,
+    isDirty: text !== (base?.text ?? ""),
+    agentId: disk?.agentId,
+  });
+}
+
+let typing: { place: string; at: number } | undefined;
+
+/** `place` names where the user is typing, if this comes from a keystroke. */
+export function setText(text: string, place?: string): void {
+  const { text: before, past } = current();
+  if (text === before) return;
+  const goesOn = typing && typing.place === place && Date.now() - typing.at < TYPING_MS;
+  typing = place === undefined ? undefined : { place, at: Date.now() };
+  update({ text, past: goesOn ? past : [...past.slice(1 - MAX_UNDO), before], future: [] });
+}
+
+/** Lets `edit` change a copy of the definition, and makes the least change to the text for that. */
+export function change<T>(edit: (draft: JsonObject) => T, place?: string): T | undefined {
+  const { text, definition } = current();
+  if (!definition) return undefined;
+  const draft = structuredClone(definition);
+  const result = edit(draft);
+  setText(rewrite(text, draft), place);
+  return result;
+}
+
+export function undo(): void {
+  const { text, past, future } = current();
+  const previous = past.at(-1);
+  typing = undefined;
+  if (previous === undefined) return;
+  update({ text: previous, past: past.slice(0, -1), future: [...future, text] });
+}
+
+export function redo(): void {
+  const { text, past, future } = current();
+  const next = future.at(-1);
+  typing = undefined;
+  if (next === undefined) return;
+  update({ text: next, past: [...past, text], future: future.slice(0, -1) });
+}
+
+/** Reads and writes take turns, so that an old answer never follows a newer one. */
+let turn: Promise<unknown> = Promise.resolve();
+function inTurn<T>(task: () => Promise<T>): Promise<T> {
+  const done = turn.then(task);
+  turn = done.catch(() => {});
+  return done;
+}
+
+/** Tells whether the file now holds the text. `revision` is the version that it may replace. */
+export function save(revision?: string): Promise<boolean> {
+  return inTurn(async () => {
+    const { text, base, isDirty } = current();
+    if (!isDirty && revision === undefined) return true;
+    try {
+      const body = { text, revision: revision ?? base?.revision };
+      const disk = await api<FileState>("/studio/file", { method: "PUT", body });
+      update({ disk, base: disk, saveError: undefined });
+      return true;
+    } catch (error) {
+      if (error instanceof ApiError && error.code === "FILE_CHANGED") await refresh();
+      else update({ saveError: (error as Error).message });
+      return false;
+    }
+  });
+}
+
+/** Gives up the edits for what is on disk. Undo brings them back. */
+export function takeDisk(): void {
+  const { disk } = current();
+  setText(disk?.text ?? "");
+  update({ base: disk });
+}
+
+async function refresh(): Promise<void> {
+  const known = current().disk;
+  const query = known ? `?unless=${known.revision}` : "";
+  const disk = await api<FileState | undefined>(`/studio/file${query}`).catch(() => undefined);
+  if (!disk) return;
+  if (!known) update({ base: disk, text: disk.text ?? "", ...storedDraft() });
+  update({ disk });
+  const { isDirty, text, base } = current();
+  if (base?.revision !== disk.revision && (!isDirty || text === disk.text)) takeDisk();
+}
+
+function storedDraft(): Partial<Document> {
+  return JSON.parse(sessionStorage.getItem(DRAFT_KEY) ?? "{}");
+}
+
+/** Follows the file on disk for as long as the page is open, and guards what is not saved. */
+export function openDocument(): void {
+  const poll = () => inTurn(refresh).finally(() => setTimeout(poll, POLL_MS));
+  poll();
+  addEventListener("beforeunload", (event) => current().isDirty && event.preventDefault());
+  addEventListener("pagehide", () => {
+    const { disk, isDirty, text, base } = current();
+    if (isDirty) sessionStorage.setItem(DRAFT_KEY, JSON.stringify({ text, base }));
+    else if (disk) sessionStorage.removeItem(DRAFT_KEY);
+  });
+}
