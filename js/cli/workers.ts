@@ -26,6 +26,8 @@ export class Workers {
   readonly mcp = new McpServers();
   readonly contexts: ContextStateStore;
   readonly collections: Collections;
+  /** Those of the default INTERACTION Worker. */
+  readonly tools: readonly RegistrableTool[];
   /** Told of each call of `INTERACTION.OUTPUT`. */
   onDelivery: (delivery: InteractionOutputInput) => void = () => {};
   readonly #defaults: Readonly<Record<string, WorkerDefinition>>;
@@ -49,6 +51,7 @@ export class Workers {
     this.collections = new Collections(memoryFile, host.config ?? config, host.sandbox);
     this.#hosts = host.workers ?? {};
     const tools = this.collections.addedTo(host.tools ?? []);
+    this.tools = tools;
     this.#supplies = suppliesOf(host.config ?? config, host, tools);
     this.#defaults = {
       context: createContextWorker({ services: { stateStore: this.contexts, operationQueue } }),

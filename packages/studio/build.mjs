@@ -28,9 +28,9 @@ const folders = Object.keys(metafile.inputs).flatMap(
   (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
 );
 const notices = [...new Set(folders)].sort().map((folder) => {
-  const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-  if (!licence) throw new Error(`${name} has no licence file`);
-  return `${name} ${version}\n\n${readFileSync(join(folder, licence), "utf8").trim()}\n`;
+  const read = (file) => readFileSync(join(folder, file), "utf8");
+  const { name, version, license } = JSON.parse(read("package.json"));
+  const file = readdirSync(folder).find((it) => /^licen[cs]e/i.test(it));
+  return `${name} ${version} (${license})\n\n${file ? read(file).trim() : ""}\n`;
 });
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices.join(`\n${"-".repeat(80)}\n\n`));

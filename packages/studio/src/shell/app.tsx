@@ -1,10 +1,11 @@
 /** The frame around every page. */
 
 import "./app.css";
-import { Bug, Languages, type LucideIcon, SunMoon } from "lucide-react";
+import { Bug, Languages, type LucideIcon, PencilRuler, SunMoon } from "lucide-react";
 import { Component, type ReactNode } from "react";
 import { Button, Empty, IconButton, Notice } from "../../../../js/ui/controls.js";
 import { switchLanguage, switchTheme } from "../../../../js/ui/preferences.js";
+import { EditPage } from "../edit/page.js";
 import { linkTo, usePath } from "./address.js";
 import { useConnection } from "./api.js";
 import { useMessages } from "./messages.js";
@@ -16,7 +17,7 @@ interface Page {
   readonly View: (props: { readonly path: readonly string[] }) => ReactNode;
 }
 
-const PAGES: readonly Page[] = [];
+const PAGES: readonly Page[] = [{ name: "edit", icon: PencilRuler, View: EditPage }];
 
 export function App() {
   const t = useMessages();

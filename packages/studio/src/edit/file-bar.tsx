@@ -1,0 +1,103 @@
+/** The bar above the canvas, and what must be said of the file: a conflict, or a failed save. */
+
+import { Braces, FileJson, Play, Redo2, Undo2, Workflow } from "lucide-react";
+import { useState } from "react";
+import { Button, IconButton, Notice, Tabs } from "../../../../js/ui/controls.js";
+import { navigate } from "../shell/address.js";
+import { useChecks } from "./checks.js";
+import { hasConflict, redo, save, takeDisk, undo, useDocument } from "./document.js";
+import { useMessages } from "./messages.js";
+import { isError } from "./problems.js";
+import { Review } from "./review.js";
+import { useView } from "./view.js";
+
+export function FileBar() {
+  const t = useMessages();
+  const { disk, isDirty, past, future } = useDocument();
+  const tab = useView((it) => it.tab);
+  const hasErrors = useChecks((it) => it.problems.some(isError));
+  const tabs = [
+    { id: "canvas", label: t.canvas, icon: Workflow },
+    { id: "json", label: "JSON", icon: Braces },
+  ] as const;
+  return (
+    <header className="file-bar">
+      <Tabs value={tab} tabs={tabs} onChange={(tab) => useView.setState({ tab })} />
+      <div className="file-name" title={disk?.file}>
+        <FileJson />
+        <b>{disk?.file}</b>
+        <span data-dirty={isDirty || undefined}>{isDirty ? t.unsaved : t.saved}</span>
+      </div>
+      <IconButton icon={Undo2} label={t.undo} disabled={past.length === 0} onClick={undo} />
+      <IconButton icon={Redo2} label={t.redo} disabled={future.length === 0} onClick={redo} />
+      <Button disabled={!isDirty} onClick={() => save()}>
+        {t.save}
+      </Button>
+      <Button
+        kind="primary"
+        icon={Play}
+        disabled={hasErrors}
+        title={hasErrors ? t.fixFirst : undefined}
+        onClick={async () => (await save()) && navigate("run")}
+      >
+        {isDirty ? t.saveAndRun : t.run}
+      </Button>
+    </header>
+  );
+}
+
+export function FileNotices() {
+  const t = useMessages();
+  const document = useDocument();
+  const { disk, saveError, isDirty } = document;
+  const hasErrors = useChecks((it) => it.text !== document.text || it.problems.some(isError));
+  return (
+    <>
+      {hasConflict(document) && <Conflict />}
+      {saveError && isDirty && <Notice tone="bad">{t.notSaved(saveError)}</Notice>}
+      {disk?.unserved && !isDirty && !hasErrors && (
+        <Notice tone="warn">{t.unserved(disk.unserved)}</Notice>
+      )}
+    </>
+  );
+}
+
+function Conflict() {
+  const t = useMessages();
+  const [{ disk, text }, [isCompared, setCompared]] = [useDocument(), useState(false)];
+  const choices = (
+    <>
+      <Button onClick={takeDisk}>{t.takeDisk}</Button>
+      <Button kind="danger" onClick={() => save(disk?.revision)}>
+        {t.overwrite}
+      </Button>
+    </>
+  );
+  const actions = (
+    <>
+      <Button onClick={() => setCompared(true)}>{t.compare}</Button>
+      {choices}
+    </>
+  );
+  return (
+    <>
+      <Notice tone="warn" actions={actions}>
+        {t.conflict(disk?.file ?? "")}
+      </Notice>
+      {isCompared && (
+        <Review
+          title={t.conflictTitle}
+          before={disk?.text ?? ""}
+          after={text}
+          actions={
+            <>
+              <Button onClick={() => setCompared(false)}>{t.close}</Button>
+              {choices}
+            </>
+          }
+          onClose={() => setCompared(false)}
+        />
+      )}
+    </>
+  );
+}

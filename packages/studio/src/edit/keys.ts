@@ -1,0 +1,101 @@
+/** The editor's shortcuts and its use of the clipboard. */
+
+import { useEffect, useEffectEvent } from "react";
+import { copy, type Focus, graphOf, paste, remove, stepInto } from "./commands.js";
+import { redo, save, undo } from "./document.js";
+import { open, select } from "./view.js";
+
+export const MODIFIER = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
+
+const within = (event: Event, selector: string) =>
+  event.target instanceof Element && event.target.closest(selector) !== null;
+
+const isTyping = (event: Event) =>
+  within(event, "input, textarea, select, [contenteditable], dialog");
+
+/** `Mod+Shift+z`. Another script's letters are known by their place on the keyboard. */
+function chordOf({ key, code, ctrlKey, metaKey, shiftKey, altKey }: KeyboardEvent): string {
+  if (altKey) return "";
+  if (!ctrlKey && !metaKey) return key;
+  const letter = /^[ -~]$/.test(key) ? key : code.replace("Key", "");
+  return `Mod+${shiftKey ? "Shift+" : ""}${letter.toLowerCase()}`;
+}
+
+function useListener<Type extends keyof DocumentEventMap>(
+  type: Type,
+  listener: (event: DocumentEventMap[Type]) => void,
+): void {
+  const listen = useEffectEvent(listener);
+  useEffect(() => {
+    const own = (event: DocumentEventMap[Type]) => listen(event);
+    document.addEventListener(type, own);
+    return () => document.removeEventListener(type, own);
+  }, [type]);
+}
+
+function useKeys(actionsFor: (event: KeyboardEvent) => Record<string, (() => void) | undefined>) {
+  useListener("keydown", (event) => {
+    const action = !event.isComposing && actionsFor(event)[chordOf(event)];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  });
+}
+
+/** A field whose text is not yet in the file keeps the browser's undo, and says so by `data-draft`. */
+export function useDocumentKeys(): void {
+  useKeys((event) => ({
+    "Mod+s": () => {
+      // A name is taken when its field is left.
+      if (within(event, "input[data-draft]")) (event.target as HTMLElement).blur();
+      save();
+    },
+    ...(!within(event, "[data-draft], .cm-panels, dialog") && {
+      "Mod+z": undo,
+      "Mod+Shift+z": redo,
+      "Mod+y": redo,
+    }),
+  }));
+}
+
+const focusOn = (selector: string) => document.querySelector<HTMLElement>(selector)?.focus();
+
+export function useCanvasKeys(focus: Focus): void {
+  const { sheet, parts, trail } = focus;
+  const [first] = parts;
+  const toCanvas = () => focusOn(".react-flow__node.selected, .react-flow__node");
+  useKeys((event) => {
+    if (isTyping(event)) {
+      return event.defaultPrevented || within(event, "dialog") ? {} : { Escape: toCanvas };
+    }
+    const isOnControl = within(event, "button, a, summary");
+    return {
+      Delete: () => remove(focus),
+      Backspace: () => remove(focus),
+      Escape: () => (first || trail.length < 2 ? select() : open(...trail.slice(0, -1))),
+      Enter:
+        isOnControl || !first
+          ? undefined
+          : () =>
+              graphOf(first)
+                ? stepInto(focus, first)
+                : focusOn(".field :is(input, select, .cm-content)"),
+      "/": () => focusOn(".library input"),
+      "Mod+a": () => select(...sheet.drawing.cards.map(({ id }) => id)),
+      "Mod+d": () => paste(focus, copy(focus)),
+    };
+  });
+
+  function toClipboard(event: ClipboardEvent): boolean {
+    const text = isTyping(event) || `${getSelection()}` !== "" ? undefined : copy(focus);
+    if (text === undefined) return false;
+    event.preventDefault();
+    event.clipboardData?.setData("text/plain", text);
+    return true;
+  }
+  useListener("copy", toClipboard);
+  useListener("cut", (event) => toClipboard(event) && remove(focus));
+  useListener("paste", (event) => {
+    if (!isTyping(event)) paste(focus, event.clipboardData?.getData("text/plain"));
+  });
+}

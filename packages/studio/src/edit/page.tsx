@@ -1,0 +1,81 @@
+/** The editor: what there is on the left, the sheet in the middle, and what is selected on the right. */
+
+import "./edit.css";
+import { Braces, FileWarning, SlidersHorizontal, Sparkles } from "lucide-react";
+import { useRef } from "react";
+import { Button, Empty, Tabs } from "../../../../js/ui/controls.js";
+import { Assistant, ProposalReview } from "./assistant.js";
+import { Board } from "./board.js";
+import { useFocus } from "./commands.js";
+import { useDocument } from "./document.js";
+import { FileBar, FileNotices } from "./file-bar.js";
+import { Details } from "./form/details.js";
+import type { JsonObject } from "./json/value.js";
+import { useDocumentKeys } from "./keys.js";
+import { Library } from "./library.js";
+import { useMessages } from "./messages.js";
+import { Places } from "./places.js";
+import { ProblemBar } from "./problems.js";
+import { Source } from "./source.js";
+import { Start } from "./start.js";
+import { useView } from "./view.js";
+
+export function EditPage() {
+  const t = useMessages();
+  const disk = useDocument((it) => it.disk);
+  const isBlank = useDocument((it) => it.text === "" && !it.isDirty);
+  useDocumentKeys();
+  if (!disk) return null;
+  if (!isBlank) return <Workspace />;
+  if (disk.unreadable === undefined) return <Start file={disk.file} />;
+  return (
+    <Empty icon={FileWarning} title={t.unreadable(disk.file)}>
+      {disk.unreadable}
+    </Empty>
+  );
+}
+
+function Workspace() {
+  const t = useMessages();
+  const definition = useDocument((it) => it.definition);
+  const [tab, panel] = [useView((it) => it.tab), useView((it) => it.panel)];
+  // While JSON is being typed it is often not JSON, and the lists would flicker.
+  const last = useRef<JsonObject>({});
+  last.current = definition ?? last.current;
+  const focus = useFocus(last.current);
+  const panels = [
+    { id: "details", label: t.details, icon: SlidersHorizontal },
+    { id: "assistant", label: t.assistant, icon: Sparkles },
+  ] as const;
+  const notJson = (
+    <Empty icon={Braces} title={t.brokenTitle}>
+      {t.brokenHelp}
+      {tab === "canvas" && (
+        <Button onClick={() => useView.setState({ tab: "json" })}>{t.openJson}</Button>
+      )}
+    </Empty>
+  );
+  return (
+    <div className="edit">
+      <aside className="edit-left" inert={!definition}>
+        <Places focus={focus} />
+        <Library focus={focus} />
+      </aside>
+      <div className="edit-middle">
+        <FileBar />
+        <FileNotices />
+        <div className="edit-sheet">
+          {tab === "json" ? <Source /> : definition ? <Board focus={focus} /> : notJson}
+        </div>
+        <ProblemBar />
+      </div>
+      <aside className="edit-right">
+        <header>
+          <Tabs value={panel} tabs={panels} onChange={(panel) => useView.setState({ panel })} />
+        </header>
+        <div>{panel === "assistant" ? <Assistant /> : definition && <Details focus={focus} />}</div>
+      </aside>
+      <ProposalReview />
+    </div>
+  );
+}

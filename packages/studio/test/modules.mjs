@@ -1,0 +1,12 @@
+// Parts of the app that need no browser, bundled so that Node.js can import them.
+
+import { join } from "node:path";
+import { build } from "esbuild";
+
+/** The exports of `files`, which are named from `src/edit`. */
+export async function importEdit(...files) {
+  const contents = files.map((file) => `export * from "./${file}";`).join("\n");
+  const stdin = { contents, resolveDir: join(import.meta.dirname, "../src/edit") };
+  const { outputFiles } = await build({ stdin, bundle: true, format: "esm", write: false });
+  return await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+}
