@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::decisions::Decided;
 use super::entry::Entry;
+use super::events::Listener;
 use super::header::{Header, Status};
 use super::iteration::{CallState, Iteration, RecordedCall};
 use super::journal::Journal;
@@ -13,12 +14,12 @@ use super::staging::Staging;
 use super::storage::{Holding, StoredRun};
 use super::store::{Store, id_of};
 use super::writer::Writer;
-use super::{not_found, now, recorded, refusal, replay};
+use super::{cancelled, not_found, now, recorded, refusal, replay};
 use crate::agent::run::{AgentDispatch, AgentRun, Evaluation, LoopState, Phase, Position};
 use crate::error::{Error, Result};
 use crate::runtime::graph::{CallId, Tasks};
 use crate::runtime::recovery::Decision;
-use crate::value::{Text, Value};
+use crate::value::{Signal, Text, Value};
 
 pub struct Advance<'a, D> {
     pub store: &'a Store<'a>,
@@ -39,9 +40,10 @@ impl<D: AgentDispatch> Advance<'_, D> {
     pub async fn run(&self, input: &Value) -> Result<Value> {
         let AgentRun { plan, options, .. } = &self.agent;
         (self.preflight)()?;
+        let listener = Listener::of(&options.value, self.store.anchor)?;
         let (run, staging, input) =
             self.store.add(plan, input, &options.value, Holding::Keep).await?;
-        let writer = Writer::new(self.store.storage, run.key, staging);
+        let writer = Writer::new(self.store.storage, run.key, staging, listener);
         let start = Start { input, last: Iteration::default(), decided: Decided::default() };
         self.conduct(&run, Status::Pending, &writer, start).await
     }
@@ -49,6 +51,7 @@ impl<D: AgentDispatch> Advance<'_, D> {
     /// `store.resume`.
     pub async fn resume(&self, id: &Value) -> Result<Value> {
         let (storage, id) = (self.store.storage, id_of(id)?);
+        let listener = Listener::of(&self.agent.options.value, self.store.anchor)?;
         let run = storage.claim(&id).await?.ok_or_else(|| not_found(&id))?;
         let (status, header) = match (Status::of(&run), Header::read(&run)) {
             (Ok(Status::Running), _) => {
@@ -60,7 +63,14 @@ impl<D: AgentDispatch> Advance<'_, D> {
                 return storage.abandon(run.key).await.and(Err(damage));
             }
         };
-        let writer = Writer::new(storage, run.key, Staging::after(header.clone(), run.entry_count));
+        let staging = Staging::after(header.clone(), run.entry_count);
+        let writer = Writer::new(storage, run.key, staging, listener);
+        if status == Status::Cancelled {
+            return writer
+                .release(Status::Interrupted, run.head.updated_at)
+                .await
+                .and(Err(cancelled()));
+        }
         let outcome = match self.prepare(&run, header, &writer).await {
             Ok(Ok(start)) => return self.conduct(&run, status, &writer, start).await,
             Ok(Err(result)) => Ok(result),
@@ -125,8 +135,8 @@ impl<D: AgentDispatch> Advance<'_, D> {
             let staging = &mut *writer.staging.borrow_mut();
             staging.define(plan)?;
             staging.header.decided = staging.pack(&decided.write());
-            entries.into_iter().for_each(|entry| staging.add(entry));
         }
+        entries.into_iter().for_each(|entry| writer.stage(entry));
         Ok(Ok(Start { input: header.input, last, decided }))
     }
 
@@ -142,9 +152,27 @@ impl<D: AgentDispatch> Advance<'_, D> {
         let run_id = Text::from_utf8(&run.id);
         let id = Value::from(&run_id);
         let (interrupted, waiting, stopped) = (last.into(), RefCell::default(), Cell::default());
-        let journal =
-            Journal { writer, options, decided, interrupted, waiting, stopped, run_id, anchor };
-        let work = async { self.agent.conduct(state?, &id, Some(&journal)).await };
+        let [on_begin, drain] =
+            options.value.fields(["onBegin", "drainSignal"]).unwrap_or_default();
+        let drain = &Signal(drain);
+        let journal = Journal {
+            writer,
+            options,
+            drain,
+            decided,
+            interrupted,
+            waiting,
+            stopped,
+            run_id,
+            anchor,
+        };
+        let work = async {
+            if on_begin.is_truthy() {
+                writer.synced().await?;
+                options.value.call_method("onBegin", &[])?;
+            }
+            self.agent.conduct(state?, &id, Some(&journal)).await
+        };
         let outcome = writer.serve(work).await.map_err(|error| error.built_by(anchor));
 
         let is_untouched = writer.entry_count() == run.entry_count;
@@ -154,14 +182,16 @@ impl<D: AgentDispatch> Advance<'_, D> {
             (_, Some(Status::Interrupted)) if before == Status::Failed => before,
             (_, Some(stopped)) => stopped,
             _ if is_untouched && before == Status::Suspended => before,
-            _ if options.signal.check().is_err() => Status::Interrupted,
+            _ if writer.is_cancelled() || options.signal.check().and(drain.check()).is_err() => {
+                Status::Interrupted
+            }
             _ => Status::Failed,
         };
         let has_failed = status == Status::Failed && journal.stopped.get().is_none();
         self.note_ending(writer, status, outcome.as_ref(), has_failed);
         let is_same = is_untouched && status == before && !has_failed;
         writer.release(status, if is_same { run.head.updated_at } else { now() as i64 }).await?;
-        outcome
+        outcome.map_err(|error| if writer.is_cancelled() { cancelled() } else { error })
     }
 
     fn note_ending(

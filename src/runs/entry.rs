@@ -19,7 +19,7 @@ pub enum Entry {
     },
     /// The attempt that started last under this id is over. It failed if it has an `error`.
     Ended {
-        node_id: Text,
+        call: CallName,
         at: f64,
         output: Value,
         error: Value,
@@ -114,10 +114,10 @@ impl Entry {
                     "idempotent" =>? flag(is_idempotent),
                 },
             ),
-            Self::Ended { node_id, at, output, error, spent, has_begun } => (
+            Self::Ended { call, at, output, error, spent, has_begun } => (
                 "ended",
                 object! {
-                    "nodeId" => node_id, "at" => *at, "output" =>? output, "error" =>? error,
+                    "call" => call.write(), "at" => *at, "output" =>? output, "error" =>? error,
                     "spent" =>? spent, "neverBegan" =>? flag(&!has_begun),
                 },
             ),
@@ -132,11 +132,7 @@ impl Entry {
                 },
             ),
             Self::Decided { call, at, id, input, decision } => {
-                let (name, output) = match decision {
-                    Decision::Approve => ("approve", None),
-                    Decision::Retry => ("retry", None),
-                    Decision::Output(output) => ("output", Some(output)),
-                };
+                let (name, output) = parts_of(decision);
                 let body = object! {
                     "call" => call.write(), "at" => *at, "id" => id, "input" =>? input,
                     "decision" => name, "output" =>? output,
@@ -165,8 +161,7 @@ impl Entry {
             }
             "ended" => {
                 let (spent, has_begun) = (body.any("spent"), !body.flag("neverBegan"));
-                let node_id = body.text("nodeId")?;
-                Self::Ended { node_id, at: at()?, output, error, spent, has_begun }
+                Self::Ended { call: call()?, at: at()?, output, error, spent, has_begun }
             }
             "passed" => Self::Passed { call: call()?, at: at()?, error },
             "suspended" => {
@@ -192,6 +187,15 @@ impl Entry {
             }
             _ => return Err(damaged()),
         })
+    }
+}
+
+/// A decision's name, and its output if it has one.
+pub(super) fn parts_of(decision: &Decision) -> (&'static str, Option<&Value>) {
+    match decision {
+        Decision::Approve => ("approve", None),
+        Decision::Retry => ("retry", None),
+        Decision::Output(output) => ("output", Some(output)),
     }
 }
 

@@ -17,10 +17,12 @@ pub enum Status {
     Suspended,
     Failed,
     Completed,
+    /// Never stored either, since anyone may cancel a run and only its holder writes its status.
+    Cancelled,
 }
 
 impl Status {
-    pub const ALL: [(Self, &str); 7] = [
+    pub const ALL: [(Self, &str); 8] = [
         (Self::Pending, "pending"),
         (Self::Running, "running"),
         (Self::Interrupted, "interrupted"),
@@ -28,6 +30,7 @@ impl Status {
         (Self::Suspended, "suspended"),
         (Self::Failed, "failed"),
         (Self::Completed, "completed"),
+        (Self::Cancelled, "cancelled"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -41,7 +44,9 @@ impl Status {
     pub fn of(run: &StoredRun) -> Result<Self> {
         Ok(match (run.holder, Self::named(&run.head.status).ok_or_else(damaged)?) {
             (Holder::Alive, _) => Self::Running,
-            (Holder::Nobody, stored) | (Holder::Dead, stored @ Self::Completed) => stored,
+            (_, Self::Completed) => Self::Completed,
+            _ if run.cancelled_at.is_some() => Self::Cancelled,
+            (Holder::Nobody, stored) => stored,
             (Holder::Dead, _) => Self::Interrupted,
         })
     }

@@ -111,8 +111,8 @@ impl Iteration {
                 call.has_failed_midway |= call.stage == Stage::Started;
                 (call.stage, call.is_idempotent) = (Stage::Started, is_idempotent);
             }
-            Entry::Ended { node_id, output, error, has_begun, .. } => {
-                let Some(call) = self.calls.get_mut(&node_id) else { return };
+            Entry::Ended { call, output, error, has_begun, .. } => {
+                let Some(call) = self.calls.get_mut(&call.node_id) else { return };
                 call.stage = if error.is_defined() { Stage::Idle } else { Stage::Finished };
                 call.has_failed_midway |= has_begun;
                 call.output = output;

@@ -11,7 +11,7 @@ use super::header::Status;
 use super::iteration::{CallState, Iteration};
 use super::values::Sharing;
 use super::writer::Writer;
-use super::{now, recorded};
+use super::{cancelled, now, recorded};
 use crate::agent::run::{
     GraphRecorders, GraphRun, LoopState, OpenGraph, RunOptions, RunRecorder, Stop,
 };
@@ -20,12 +20,14 @@ use crate::error::{Error, Result};
 use crate::runtime::graph::waves::{defined, is_external};
 use crate::runtime::graph::{CallId, Failure, Later, Reach, Recalled, Recorder, Reuse, Tasks};
 use crate::runtime::recovery::is_held_back;
-use crate::value::{Object, Text, Value};
+use crate::value::{Object, Signal, Text, Value};
 use crate::workers::infer::spending::Spending;
 
 pub struct Journal<'a> {
     pub writer: &'a Writer<'a>,
     pub options: &'a RunOptions,
+    /// Once it is aborted, no call begins.
+    pub drain: &'a Signal,
     pub decided: Decided,
     /// What was recorded of the Graph that the run stopped in, until that goes on.
     pub interrupted: RefCell<Iteration>,
@@ -179,9 +181,9 @@ impl GraphJournal<'_> {
     }
 
     fn end(&self, call: CallId, output: Value, error: Value, has_begun: bool) -> Result<()> {
-        let CallName { node_id, node, .. } = self.name(call)?;
-        let spent = Spending::of_result(&node, &output).into();
-        let ended = Entry::Ended { node_id, at: now(), output, error, spent, has_begun };
+        let call = self.name(call)?;
+        let spent = Spending::of_result(&call.node, &output).into();
+        let ended = Entry::Ended { call, at: now(), output, error, spent, has_begun };
         self.journal.writer.stage(ended);
         Ok(())
     }
@@ -195,9 +197,23 @@ impl Recorder for GraphJournal<'_> {
     fn begin(&self, call: CallId, attempt: u64, input: &Value) -> Later<'_, ()> {
         let (input, is_idempotent) = (input.clone(), self.tasks.policy(call.task).is_idempotent);
         Box::pin(async move {
-            let (call, writer) = (self.name(call)?, self.journal.writer);
-            writer.stage(Entry::Started { call, at: now(), attempt, input, is_idempotent });
-            writer.synced().await
+            let (name, writer) = (self.name(call)?, self.journal.writer);
+            self.journal.drain.check()?;
+            if !writer.is_cancelled() {
+                writer.stage(Entry::Started {
+                    call: name,
+                    at: now(),
+                    attempt,
+                    input,
+                    is_idempotent,
+                });
+                writer.synced().await?;
+                if !writer.is_cancelled() {
+                    return Ok(());
+                }
+                self.end(call, Value::Undefined, recorded(&cancelled()), false)?;
+            }
+            Err(cancelled())
         })
     }
 

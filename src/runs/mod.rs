@@ -8,6 +8,7 @@ mod advance;
 mod decisions;
 mod diff;
 pub mod entry;
+mod events;
 pub mod header;
 mod iteration;
 mod journal;
@@ -39,6 +40,10 @@ pub fn invalid(message: impl Into<Text>) -> Error {
 
 fn not_found(id: &str) -> Error {
     refusal("RUN_NOT_FOUND", format!("There is no run {}", Text::from_utf8(id)))
+}
+
+fn cancelled() -> Error {
+    refusal("RUN_CANCELLED", "The run was cancelled")
 }
 
 fn damaged() -> Error {

@@ -77,8 +77,8 @@ pub async fn calls(mut reader: Reader<'_>, limit: usize, anchor: &Value) -> Resu
     {
         let begun = Row::begun_by(&entry);
         match entry {
-            Entry::Ended { node_id, at, output, error, spent, .. } => {
-                if let Some(row) = running.remove(&node_id).and_then(|at| rows[at].as_mut()) {
+            Entry::Ended { call, at, output, error, spent, .. } => {
+                if let Some(row) = running.remove(&call.node_id).and_then(|at| rows[at].as_mut()) {
                     row.status = if error.is_defined() { "failed" } else { "finished" };
                     (row.ended_at, row.output, row.error, row.spent) =
                         (Some(at), output, error, spent);

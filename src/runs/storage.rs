@@ -16,8 +16,10 @@ pub trait Storage {
     fn find(&self, id: &str) -> Later<'_, Option<StoredRun>>;
     /// Gives the run as it was. Unless its holder was alive, this storage now holds it.
     fn claim(&self, id: &str) -> Later<'_, Option<StoredRun>>;
-    /// Does nothing, and gives `false`, unless this storage holds the run.
-    fn append(&self, run: RunKey, batch: Batch, then: Holding) -> Later<'_, bool>;
+    /// Does nothing unless this storage holds the run.
+    fn append(&self, run: RunKey, batch: Batch, then: Holding) -> Later<'_, Appended>;
+    /// Sets `cancelled_at` unless it is set, whoever holds the run. Nothing else changes that.
+    fn cancel(&self, run: RunKey, at: i64) -> Later<'_, ()>;
     /// Lets go of a run as a holder that has died would, even if nothing can be written.
     fn abandon(&self, run: RunKey) -> Later<'_, ()>;
     /// In order. Nothing if the run is gone.
@@ -37,6 +39,7 @@ pub struct StoredRun {
     pub id: String,
     pub holder: Holder,
     pub created_at: i64,
+    pub cancelled_at: Option<i64>,
     pub entry_count: u64,
     pub head: Head,
 }
@@ -63,8 +66,18 @@ pub enum Holding {
     Release,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Appended {
+    NotHeld,
+    Done,
+    /// It is written, and the run has a `cancelled_at`.
+    DoneButCancelled,
+}
+
 pub struct NewRun {
     pub id: String,
+    /// Kept only to list by. It is empty for a run that names none.
+    pub user: String,
     /// A run, and how many of its entries to copy with their pieces. `batch` follows those.
     pub source: Option<(RunKey, u64)>,
     pub batch: Batch,
@@ -110,10 +123,29 @@ pub struct EntryRange {
     pub limit: usize,
 }
 
+#[derive(Clone)]
 pub struct RunRange {
     /// Only runs with a lesser key.
     pub before: RunKey,
-    /// Only runs with this status, and those that have a holder.
-    pub status: Option<&'static str>,
+    pub user: Option<String>,
+    /// Only runs whose id begins with this, which must be quick if they are few.
+    pub prefix: Option<String>,
+    pub only: Only,
     pub limit: usize,
+}
+
+impl RunRange {
+    pub const ALL: Self =
+        Self { before: RunKey::MAX, user: None, prefix: None, only: Only::All, limit: usize::MAX };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Only {
+    All,
+    /// Runs that have a holder, and those with this status. Servers ask for `running` and
+    /// `interrupted` all the time, so those must be quick however many runs have finished, and
+    /// may leave out a run that is cancelled and has no holder.
+    HeldOr(&'static str),
+    /// Runs that have a `cancelled_at`.
+    Cancelled,
 }

@@ -2,15 +2,19 @@
 
 use std::rc::Rc;
 
+use futures_util::future::try_join_all;
+
 use super::decisions::Decided;
 use super::entry::{BOUNDARY_KINDS, Entry};
 use super::header::{Header, Status, Totals};
 use super::iteration::{CallState, Iteration};
 use super::reader::Reader;
 use super::staging::Staging;
-use super::storage::{Created, Holder, Holding, NewRun, RunKey, RunRange, Storage, StoredRun};
+use super::storage::{
+    Created, Holder, Holding, NewRun, Only, RunKey, RunRange, Storage, StoredRun,
+};
 use super::values::{Sharing, Unpacker};
-use super::{invalid, not_found, now, pages, refusal, replay};
+use super::{events, invalid, not_found, now, pages, refusal, replay};
 use crate::agent::run::user_of;
 use crate::agent::{Plan, plain_copy};
 use crate::checkpoint::Json;
@@ -64,10 +68,15 @@ impl Store<'_> {
         let batch = staging.take_batch(status, now() as i64);
         let (head, entry_count) = (batch.head.clone(), batch.entry_count);
         let copied = source.map(|(run, count)| (run.key, count));
-        match self.storage.create(NewRun { id: id.clone(), source: copied, batch, then }).await? {
+        let user = staging.header.user.to_utf8().into();
+        match self
+            .storage
+            .create(NewRun { id: id.clone(), user, source: copied, batch, then })
+            .await?
+        {
             Created::Run(key) => {
                 let (holder, created_at) = (Holder::Nobody, head.updated_at);
-                Ok(StoredRun { key, id, holder, created_at, entry_count, head })
+                Ok(StoredRun { key, id, holder, created_at, cancelled_at: None, entry_count, head })
             }
             Created::IdIsTaken => Err(refusal(
                 "RUN_EXISTS",
@@ -140,40 +149,64 @@ impl Store<'_> {
     }
 
     pub async fn list(&self, options: &Value) -> Result<Value> {
-        let [status, limit, after] = options.fields(["status", "limit", "after"])?;
+        let [status, limit, after, user, prefix] =
+            options.fields(["status", "limit", "after", "user", "prefix"])?;
+        let text = |it: &Value| it.as_text().ok_or_else(|| invalid("prefix must be a string"));
+        let prefix = prefix.defined().map(text).transpose()?;
+        let user = match user {
+            Value::Undefined => None,
+            Value::Null => Some(Text::default()),
+            named => Some(user_of(&named)?),
+        };
         let (status, limit) = (status_of(&status)?, limit_of(&limit)?);
         let before = if after.is_defined() { self.find(&after).await?.key } else { RunKey::MAX };
-        let runs = self.select(before, status, limit, |_| true).await?;
+        // Names that differ only in a lone surrogate are one to a storage.
+        let is_theirs = |run: &StoredRun| {
+            user.as_ref().is_none_or(|user| Header::read(run).map_or(true, |it| it.user == *user))
+        };
+        let [user, prefix] = [&user, &prefix].map(|it| it.as_ref().map(|it| it.to_utf8().into()));
+        let range = RunRange { before, user, prefix, only: Only::All, limit };
+        let runs = self.select(range, status, is_theirs).await?;
         let mut headers = runs.iter().map(Header::read).collect::<Result<Vec<_>>>()?;
         let values = headers.iter_mut().flat_map(|it| [&mut it.metadata, &mut it.error]);
         Unpacker::default().unpack(self.storage, values.collect()).await?;
         runs.iter().zip(&headers).map(|(run, header)| summary(run, header)).collect()
     }
 
-    /// The newest runs that have `status` and that are `wanted`.
+    /// The newest runs of `range` that have `status` and that are `wanted`.
     async fn select(
         &self,
-        mut before: RunKey,
+        mut range: RunRange,
         status: Option<Status>,
-        limit: usize,
         wanted: impl Fn(&StoredRun) -> bool,
     ) -> Result<Vec<StoredRun>> {
-        let mut found = Vec::new();
+        let (mut found, limit) = (Vec::new(), range.limit);
+        (range.only, range.limit) = match status {
+            None => (Only::All, limit.min(RUNS_AT_ONCE)),
+            Some(Status::Cancelled) => (Only::Cancelled, RUNS_AT_ONCE),
+            Some(status) => (Only::HeldOr(status.name()), RUNS_AT_ONCE),
+        };
         while found.len() < limit {
-            let range = RunRange { before, status: status.map(Status::name), limit: RUNS_AT_ONCE };
-            let page = self.storage.list(range).await?;
-            let last = page.get(RUNS_AT_ONCE - 1).map(|run| run.key);
-            let fits =
-                |run: &StoredRun| status.is_none_or(|it| Status::of(run) == Ok(it)) && wanted(run);
+            let page = self.storage.list(range.clone()).await?;
+            let last = page.get(range.limit - 1).map(|run| run.key);
+            let fits = |run: &StoredRun| has_status(run, status) && wanted(run);
             found.extend(page.into_iter().filter(fits).take(limit - found.len()));
             let Some(last) = last else { break };
-            before = last;
+            range.before = last;
         }
         Ok(found)
     }
 
     pub async fn get(&self, id: &Value) -> Result<Value> {
         self.describe(&self.find(id).await?).await
+    }
+
+    pub async fn cancel(&self, id: &Value) -> Result<Value> {
+        let run = self.find(id).await?;
+        if Status::of(&run)? != Status::Completed {
+            self.storage.cancel(run.key, now() as i64).await?;
+        }
+        self.get(id).await
     }
 
     /// The `Run`.
@@ -185,6 +218,7 @@ impl Store<'_> {
         let mut waiting: Vec<_> = calls.filter(|call| call.is_waiting()).collect();
         // The calls of a live run have not ended yet, which does not make them uncertain.
         waiting.retain(|call| run.holder != Holder::Alive || call.state() == CallState::Suspended);
+        waiting.retain(|call| run.cancelled_at.is_none() || call.state() == CallState::Uncertain);
         let Header { definition, input, metadata, decided, result, error, .. } = &mut header;
         let mut values = vec![definition, input, metadata, decided, result, error];
         values.extend(waiting.iter_mut().map(|call| &mut call.input));
@@ -213,6 +247,17 @@ impl Store<'_> {
         Ok(object! { "calls" => calls, "next" =>? next })
     }
 
+    /// The `EventPage`.
+    pub async fn events(&self, id: &Value, options: &Value) -> Result<Value> {
+        let (run, (from, limit)) = (self.find(id).await?, page_of(options)?);
+        let (events, next) =
+            events::read(Reader::new(self.storage, &run, from), limit, self.anchor).await?;
+        Ok(object! {
+            "events" => events, "next" =>? next, "count" => run.entry_count,
+            "status" => Status::of(&run)?.name(),
+        })
+    }
+
     /// `{ boundaries, next? }`
     pub async fn boundaries(&self, id: &Value, options: &Value) -> Result<Value> {
         let (run, (from, limit)) = (self.find(id).await?, page_of(options)?);
@@ -235,11 +280,18 @@ impl Store<'_> {
         };
         let (before, keep) = (before.defined().map(time).transpose()?, count("keep", &keep)?);
         let wanted = |run: &StoredRun| {
-            run.holder != Holder::Alive
-                && before.is_none_or(|time| (run.head.updated_at as f64) < time)
-                && ids.as_ref().is_none_or(|ids| ids.contains(&run.id))
+            run.holder != Holder::Alive && before.is_none_or(|time| (updated_at(run) as f64) < time)
         };
-        let runs = self.select(RunKey::MAX, status, usize::MAX, wanted).await?;
+        let runs = match &ids {
+            None => self.select(RunRange::ALL, status, wanted).await?,
+            Some(ids) => {
+                let found = try_join_all(ids.iter().map(|id| self.storage.find(id))).await?;
+                let mut runs: Vec<_> = found.into_iter().flatten().collect();
+                runs.retain(|run| has_status(run, status) && wanted(run));
+                runs.sort_by_key(|run| -run.key);
+                runs
+            }
+        };
         let doomed = runs.into_iter().skip(keep.unwrap_or_default() as usize).collect();
         Ok(self.storage.delete(doomed).await?.iter().map(|id| Text::from_utf8(id)).collect())
     }
@@ -250,14 +302,23 @@ impl Store<'_> {
     }
 }
 
+fn has_status(run: &StoredRun, status: Option<Status>) -> bool {
+    status.is_none_or(|it| Status::of(run) == Ok(it))
+}
+
+fn updated_at(run: &StoredRun) -> i64 {
+    run.head.updated_at.max(run.cancelled_at.unwrap_or_default())
+}
+
 /// The `RunSummary`, given a header whose `metadata` and `error` are unpacked.
 fn summary(run: &StoredRun, header: &Header) -> Result<Value> {
     let (status, Totals { call_count, spent }) = (Status::of(run)?, header.totals);
     Ok(object! {
         "id" => Text::from_utf8(&run.id), "agentId" => &header.agent_id, "status" => status.name(),
-        "createdAt" => run.created_at, "updatedAt" => run.head.updated_at,
+        "createdAt" => run.created_at, "updatedAt" => updated_at(run),
         "iteration" => header.iteration, "callCount" => call_count,
         "usage" => spent.usage, "cost" =>? spent.cost(),
+        "cancelRequested" =>? run.cancelled_at.filter(|_| status == Status::Running).map(|_| true),
         "user" =>? header.named_user(),
         "metadata" =>? &header.metadata, "forkedFrom" =>? &header.forked_from,
         "error" =>? (status == Status::Failed).then_some(&header.error),

@@ -10,9 +10,10 @@ use std::pin::pin;
 use std::task::{Poll, Waker};
 
 use super::entry::Entry;
+use super::events::Listener;
 use super::header::Status;
 use super::staging::Staging;
-use super::storage::{Holding, RunKey, Storage};
+use super::storage::{Appended, Holding, RunKey, Storage};
 use super::{now, refusal};
 use crate::error::{Error, Result};
 
@@ -23,17 +24,31 @@ pub struct Writer<'a> {
     /// How many entries are on disk.
     synced: Cell<u64>,
     failure: RefCell<Option<Error>>,
+    /// As of the last append.
+    is_cancelled: Cell<bool>,
+    listener: Option<Listener<'a>>,
     waiting: RefCell<Vec<Waker>>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(storage: &'a dyn Storage, run: RunKey, staging: Staging) -> Self {
+    pub fn new(
+        storage: &'a dyn Storage,
+        run: RunKey,
+        staging: Staging,
+        listener: Option<Listener<'a>>,
+    ) -> Self {
         let (synced, staging) = (staging.entry_count.into(), staging.into());
-        Self { storage, run, staging, synced, failure: None.into(), waiting: RefCell::default() }
+        let (failure, is_cancelled, waiting) = Default::default();
+        Self { storage, run, staging, synced, failure, is_cancelled, listener, waiting }
     }
 
     pub fn stage(&self, entry: Entry) {
+        self.listener.as_ref().inspect(|it| it.note(self.entry_count(), &entry));
         self.staging.borrow_mut().add(entry);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.get()
     }
 
     pub fn entry_count(&self) -> u64 {
@@ -107,8 +122,17 @@ impl<'a> Writer<'a> {
         let batch = self.staging.borrow_mut().take_batch(status, updated_at);
         let count = batch.entry_count;
         let failure = match self.storage.append(self.run, batch, then).await {
-            Ok(true) => return self.synced.set(count),
-            Ok(false) => refusal("RUN_BUSY", "The run was taken over by another process"),
+            Ok(Appended::NotHeld) => {
+                refusal("RUN_BUSY", "The run was taken over by another process")
+            }
+            Ok(appended) => {
+                self.synced.set(count);
+                self.is_cancelled.set(appended == Appended::DoneButCancelled);
+                let Some(Err(thrown)) = self.listener.as_ref().map(|it| it.tell(count)) else {
+                    return;
+                };
+                thrown
+            }
             Err(error) => error,
         };
         self.failure.replace(Some(failure));

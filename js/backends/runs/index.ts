@@ -38,13 +38,15 @@ defineError("RunStoreError", RunStoreError, (message, code, detail) =>
 );
 
 /** What `src/binding/exports/runs.rs` offers. */
-interface NativeRuns extends Pick<RunStore, "fork" | "list" | "get" | "prune" | "close"> {
+interface NativeRuns
+  extends Pick<RunStore, "cancel" | "fork" | "list" | "get" | "prune" | "close"> {
   run(...values: [...Conduct, input: unknown]): Promise<unknown>;
   resume(...values: [...Conduct, id: unknown]): Promise<unknown>;
   create(...values: [...PlanKey, input: unknown, options: NewRunOptions | undefined]): Promise<Run>;
   replay(id: string, ...plan: PlanKey | []): Promise<Replay>;
   calls: RunStore["readCalls"];
   boundaries: RunStore["readBoundaries"];
+  events: RunStore["readEvents"];
 }
 
 /** Native I/O finds its way back to the host through any object, which is all that `anchor` is. */
@@ -55,10 +57,7 @@ const open = nativeObject<[path: string, anchor: object], NativeRuns>(core.runs.
  * version. A new file can be read by its owner alone.
  */
 export function openRunStore(path: string): RunStore {
-  const { run, resume, create, replay, calls, boundaries, fork, list, get, prune, close } = open(
-    path,
-    {},
-  );
+  const { run, resume, create, replay, calls, boundaries, events, ...rest } = open(path, {});
   return {
     run: (agent, input, options) => advance(run, agent, input, options ?? {}),
     create: async (agent, input, options) => create(...planOf(agent?.compiled).key, input, options),
@@ -73,11 +72,8 @@ export function openRunStore(path: string): RunStore {
     boundaries: async (id) => (await boundaries(id)).boundaries,
     readCalls: calls,
     readBoundaries: boundaries,
-    fork,
-    list,
-    get,
-    prune,
-    close,
+    readEvents: events,
+    ...rest,
   };
 }
 
@@ -89,8 +85,12 @@ async function advance(
   watcher?: NodeWatcher,
 ): Promise<unknown> {
   const plan = planOf(agent?.compiled);
-  return new AgentDispatch(plan, dispatcherOf(agent.runtime), options, watcher).start(
-    conduct,
-    subject,
-  );
+  const watching: NodeWatcher | undefined = options.onDelta
+    ? (event) => {
+        if ("delta" in event) options.onDelta?.(event);
+        return watcher?.(event);
+      }
+    : watcher;
+  const dispatch = new AgentDispatch(plan, dispatcherOf(agent.runtime), options, watching);
+  return dispatch.start(conduct, subject);
 }

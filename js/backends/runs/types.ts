@@ -5,6 +5,8 @@ import type { ConfiguredAgent } from "../../runtime/agent/index.js";
 import type { AgentRunOptions } from "../../runtime/agent/options.js";
 import type { AgentEvent } from "../../runtime/agent/stream.js";
 import type { PendingNodeCall, Resolutions } from "../../runtime/checkpoint.js";
+import type { NodePlace } from "../../runtime/node-events.js";
+import type { ModelDelta } from "../../worker/infer/providers/types.js";
 import type { Usage } from "../../worker/infer/types.js";
 
 /** Durable runs of Agents in one SQLite file, which any number of processes may have open. */
@@ -25,6 +27,11 @@ export interface RunStore {
     id: string,
     options?: ResumeOptions,
   ): AsyncGenerator<AgentEvent, void, undefined>;
+  /**
+   * Ends a run for good, unless it has completed. Whoever advances it starts no further call, and
+   * it is `running` until those in progress have ended.
+   */
+  cancel(id: string): Promise<Run>;
   /** Makes a `paused` copy of a run as it was at a boundary. `resume` carries the copy on. */
   fork(id: string, options?: ForkOptions): Promise<Run>;
   /** Runs a definition against the journal, with no Worker. Nothing is called or stored. */
@@ -43,6 +50,8 @@ export interface RunStore {
     id: string,
     page?: PageOptions,
   ): Promise<{ boundaries: RecordedBoundary[]; next?: number }>;
+  /** The journal as events. `from` is the `seq` of the first. */
+  readEvents(id: string, page?: PageOptions): Promise<EventPage>;
   /**
    * Deletes the runs that meet every condition given, and gives their ids. Unless `ids` or `status`
    * name others, those are `completed` runs. A `running` one is never deleted.
@@ -61,6 +70,7 @@ export type RunStoreErrorCode =
   | "RUN_EXISTS"
   /** Another process, or another call in this one, is advancing the run. */
   | "RUN_BUSY"
+  | "RUN_CANCELLED"
   | "DEFINITION_CHANGED"
   /** An answer came for a call that had been decided. Nothing was changed. */
   | "ALREADY_DECIDED"
@@ -83,6 +93,14 @@ export interface ResumeOptions
   readonly resolutions?: Resolutions;
   /** Lets the run go on under the Agent's definition, if that still makes the recorded calls. */
   readonly allowChangedDefinition?: boolean;
+  /** Like `signal`, but lets the calls in progress end, so that none of them becomes uncertain. */
+  readonly drainSignal?: AbortSignal;
+  /** Called once the run and the decisions are stored, before any call. */
+  readonly onBegin?: () => void;
+  /** Told of each entry of the journal once it is stored. If it throws, the run is interrupted. */
+  readonly onEvent?: (event: RunEvent) => void;
+  /** Told of what models write, which is not stored, between a call's start and its end. */
+  readonly onDelta?: (delta: NodePlace & ModelDelta) => void;
 }
 
 export interface PageOptions {
@@ -100,6 +118,10 @@ export interface ForkOptions extends Omit<NewRunOptions, "user"> {
 }
 
 export interface ListRunsOptions {
+  /** Only this user's runs, or with `null` only those that name none. */
+  readonly user?: string | null;
+  /** Only runs whose id begins with this. */
+  readonly prefix?: string;
   readonly status?: RunStatus;
   readonly limit?: number;
   /** The id of the last run of the page before. */
@@ -116,7 +138,7 @@ export interface PruneOptions {
   readonly keep?: number;
 }
 
-/** Every run can be resumed unless it is `running`. */
+/** Every run can be resumed unless it is `running` or `cancelled`. */
 export type RunStatus =
   | "pending"
   /** A live process is advancing it. */
@@ -128,7 +150,8 @@ export type RunStatus =
   /** It waits for `approvals`. */
   | "suspended"
   | "failed"
-  | "completed";
+  | "completed"
+  | "cancelled";
 
 export interface RunSummary {
   readonly id: string;
@@ -145,6 +168,8 @@ export interface RunSummary {
   readonly usage: Usage;
   /** By `workers.infer.prices`. It is absent unless that of every model call is known. */
   readonly cost?: number;
+  /** Only while it is still `running`. */
+  readonly cancelRequested?: true;
   readonly user?: string;
   readonly metadata?: unknown;
   readonly forkedFrom?: { readonly id: string; readonly iteration: number };
@@ -207,6 +232,46 @@ export interface RecordedBoundary {
   /** What `onBoundary` or `fork` then changed in the state. */
   readonly update?: Readonly<Record<string, unknown>>;
 }
+
+export interface EventPage {
+  readonly events: RunEvent[];
+  readonly next?: number;
+  /** How many events the run had in all, and its status then. */
+  readonly count: number;
+  readonly status: RunStatus;
+}
+
+/** An entry of a journal. `seq` counts from 0, without gaps. */
+export type RunEvent = { readonly seq: number } & (
+  | (Pick<RecordedCall, "iteration" | "graphId" | "nodeId" | "node"> & CallEvent)
+  | ({ readonly type: "boundary" } & Pick<RecordedBoundary, "iteration" | "step">)
+  /** The run has left a boundary or was forked there, or goes on under another definition. */
+  | { readonly type: "updated" | "redefined" }
+);
+
+type CallOutcome = { readonly at: number } & Pick<RecordedCall, "output" | "usage" | "cost">;
+
+type CallEvent =
+  /** An INFER Node's `input`, which repeats its whole conversation, is only in `calls`. */
+  | ({ readonly type: "node.started"; readonly at: number } & Pick<
+      RecordedCall,
+      "attempt" | "input"
+    >)
+  | ({ readonly type: "node.finished" } & CallOutcome)
+  /** It has no start if its input could not be made. */
+  | ({ readonly type: "node.failed"; readonly error: RecordedError } & CallOutcome)
+  | { readonly type: "node.skipped"; readonly at: number }
+  | { readonly type: "node.suspended"; readonly input: unknown }
+  | {
+      readonly type: "node.decided";
+      readonly at: number;
+      /** The id under which the call waited. */
+      readonly id: string;
+      /** With `output`, that is the call's result, and no Worker is called. */
+      readonly decision: "approve" | "retry" | "output";
+      readonly input: unknown;
+      readonly output?: unknown;
+    };
 
 export interface ReplayOptions {
   /** The parsed `agent.json` to try. The default is the recorded one. */

@@ -76,7 +76,7 @@ function isHopeless({ error, uncertain }: Run): boolean {
 
 /** `storeOptions` are the words that lead another command to the same store. */
 export function nextSteps(run: Run, storeOptions: readonly string[]): string[] {
-  if (run.status === "completed" || run.status === "running") return [];
+  if (["completed", "running", "cancelled"].includes(run.status)) return [];
   if (isHopeless(run)) {
     // A run that has made no call has nothing to save.
     if (run.iteration === 0 && run.callCount <= 1) return [];

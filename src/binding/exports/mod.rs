@@ -29,6 +29,7 @@ mod retrieval;
 mod runs;
 mod runtime;
 mod sandbox;
+mod server;
 mod sqlite;
 mod telemetry;
 mod transport;
@@ -60,6 +61,7 @@ areas![
     runs,
     runtime,
     sandbox,
+    server,
     sqlite,
     telemetry,
     transport,

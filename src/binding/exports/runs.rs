@@ -70,6 +70,8 @@ fn open(path: Value, anchor: Value) -> Result<Value> {
         "get" => operation(runs, async |it, [id]| it.get(&id).await),
         "calls" => operation(runs, async |it, [id, page]| it.calls(&id, &page).await),
         "boundaries" => operation(runs, async |it, [id, page]| it.boundaries(&id, &page).await),
+        "events" => operation(runs, async |it, [id, page]| it.events(&id, &page).await),
+        "cancel" => operation(runs, async |it, [id]| it.cancel(&id).await),
         "prune" => operation(runs, async |it, [options]| it.prune(&options).await),
         "close" => method(runs, async |it, []| it.file.close().await.map(Value::from)),
     })

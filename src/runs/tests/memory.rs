@@ -19,6 +19,8 @@ pub struct Disk {
 #[derive(Default)]
 pub struct Kept {
     id: String,
+    user: String,
+    cancelled_at: Option<i64>,
     holder: Option<u64>,
     created_at: i64,
     head: Head,
@@ -69,6 +71,7 @@ impl Disk {
                 Some(_) => Holder::Dead,
             },
             created_at: run.created_at,
+            cancelled_at: run.cancelled_at,
             entry_count: run.entries.len() as u64,
             head: run.head.clone(),
         })
@@ -91,9 +94,9 @@ impl Kept {
 }
 
 impl Storage for MemoryStorage<'_> {
-    fn create(&self, NewRun { id, source, batch, then }: NewRun) -> Later<'_, Created> {
+    fn create(&self, NewRun { id, user, source, batch, then }: NewRun) -> Later<'_, Created> {
         self.later(move |disk| {
-            let mut run = Kept { id, created_at: batch.head.updated_at, ..Kept::default() };
+            let mut run = Kept { id, user, created_at: batch.head.updated_at, ..Kept::default() };
             if let Some((source, count)) = source {
                 let Some(source) = disk.runs.get(&source) else { return Created::SourceIsGone };
                 run.entries = source.entries[..count as usize].to_vec();
@@ -126,10 +129,18 @@ impl Storage for MemoryStorage<'_> {
         })
     }
 
-    fn append(&self, run: RunKey, batch: Batch, then: Holding) -> Later<'_, bool> {
+    fn append(&self, run: RunKey, batch: Batch, then: Holding) -> Later<'_, Appended> {
         self.later(move |disk| {
             let run = disk.runs.get_mut(&run).filter(|run| run.holder == Some(self.id));
-            run.map(|run| run.append(batch, (then == Holding::Keep).then_some(self.id))).is_some()
+            let Some(run) = run else { return Appended::NotHeld };
+            run.append(batch, (then == Holding::Keep).then_some(self.id));
+            run.cancelled_at.map_or(Appended::Done, |_| Appended::DoneButCancelled)
+        })
+    }
+
+    fn cancel(&self, run: RunKey, at: i64) -> Later<'_, ()> {
+        self.later(move |disk| {
+            disk.runs.entry(run).and_modify(|run| run.cancelled_at = run.cancelled_at.or(Some(at)));
         })
     }
 
@@ -169,7 +180,13 @@ impl Storage for MemoryStorage<'_> {
     fn list(&self, range: RunRange) -> Later<'_, Vec<StoredRun>> {
         self.later(move |disk| {
             let fits = |run: &StoredRun| {
-                run.holder != Holder::Nobody || range.status.is_none_or(|it| it == run.head.status)
+                range.user.as_ref().is_none_or(|it| *it == disk.runs[&run.key].user)
+                    && range.prefix.as_ref().is_none_or(|it| run.id.starts_with(it))
+                    && match range.only {
+                        Only::All => true,
+                        Only::HeldOr(it) => run.holder != Holder::Nobody || it == run.head.status,
+                        Only::Cancelled => run.cancelled_at.is_some(),
+                    }
             };
             disk.all().filter(|run| run.key < range.before && fits(run)).take(range.limit).collect()
         })

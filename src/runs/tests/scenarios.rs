@@ -203,7 +203,7 @@ fn assert_has_started(disk: &RefCell<Disk>, node_id: &Text) {
     let entries = disk.runs.values().flat_map(|run| run.entries.iter().rev());
     let last = entries.map(|it| Entry::read(it).unwrap()).find_map(|entry| match entry {
         Entry::Started { call, .. } if call.node_id == *node_id => Some(true),
-        Entry::Ended { node_id: ended, .. } if ended == *node_id => Some(false),
+        Entry::Ended { call, .. } if call.node_id == *node_id => Some(false),
         _ => None,
     });
     assert_eq!(last, Some(true), "{node_id} has no open entry");

@@ -35,7 +35,8 @@ fn round_trip(values: &[Value]) -> Vec<Value> {
     let stored = |value| json::parse_stored(&text_of(&staging.pack(value))).unwrap();
     let mut packed: Vec<_> = values.iter().map(stored).collect();
     let batch = staging.take_batch(Status::Pending, 0);
-    let run = NewRun { id: "r".into(), source: None, batch, then: Holding::Release };
+    let run =
+        NewRun { id: "r".into(), user: String::new(), source: None, batch, then: Holding::Release };
     world.finish(storage.create(run)).unwrap();
     world.finish(Unpacker::default().unpack(&storage, packed.iter_mut().collect())).unwrap();
     packed

@@ -16,6 +16,6 @@ pub mod observe;
 pub mod output;
 pub mod permit;
 mod ports;
-mod safe_error;
+pub mod safe_error;
 pub mod tool;
 pub mod web_search;

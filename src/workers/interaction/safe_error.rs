@@ -92,7 +92,7 @@ fn is_safe(message: &Text) -> bool {
 }
 
 /// `message` if it is safe, and else one short line of what is safe in it.
-fn redacted(message: Text) -> Text {
+pub fn redacted(message: Text) -> Text {
     if is_safe(&message) && !message.is_blank() {
         return message;
     }

@@ -19,6 +19,7 @@ const COLOURS: Record<Run["status"], Status> = {
   suspended: "waiting",
   failed: "failed",
   completed: "succeeded",
+  cancelled: "interrupted",
 };
 
 export function masthead({ run, calls, outline }: Report, tools: readonly Child[]): HTMLElement {

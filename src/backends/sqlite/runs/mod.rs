@@ -19,8 +19,8 @@ use crate::backends::Io;
 use crate::error::Result;
 use crate::runs::invalid;
 use crate::runs::storage::{
-    Batch, Created, EntryRange, Holder, Holding, NewRun, PieceName, RunKey, RunRange, Storage,
-    StoredEntry, StoredRun,
+    Appended, Batch, Created, EntryRange, Holder, Holding, NewRun, PieceName, RunKey, RunRange,
+    Storage, StoredEntry, StoredRun,
 };
 use crate::runtime::graph::Later;
 use crate::value::Value;
@@ -158,10 +158,14 @@ impl Storage for RunSession {
         self.session.run("claim", claim).boxed_local()
     }
 
-    fn append(&self, run: RunKey, batch: Batch, then: Holding) -> Later<'_, bool> {
+    fn append(&self, run: RunKey, batch: Batch, then: Holding) -> Later<'_, Appended> {
         self.transact("append", Access::Write, move |connection, holders| {
             tables::append(connection, run, &batch, holders.own(), then)
         })
+    }
+
+    fn cancel(&self, run: RunKey, at: i64) -> Later<'_, ()> {
+        self.transact("cancel", Access::Write, move |it, _| tables::cancel(it, run, at))
     }
 
     fn abandon(&self, run: RunKey) -> Later<'_, ()> {

@@ -5,8 +5,8 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 use super::Holders;
 use crate::backends::sqlite::failure::Outcome;
 use crate::runs::storage::{
-    Batch, Created, EntryRange, Head, Holder, Holding, NewRun, PieceName, RunKey, RunRange,
-    StoredEntry, StoredRun,
+    Appended, Batch, Created, EntryRange, Head, Holder, Holding, NewRun, Only, PieceName, RunKey,
+    RunRange, StoredEntry, StoredRun,
 };
 
 /// A holder that was never alive.
@@ -26,8 +26,8 @@ pub fn create(connection: &Connection, run: &NewRun, holder: i64) -> Outcome<Cre
     {
         return Ok(Created::SourceIsGone);
     }
-    let sql = "INSERT INTO run_heads VALUES (NULL, ?, ?, ?, 0, '', 0, '') ON CONFLICT DO NOTHING";
-    if execute(connection, sql, (&run.id, holder, run.batch.head.updated_at))? == 0 {
+    let sql = "INSERT INTO run_heads VALUES (NULL, ?, ?, ?, ?, NULL, 0, '', 0, '') ON CONFLICT DO NOTHING";
+    if execute(connection, sql, (&run.id, &run.user, holder, run.batch.head.updated_at))? == 0 {
         return Ok(Created::IdIsTaken);
     }
     let key = connection.last_insert_rowid();
@@ -50,14 +50,14 @@ pub fn append(
     Batch { head, entry_count, entries, pieces }: &Batch,
     holder: i64,
     then: Holding,
-) -> Outcome<bool> {
+) -> Outcome<Appended> {
     let sql = "
         UPDATE run_heads SET holder = ?, updated_at = ?, status = ?, entry_count = ?, header = ?
         WHERE key = ? AND holder = ?";
     let (next, count) = ((then == Holding::Keep).then_some(holder), *entry_count as i64);
     let row = params![next, head.updated_at, head.status, count, head.header, run, holder];
     if execute(connection, sql, row)? == 0 {
-        return Ok(false);
+        return Ok(Appended::NotHeld);
     }
     for StoredEntry { number, kind, body } in entries {
         let sql = "INSERT INTO run_entries VALUES (?, ?, ?, ?)";
@@ -72,7 +72,14 @@ pub fn append(
             ON CONFLICT DO UPDATE SET first_entry = min(first_entry, excluded.first_entry)";
         execute(connection, sql, (run, name, piece.first_entry as i64))?;
     }
-    Ok(true)
+    let sql = "SELECT 1 FROM run_heads WHERE key = ? AND cancelled_at IS NOT NULL";
+    let is_cancelled = connection.prepare_cached(sql)?.exists([run])?;
+    Ok(if is_cancelled { Appended::DoneButCancelled } else { Appended::Done })
+}
+
+pub fn cancel(connection: &Connection, run: RunKey, at: i64) -> Outcome<()> {
+    let sql = "UPDATE run_heads SET cancelled_at = ? WHERE key = ? AND cancelled_at IS NULL";
+    execute(connection, sql, [at, run]).map(drop)
 }
 
 pub fn set_holder(connection: &Connection, run: RunKey, holder: i64) -> Outcome<()> {
@@ -93,10 +100,36 @@ pub fn list(
     holders: &Holders,
     range: &RunRange,
 ) -> Outcome<Vec<StoredRun>> {
-    let sql = "
-        SELECT * FROM run_heads WHERE key < ?1 AND (?2 IS NULL OR status = ?2 OR holder IS NOT NULL)
-        ORDER BY key DESC LIMIT ?3";
-    select(connection, holders, sql, (range.before, range.status, range.limit as i64))
+    // SQLite uses a partial index only for a query that spells out its condition.
+    let (table, only, status) = match range.only {
+        Only::All => ("", "TRUE", None),
+        Only::Cancelled => ("", "cancelled_at IS NOT NULL", None),
+        Only::HeldOr(status @ ("running" | "interrupted")) => (
+            "INDEXED BY run_heads_in_progress",
+            "holder IS NOT NULL OR (status = 'interrupted' AND cancelled_at IS NULL)",
+            Some(status),
+        ),
+        Only::HeldOr(status) => ("", "TRUE", Some(status)),
+    };
+    // The `+` keeps SQLite from going through all of a user's runs, in the order that is asked for.
+    let narrowed = match (&range.prefix, &range.user) {
+        (Some(_), _) => {
+            "id >= ?5 AND id < ?5 || CAST(x'ff' AS TEXT) AND (?3 IS NULL OR +user = ?3)"
+        }
+        (None, Some(_)) => "user = ?3 AND ?5 IS NULL",
+        (None, None) => "?5 IS NULL",
+    };
+    let key = if range.prefix.is_some() { "+key" } else { "key" };
+    let sql = format!(
+        "SELECT * FROM run_heads {table} WHERE {key} < ?1 AND ({only}) AND {narrowed}
+        AND (?2 IS NULL OR status = ?2 OR holder IS NOT NULL) ORDER BY {key} DESC LIMIT ?4"
+    );
+    select(
+        connection,
+        holders,
+        &sql,
+        (range.before, status, &range.user, range.limit as i64, &range.prefix),
+    )
 }
 
 fn select(
@@ -107,10 +140,11 @@ fn select(
 ) -> Outcome<Vec<StoredRun>> {
     let mut statement = connection.prepare_cached(sql)?;
     let runs = statement.query_and_then(parameters, |row| {
-        let (key, id, holder, created_at, updated_at, status, count, header) = row.try_into()?;
+        let (key, id, _user, holder, created_at, cancelled_at, updated_at, status, count, header):
+            (_, _, String, _, _, _, _, _, _, _) = row.try_into()?;
         let (holder, head) = (holders.of(key, holder)?, Head { status, updated_at, header });
         let entry_count = i64::unsigned_abs(count);
-        Ok(StoredRun { key, id, holder, created_at, entry_count, head })
+        Ok(StoredRun { key, id, holder, created_at, cancelled_at, entry_count, head })
     });
     runs?.collect()
 }

@@ -4,13 +4,20 @@
 CREATE TABLE run_heads (
   key INTEGER PRIMARY KEY AUTOINCREMENT,
   id TEXT NOT NULL UNIQUE,
+  user TEXT NOT NULL,           -- Empty for a run that names none.
   holder INTEGER,               -- The byte of this file that the store advancing it keeps locked.
   created_at INTEGER NOT NULL,
+  cancelled_at INTEGER,         -- The one column that a store may set in a run that another holds.
   updated_at INTEGER NOT NULL,
   status TEXT NOT NULL,         -- How it was left. While its holder lives it is running.
   entry_count INTEGER NOT NULL,
   header TEXT NOT NULL
 ) STRICT;
+
+CREATE INDEX run_heads_by_user ON run_heads (user);
+
+CREATE INDEX run_heads_in_progress ON run_heads (key)
+WHERE holder IS NOT NULL OR (status = 'interrupted' AND cancelled_at IS NULL);
 
 -- In the order of writing, so that one commit for many runs touches few pages.
 CREATE TABLE run_entries (

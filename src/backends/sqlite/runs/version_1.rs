@@ -95,7 +95,8 @@ impl<'a> OldRun<'a> {
     fn open(connection: &'a Connection, run: &Row) -> Outcome<Self> {
         let key = run.get("key")?;
         let head = (key, run.get::<_, String>("id")?, MIGRATING, run.get::<_, i64>("created_at")?);
-        connection.execute("INSERT INTO run_heads VALUES (?, ?, ?, ?, 0, '', 0, '')", head)?;
+        let sql = "INSERT INTO run_heads VALUES (?, ?, '', ?, ?, NULL, 0, '', 0, '')";
+        connection.execute(sql, head)?;
         let (staging, idempotent, unfinished) = Default::default();
         Ok(Self { connection, key, staging, idempotent, unfinished })
     }
@@ -205,12 +206,13 @@ impl<'a> OldRun<'a> {
         let is_listed =
             |leaf: &str| self.idempotent.contains(&(call.graph_id.clone(), leaf.into()));
         let is_idempotent = is_listed(&node_id) || leaf.is_some_and(is_listed);
-        self.staging.add_packed(Entry::Started { call, at, attempt, input, is_idempotent });
+        let started = Entry::Started { call: call.clone(), at, attempt, input, is_idempotent };
+        self.staging.add_packed(started);
         if let Some(at) = ended_at {
             let usage = self.value(row, "usage")?.filter(Value::is_defined);
             let spent = usage.map(|usage| object! { "usage" => usage }).into();
             let has_begun = !was_refused;
-            self.staging.add_packed(Entry::Ended { node_id, at, output, error, spent, has_begun });
+            self.staging.add_packed(Entry::Ended { call, at, output, error, spent, has_begun });
         }
         Ok(())
     }
