@@ -3,6 +3,9 @@
 import { MAX_DEPTH, MAX_VALUES } from "./bridge/generated.js";
 import { hasToJson, sizeOf, tooLarge } from "./size.js";
 
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null;
+
 /** Whether the prototype is `null` or the `Object.prototype` of any realm, such as a `vm` context. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;

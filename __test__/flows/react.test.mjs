@@ -290,22 +290,7 @@ test("the deadline ends the flow at once; the running action stays listed and is
   assert.equal(await closed, "closed");
 });
 
-test("the history is checked once, unless a wrapper adds to it", async () => {
-  let reads = 0;
-  const messages = [
-    {
-      role: "user",
-      get content() {
-        return `${++reads}`;
-      },
-    },
-  ];
-  const result = await runReactFlow(
-    agent(scripted(asking("a"), asking("b"), "done")),
-    input({ messages }),
-  );
-  assert.deepEqual([result.samples.length, reads], [3, 1]);
-
+test("what a wrapper adds to the history is checked", async () => {
   const inner = createInferWorker({ providers: { p: scripted("A") } }).instantiate();
   const wrapper = (given, context) =>
     given.messages.push({}) && inner.execute(SAMPLE, given, context);

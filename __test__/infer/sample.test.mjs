@@ -169,3 +169,25 @@ for (const [answer, expected, status = "failed"] of [
     assert.deepEqual([failure(result), result.status], [expected, status]);
   });
 }
+
+test("one bad message is found wherever it is among many good ones", async () => {
+  const good = [user("Q"), assistant([]), { ...user("Q"), metadata: {} }, assistant("A")];
+  const history = Array.from({ length: 400 }, (_, at) => good[at % good.length]);
+  const bad = [
+    [undefined, "message must be an object"],
+    [Object.assign([], user("Q")), "message must be an object"],
+    [{ role: "User", content: "Q" }, "Invalid message role"],
+    ...[undefined, null, 1, true, {}, () => {}].map((it) => [user(it), "Invalid message content"]),
+    ...[null, "", []].map((metadata) => [
+      { ...user("Q"), metadata },
+      "message.metadata must be an object",
+    ]),
+  ];
+  const sample = (messages) => reasoningWith(scripted(reply("A"))).sample({ model, messages });
+  assert.equal((await sample(history)).status, "success");
+  for (const [message, problem] of bad) {
+    for (const at of [0, 201, 399]) {
+      assert.equal(failure(await sample(history.with(at, message))), `INVALID_INPUT: ${problem}`);
+    }
+  }
+});

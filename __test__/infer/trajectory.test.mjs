@@ -275,20 +275,9 @@ test("a spent budget stops a strategy before its next messages are checked", asy
   assert.deepEqual([output.stopReason, output.result], ["max_steps", assistant("A")]);
 });
 
-test("a growing history is checked once, and a look-alike of a budget stop is an error", async () => {
-  let reads = 0;
-  const first = {
-    role: "user",
-    get content() {
-      return `${++reads}`;
-    },
-  };
-  const result = await own(async ({ sample }) => {
-    const history = [first];
-    while (history.length < 10) history.push((await sample(history)).message);
-    throw new Error("max_steps");
-  });
-  assert.deepEqual([reads, failure(result)], [1, "EXECUTION_FAILED: max_steps"]);
+test("a look-alike of a budget stop is an error", async () => {
+  const result = await own(() => Promise.reject(new Error("max_steps")));
+  assert.equal(failure(result), "EXECUTION_FAILED: max_steps");
 });
 
 for (const [strategy, message] of [

@@ -3,9 +3,10 @@
 import { builtin } from "../builtins.js";
 import { errorFields, type RaisedFields, raise } from "../errors.js";
 import { fitsAsText, sizeOf, stringify, writable } from "../size.js";
-import { Cloner } from "../values.js";
+import { Cloner, isObject } from "../values.js";
 import { HostKind, Request } from "./generated.js";
 import { Pruning } from "./prune.js";
+import { type RowsOperands, writeRows, writeUnlikeRows } from "./rows.js";
 import { Snapshot } from "./snapshot.js";
 import { type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
 import { unknownCase } from "./unknown.js";
@@ -15,6 +16,7 @@ import { ended, runJobsSoon } from "./wake.js";
 type Reading =
   | Request.Fields
   | Request.Rows
+  | Request.UnlikeRows
   | Request.Open
   | Request.Snapshot
   | Request.PartialSnapshot
@@ -26,9 +28,6 @@ type ValueRequest = Exclude<Request, Reading>;
 
 type Properties = Record<string, unknown>;
 
-const isObject = (value: unknown): value is Properties =>
-  typeof value === "object" && value !== null;
-
 /** Carries a request out and writes its answer. */
 export function answer(request: Request, operands: unknown[], slots: Slots): void {
   const target = operands[0];
@@ -38,6 +37,9 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
       break;
     case Request.Rows:
       writeRows(operands as RowsOperands, slots);
+      break;
+    case Request.UnlikeRows:
+      writeUnlikeRows(operands as RowsOperands, slots);
       break;
     case Request.Open:
       writeOpened(target, operands[1] as number, slots);
@@ -133,26 +135,6 @@ function writeFields(target: unknown, operands: unknown[], slots: Slots): void {
   writeContainer(true, operands.length - 1);
   for (let index = 1; index < operands.length; index++) {
     writeValue(hasFields ? (target as Properties)[operands[index] as string] : undefined, slots);
-  }
-}
-
-type RowsOperands = [list: unknown[], maxValues: number, fieldCount: number, ...keys: string[]];
-
-/** One flat array: each element, then its fields, then whether it owns each of the other keys. */
-function writeRows([list, maxValues, fieldCount, ...keys]: RowsOperands, slots: Slots): void {
-  const ownKeys = keys.splice(fieldCount);
-  const { length } = list;
-  const count = length * (1 + keys.length + ownKeys.length);
-  if (count > maxValues) {
-    writeHandle(list, HostKind.Excess, slots);
-    return;
-  }
-  writeContainer(true, count);
-  for (let index = 0; index < length; index++) {
-    const item = list[index];
-    writeValue(item, slots);
-    for (const key of keys) writeValue(isObject(item) ? item[key] : undefined, slots);
-    for (const key of ownKeys) writeValue(isObject(item) && Object.hasOwn(item, key), slots);
   }
 }
 

@@ -3,7 +3,6 @@
 import { Deadline } from "../abort/deadline.js";
 import { core, nativeTask } from "../bridge/index.js";
 import type { NodeType, Observation } from "../contracts/index.js";
-import { markHistoryChecked } from "../worker/infer/call.js";
 import type {
   ActionRequest,
   Message,
@@ -117,7 +116,6 @@ class ReactRun extends Deadline {
     };
     const oneNode = this.#graphs.get(key) ?? ExecutionGraph.fromTasks(this.#graphId, [task]);
     this.#graphs.set(key, oneNode);
-    if (id === "sample") markHistoryChecked(input as SampleInput);
     const options = { ...this.#hooks, signal: this.signal };
     return this.race(() => this.#runtime.run(oneNode, input, options));
   }

@@ -47,6 +47,7 @@ pub enum Request {
     CallMethod,
     Fields,
     Rows,
+    UnlikeRows,
     OwnPath,
     Has,
     HasOwn,

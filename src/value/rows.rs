@@ -18,6 +18,22 @@ impl Value {
         keys: [&str; N],
         own_keys: [&str; M],
     ) -> Result<Option<Vec<Row<N, M>>>> {
+        self.read_rows(Request::Rows, keys, own_keys)
+    }
+
+    /// Enough of [`Value::rows`] for a check of types, at next to no cost for the array's length. The
+    /// host leaves out each element that is like an earlier one: it has the same value under the first
+    /// key, and it and its other fields are of the same JSON types.
+    pub fn unlike_rows(&self, keys: [&str; 3]) -> Result<Option<Vec<Row<3, 0>>>> {
+        self.read_rows(Request::UnlikeRows, keys, [])
+    }
+
+    fn read_rows<const N: usize, const M: usize>(
+        &self,
+        request: Request,
+        keys: [&str; N],
+        own_keys: [&str; M],
+    ) -> Result<Option<Vec<Row<N, M>>>> {
         let Some(handle) = self.first_handle().filter(|_| self.is_array()) else {
             let row = |item: &Self| {
                 let owned = own_keys.map(|key| item.has_own(key) == Ok(true));
@@ -27,7 +43,7 @@ impl Value {
         };
         let counts = [MAX_VALUES.into(), N.into()];
         let operands = [One(self), All(&counts), Keys(&keys), Keys(&own_keys)];
-        let Self::Array(cells) = handle.ask(Request::Rows, &operands)? else {
+        let Self::Array(cells) = handle.ask(request, &operands)? else {
             return Err(Self::too_large());
         };
         let count = cells.len() / (1 + N + M);

@@ -7,36 +7,17 @@ import type { InferStreamEvent } from "./client.js";
 import { bypassesInvoke } from "./providers/built-in.js";
 import type { ModelDelta, ModelProvider, ProviderResolver } from "./providers/types.js";
 import type { Setup } from "./setup.js";
-import type { StepTrace, StrategyContext, TrajectoryStrategy } from "./strategy.js";
+import type { StrategyContext, TrajectoryStrategy } from "./strategy.js";
 import type { Message, NodeResult, SampleInput } from "./types.js";
 
 /** How a spent budget reaches a strategy, and is recognised when the strategy lets it through. */
 class BudgetStop extends Error {}
 defineError("BudgetStop", BudgetStop, (reason) => new BudgetStop(reason));
 
-const checkedHistories = new WeakMap<object, { messages: Message[]; length: number }>();
-
-/** Spares SAMPLE the check of a history that a flow has checked message by message. */
-export function markHistoryChecked(input: SampleInput): void {
-  checkedHistories.set(input, { messages: input.messages, length: input.messages.length });
-}
-
-/** The mark lapses if a host's wrapper replaces the history or adds to it. */
-function isHistoryChecked(input: SampleInput): boolean {
-  const marked = checkedHistories.get(input);
-  return !!marked && marked.messages === input.messages && marked.length === input.messages.length;
-}
-
 type OnDelta = (delta: ModelDelta) => Promise<void> | undefined;
 type Listener = (event: InferStreamEvent<unknown>) => void;
 
-interface NativeContext extends Omit<StrategyContext, "signal" | "sample"> {
-  sample(
-    messages: Message[],
-    trace: StepTrace | undefined,
-    unseen: Message[],
-  ): ReturnType<StrategyContext["sample"]>;
-}
+type NativeContext = Omit<StrategyContext, "signal">;
 
 const execute = nativeTask<
   (
@@ -46,7 +27,6 @@ const execute = nativeTask<
     timeoutMs: number | undefined,
     listener: Listener | undefined,
     wantsDeltas: boolean,
-    isHistoryChecked: boolean,
     ...setup: Setup
   ) => Promise<NodeResult<unknown>>
 >(core.infer.execute);
@@ -66,18 +46,8 @@ export class InferCall extends Deadline {
     timeoutMs?: number,
     listener?: Listener,
   ): Promise<NodeResult<unknown>> {
-    const isChecked = isHistoryChecked(input as SampleInput);
     try {
-      return await execute(
-        node,
-        input,
-        this,
-        timeoutMs,
-        listener,
-        !!this.#onDelta,
-        isChecked,
-        ...setup,
-      );
+      return await execute(node, input, this, timeoutMs, listener, !!this.#onDelta, ...setup);
     } finally {
       this.end();
     }
@@ -110,19 +80,13 @@ export class InferCall extends Deadline {
 
   /** The core's functions end with the call, so these answer for them after an abort. */
   runStrategy(strategy: TrajectoryStrategy, native: NativeContext): Promise<Message> {
-    const sent = new WeakSet<Message>();
     const context: StrategyContext = {
       input: native.input,
       messages: native.messages,
       signal: this.signal,
       sample: async (messages, trace) => {
         this.check();
-        // Filtering would hide holes from the core, which is to refuse them.
-        const isDense = Array.isArray(messages) && !messages.includes(undefined as never);
-        const unseen = isDense ? messages.filter((message) => !sent.has(message)) : messages;
-        const output = await native.sample(messages, trace, unseen);
-        for (const message of unseen) sent.add(message);
-        return output;
+        return native.sample(messages, trace);
       },
       deliberate: async (candidates, mode, options) => {
         this.check();

@@ -74,7 +74,7 @@ fn messages(input: &Part) -> Result<Vec<Value>> {
     if !all_have("role") {
         return all_have("type").then(|| vec![message("user", &input.value)]).ok_or_else(invalid);
     }
-    Message::read_all(&input.value).map_err(|error| placed(input, &error))?;
+    Message::check_all(&input.value).map_err(|error| placed(input, &error))?;
     Ok(items.to_vec())
 }
 

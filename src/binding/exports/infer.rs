@@ -28,7 +28,6 @@ async fn execute(
     call_timeout: Value,
     listener: Value,
     wants_deltas: bool,
-    is_checked: bool,
     timeout: Value,
     provider: Value,
     model: Value,
@@ -42,7 +41,7 @@ async fn execute(
     let setup = Setup::new([
         timeout, provider, model, providers, generation, defaults, strategies, cache, details,
     ]);
-    let call = Call::new(node, setup, host, Subscribers { listener, wants_deltas }, is_checked)?;
+    let call = Call::new(node, setup, host, Subscribers { listener, wants_deltas })?;
     Ok(infer::execute(Rc::new(call), input, call_timeout).await)
 }
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use crate::error::Result;
-use crate::value::{Function, Text, Value};
+use crate::value::{Function, Text, Value, json};
 use crate::workers::infer::providers::{self, Decoder, Delta, Frame, FrameSplitter};
 
 exports![settings, prepare, read_reply, decoder, deliver, fail];
@@ -17,7 +17,8 @@ fn prepare(settings: Value, options: Value, input: Value, streams: bool) -> Resu
     providers::prepare(&settings, &options, &input, streams)
 }
 
-fn read_reply(expectation: Value, reply: Value) -> Result<Value> {
+fn read_reply(expectation: Value, text: Text) -> Result<Value> {
+    let reply = json::parse(&text).map_err(|_| providers::failure("invalidJson"))?;
     providers::read_reply(&expectation, &reply)
 }
 

@@ -23,8 +23,6 @@ pub struct Call {
     pub(super) host: Value,
     pub(super) deadline: Deadline,
     pub(super) subscribers: Subscribers,
-    /// Whether the input's `messages` come from a flow that has checked them.
-    pub(super) is_history_checked: bool,
     /// What all its model calls have reported, those that failed included.
     spent: Cell<Spending>,
 }
@@ -38,16 +36,10 @@ pub struct Subscribers {
 }
 
 impl Call {
-    pub fn new(
-        node: Value,
-        setup: Setup,
-        host: Value,
-        subscribers: Subscribers,
-        is_history_checked: bool,
-    ) -> Result<Self> {
+    pub fn new(node: Value, setup: Setup, host: Value, subscribers: Subscribers) -> Result<Self> {
         let deadline = Deadline(host.clone());
         let (id, spent) = (uuid(), Cell::default());
-        let call = Self { id, node, setup, host, deadline, subscribers, is_history_checked, spent };
+        let call = Self { id, node, setup, host, deadline, subscribers, spent };
         call.emit("start", &[])?;
         Ok(call)
     }

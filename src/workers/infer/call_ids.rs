@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::iter::repeat_with;
 
-use super::input::Message;
 use crate::error::Result;
 use crate::value::{Text, Value};
 
@@ -13,13 +12,10 @@ pub fn fresh() -> Text {
 }
 
 /// A provider's `output`, with a fresh id for each call that lacks one or repeats one of the reply
-/// or its `history`. Whatever else is wrong with it is left for the reply's check.
-pub fn mended(output: Value, history: &[Message]) -> Result<Value> {
+/// or of the `input`. Whatever else is wrong with it is left for the reply's check.
+pub fn mended(output: Value, input: &Value) -> Result<Value> {
     let Some(requests) = output.get("actionRequests")?.items()? else { return Ok(output) };
-    let mut used = HashSet::new();
-    for result in history.iter().filter(|message| message.role == "tool") {
-        used.extend(result.metadata.get("actionRequestId")?.as_text());
-    }
+    let mut used = answered_in(&input.get("messages")?)?;
     let mut mended = requests.to_vec();
     let mut has_changed = false;
     for request in mended.iter_mut().filter(|request| request.is_object()) {
@@ -29,4 +25,12 @@ pub fn mended(output: Value, history: &[Message]) -> Result<Value> {
         }
     }
     if has_changed { output.spread(&object! { "actionRequests" => mended }) } else { Ok(output) }
+}
+
+fn answered_in(messages: &Value) -> Result<HashSet<Text>> {
+    let messages = messages.rows(["role", "metadata"], [])?.unwrap_or_default().into_iter();
+    let results = messages.filter(|(_, [role, _], _)| *role == "tool".into());
+    let metadata: Value = results.map(|(_, [_, metadata], _)| metadata).collect();
+    let ids = metadata.rows(["actionRequestId"], [])?.unwrap_or_default();
+    Ok(ids.iter().filter_map(|(_, [id], _)| id.as_text()).collect())
 }

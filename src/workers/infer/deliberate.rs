@@ -17,7 +17,7 @@ pub async fn run(call: &Call, input: &Value) -> Result<Value> {
     let common = Common::read(input)?;
     let [messages, candidates, mode, count, objective] =
         input.fields(["messages", "candidates", "mode", "selectCount", "objective"])?;
-    optional(&messages, Message::read_all)?;
+    optional(&messages, Message::check_all)?;
     let question = Question::read(&call.setup, candidates, &mode, &count)?;
     optional(&objective, |it| INPUT.unread_string(it, "objective"))?;
 

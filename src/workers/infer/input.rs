@@ -8,7 +8,7 @@ use super::check::{Check, INPUT, optional};
 use super::output_format::OutputFormat;
 use crate::error::Result;
 use crate::runtime::worker::is_qualified_node;
-use crate::value::{Text, Value};
+use crate::value::{Row, Text, Value};
 
 /// The input of one model call.
 pub struct SampleInput {
@@ -48,9 +48,9 @@ impl SampleInput {
         Self::read_with(input, Message::read_some)
     }
 
-    /// For a history that has been checked before. [`SampleInput::messages`] is left empty.
-    pub fn read_except_messages(input: &Value) -> Result<Self> {
-        Self::read_with(input, |_| Ok(Vec::new()))
+    /// For an input that is only passed on. [`SampleInput::messages`] is checked, and left empty.
+    pub fn check(input: &Value) -> Result<Self> {
+        Self::read_with(input, |messages| Message::check_some(messages).map(|()| Vec::new()))
     }
 
     fn read_with(input: &Value, read_messages: fn(&Value) -> Result<Vec<Message>>) -> Result<Self> {
@@ -232,20 +232,31 @@ impl Message {
         Self::check(check, value.clone(), value.fields(Self::KEYS)?)
     }
 
-    /// Reads a caller's `messages`, which may be empty.
-    pub fn read_all(messages: &Value) -> Result<Vec<Self>> {
-        let rows = messages.rows(Self::KEYS, [])?;
+    /// Reads a caller's `messages`, of which there must be at least one.
+    pub fn read_some(messages: &Value) -> Result<Vec<Self>> {
+        Self::at_least_one(Self::of_rows(messages.rows(Self::KEYS, [])?)?)
+    }
+
+    /// [`Message::read_some`], for messages that are only passed on.
+    pub fn check_some(messages: &Value) -> Result<()> {
+        Self::at_least_one(Self::of_rows(messages.unlike_rows(Self::KEYS)?)?).map(drop)
+    }
+
+    /// The same where there may be none.
+    pub fn check_all(messages: &Value) -> Result<()> {
+        Self::of_rows(messages.unlike_rows(Self::KEYS)?).map(drop)
+    }
+
+    fn of_rows(rows: Option<Vec<Row<3, 0>>>) -> Result<Vec<Self>> {
         let rows = rows.ok_or_else(|| INPUT.error("messages must be an array"))?;
         rows.into_iter().map(|(value, fields, _)| Self::check(INPUT, value, fields)).collect()
     }
 
-    /// Reads a caller's `messages`, of which there must be at least one.
-    pub fn read_some(messages: &Value) -> Result<Vec<Self>> {
-        let messages = Self::read_all(messages)?;
-        INPUT.ensure(!messages.is_empty(), "messages must not be empty")?;
-        Ok(messages)
+    fn at_least_one(messages: Vec<Self>) -> Result<Vec<Self>> {
+        INPUT.ensure(!messages.is_empty(), "messages must not be empty").map(|()| messages)
     }
 
+    /// It may look only at the role, and at the types of the rest: see [`Value::unlike_rows`].
     fn check(check: Check, value: Value, [role, content, metadata]: [Value; 3]) -> Result<Self> {
         check.object(&value, "message")?;
         let roles = ["system", "user", "assistant", "tool"];

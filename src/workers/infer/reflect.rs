@@ -14,7 +14,7 @@ pub async fn run(call: &Call, input: &Value) -> Result<Value> {
     let common = Common::read(input)?;
     let [messages, target, mode, criteria] =
         input.fields(["messages", "target", "mode", "criteria"])?;
-    optional(&messages, Message::read_all)?;
+    optional(&messages, Message::check_all)?;
     check_target(&target)?;
     let mode = INPUT.choice(&mode, &["critique", "verify", "revise"], "Invalid reflection mode")?;
     optional(&criteria, check_criteria)?;

@@ -7,18 +7,13 @@ use crate::error::Result;
 use crate::value::Value;
 
 pub async fn run(call: &Call, input: &Value) -> Result<Value> {
-    let SampleInput { common, messages, actions, output_format, reports_mistakes, .. } =
-        if call.is_history_checked {
-            SampleInput::read_except_messages(input)?
-        } else {
-            SampleInput::read(input)?
-        };
+    let SampleInput { common, actions, output_format, reports_mistakes, .. } =
+        SampleInput::check(input)?;
     let request = match call.setup.default_generation(&common.generation.value)? {
         Some(generation) => input.spread(&object! { "generation" => generation })?,
         None => input.clone(),
     };
-    let mend =
-        |output| if reports_mistakes { call_ids::mended(output, &messages) } else { Ok(output) };
+    let mend = |output| if reports_mistakes { call_ids::mended(output, input) } else { Ok(output) };
     let mut reply = call.model(&common.model, request, None, &mend).await?;
     if !reports_mistakes {
         reply.refuse_mistakes(|name| actions.contains_key(name))?;

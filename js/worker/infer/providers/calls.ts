@@ -12,6 +12,7 @@ import {
   terminated,
 } from "../../../backends/transfer.js";
 import { core, type NativeObject, nativeObject } from "../../../bridge/index.js";
+import { stringify } from "../../../size.js";
 import type { SampleOutput } from "../types.js";
 import type { Expectation } from "./built-in.js";
 import type { ModelStreamEvent } from "./types.js";
@@ -33,8 +34,8 @@ export interface ModelCall extends Deadline {
   send(url: string, headers: Headers, text: string): Promise<Head>;
   /** The body, or nothing if it is too long. */
   text(maxBytes: number): Promise<string | undefined>;
-  /** `text`, parsed. */
-  reply(maxBytes: number): Promise<unknown>;
+  /** `text`, for a body that should be JSON. */
+  reply(maxBytes: number): Promise<string | undefined>;
   /** Nothing if the response has no body. */
   stream(): DecodedStream | undefined;
 }
@@ -50,15 +51,13 @@ export function modelCall(
     : new FetchCall(signal, send, expectation);
 }
 
-const parsed = (text: string | undefined): unknown =>
-  text === undefined ? text : JSON.parse(text);
-
 interface Decoder {
   /** Takes bytes as Latin-1 text, or nothing at the end of the body. */
   push(chunk?: string): Step;
   finish(): SampleOutput;
 }
 
+const utf8 = new TextDecoder();
 const openDecoder = nativeObject<[expectation: Expectation], Decoder>(core.providers.decoder);
 
 class FetchCall extends AbortableFetch implements ModelCall {
@@ -88,13 +87,15 @@ class FetchCall extends AbortableFetch implements ModelCall {
       if (length > maxBytes) return undefined;
       chunks.push(chunk);
     }
-    return new TextDecoder().decode(Buffer.concat(chunks));
+    return utf8.decode(Buffer.concat(chunks));
   }
 
   /** A host's imitation of a `Response` may have only `json`. */
-  reply(maxBytes: number): Promise<unknown> {
+  reply(maxBytes: number): Promise<string | undefined> {
     const isReal = this.#response.json === Response.prototype.json && this.#response.body;
-    return isReal ? this.text(maxBytes).then(parsed) : this.json(this.#response);
+    return isReal
+      ? this.text(maxBytes)
+      : this.json(this.#response).then((it) => stringify(it) ?? "");
   }
 
   stream(): DecodedStream | undefined {
@@ -151,8 +152,8 @@ class NativeCall extends Deadline implements ModelCall {
     return this.race((this.#transfer as ReplyTransfer).text);
   }
 
-  reply(): Promise<unknown> {
-    return this.text().then(parsed);
+  reply(): Promise<string | undefined> {
+    return this.text();
   }
 
   stream(): DecodedStream {

@@ -3,7 +3,6 @@
 import { Deadline } from "../../../abort/deadline.js";
 import { core, nativeFunction, nativeTask } from "../../../bridge/index.js";
 import type { RetryOptions } from "../../../runtime/config.js";
-import { stringify } from "../../../size.js";
 import type { Expectation } from "./built-in.js";
 import { type Head, type ModelCall, modelCall } from "./calls.js";
 import { IdleClock } from "./idle-clock.js";
@@ -23,7 +22,7 @@ export interface Settings {
 export interface Request {
   readonly url: string;
   readonly headers: Record<string, string>;
-  readonly body: object;
+  readonly text: string;
   readonly clock: Parameters<Deadline["start"]>;
   readonly expectation: Expectation;
 }
@@ -48,7 +47,6 @@ export class Delivery extends Deadline {
   readonly #request: Request;
   readonly #slots: Slots | undefined;
   readonly #newExchange: () => ModelCall;
-  #text = "";
   #pause: NodeJS.Timeout | undefined;
 
   constructor(
@@ -71,7 +69,6 @@ export class Delivery extends Deadline {
   }
 
   async send(): Promise<void> {
-    this.#text = stringify(this.#request.body);
     this.follow();
     if (this.#slots) await this.#slots.enter(this);
     await deliver(this, this.#settings.retry, this.#request.expectation);
@@ -83,7 +80,7 @@ export class Delivery extends Deadline {
     exchange.start(...this.#request.clock);
     exchange.unref();
     this.idle.resume();
-    const head = await exchange.send(this.#request.url, this.#request.headers, this.#text);
+    const head = await exchange.send(this.#request.url, this.#request.headers, this.#request.text);
     exchange.renew();
     if (!head.ok) return { status: head.status, headers: head.headers, text: await this.#reason() };
     // A stream that its consumer forgot never calls `end`, but it does time out.

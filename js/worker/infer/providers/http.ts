@@ -31,7 +31,7 @@ type Prepare = (...values: [Settings, object, SampleInput, boolean]) => Request;
 
 const settingsOf = nativeFunction<(options: object) => Settings>(core.providers.settings);
 const prepare = nativeFunction<Prepare>(core.providers.prepare);
-const readReply = nativeFunction<(expectation: Expectation, reply: unknown) => SampleOutput>(
+const readReply = nativeFunction<(expectation: Expectation, text: string) => SampleOutput>(
   core.providers.readReply,
 );
 
@@ -56,7 +56,7 @@ export function createHttpProvider(
           delivery.exchange.check();
           fail("invalidJson");
         });
-        return readReply(request.expectation, reply === undefined ? fail("tooLarge") : reply);
+        return readReply(request.expectation, reply ?? fail("tooLarge"));
       } finally {
         delivery.end();
       }

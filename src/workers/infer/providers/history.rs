@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use crate::error::Result;
-use crate::value::{Text, Value, json};
+use crate::value::{Row, Text, Value, json};
 use crate::workers::infer::check::{INPUT, optional};
 use crate::workers::infer::content::{Media, Part};
 use crate::workers::infer::input::Message;
@@ -21,25 +21,33 @@ pub struct Turn {
     pub tool_name: Value,
 }
 
+/// The metadata of all messages is read together, so a longer history takes no more crossings.
 pub fn read(messages: &[Message]) -> Result<Vec<Turn>> {
-    let mut unanswered = VecDeque::new();
-    let mut turn = |message: &Message| {
-        let Message { role, content, metadata, .. } = message.clone();
-        let (mut calls, mut answered) = (Vec::new(), Default::default());
+    let metadata: Value = messages.iter().map(|message| &message.metadata).collect();
+    let rows =
+        metadata.rows(["actionRequests", "actionRequestId", "name"], [])?.unwrap_or_default();
+    let asked = messages.iter().zip(&rows).filter(|(message, _)| message.role == "assistant");
+    let asked: Value = asked.map(|(_, (_, [requests, ..], _))| requests).collect();
+    let asked = asked.snapshot()?.items()?.unwrap_or_default();
+    let (mut asked, mut unanswered) = (asked.iter(), VecDeque::new());
+    let turn = |(message, (metadata, [_, answered @ ..], _)): (&Message, Row<3, 0>)| {
+        let (role, content) = (message.role, message.content.clone());
+        let mut calls = Vec::new();
         if role == "assistant" {
-            calls = action_requests(&metadata)?;
+            calls = asked.next().map_or(Ok(calls), action_requests)?;
             unanswered = calls.iter().map(|call| (call.id.clone(), call.name.clone())).collect();
-        } else if role == "tool" {
-            answered = answered_call(message, &mut unanswered)?;
         }
-        let [call_id, tool_name] = answered;
+        let [call_id, tool_name] = match role {
+            "tool" => answered_call(message, answered, &mut unanswered)?,
+            _ => Default::default(),
+        };
         Ok(Turn { role, content, metadata, calls, call_id, tool_name })
     };
-    messages.iter().map(&mut turn).collect()
+    messages.iter().zip(rows).map(turn).collect()
 }
 
-fn action_requests(metadata: &Value) -> Result<Vec<ActionRequest>> {
-    let requests = optional(&metadata.get("actionRequests")?, |requests| {
+fn action_requests(requests: &Value) -> Result<Vec<ActionRequest>> {
+    let requests = optional(requests, |requests| {
         let requests = INPUT.list(requests, "metadata.actionRequests")?;
         requests.iter().map(|request| ActionRequest::read(INPUT, request)).collect()
     });
@@ -48,8 +56,11 @@ fn action_requests(metadata: &Value) -> Result<Vec<ActionRequest>> {
 
 /// OBSERVE's message has no id, only the tool's `name`, after `server:` for a tool of MCP. It
 /// answers the first open call of that name, or else the only open call.
-fn answered_call(message: &Message, open: &mut VecDeque<(Text, Text)>) -> Result<[Value; 2]> {
-    let [id, name] = message.metadata.fields(["actionRequestId", "name"])?;
+fn answered_call(
+    message: &Message,
+    [id, name]: [Value; 2],
+    open: &mut VecDeque<(Text, Text)>,
+) -> Result<[Value; 2]> {
     let position = if let Some(id) = id.as_text() {
         open.iter().position(|(open_id, _)| *open_id == id)
     } else if let Some(source) = message.value.get("name")?.as_text() {

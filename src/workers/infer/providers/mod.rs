@@ -32,7 +32,7 @@ use super::check::{Check, INPUT, REPLY, infer_error};
 use super::input::SampleInput;
 use crate::error::{Error, Result};
 use crate::text::http_url;
-use crate::value::{Object, Text, Value};
+use crate::value::{Object, Text, Value, json};
 
 /// One vendor's wire format.
 trait Protocol {
@@ -59,7 +59,7 @@ fn protocol(kind: &str) -> Result<&'static dyn Protocol> {
     }
 }
 
-/// Checks `input` and asks the Sandbox, then gives the request's `url`, `headers` and `body`, and
+/// Checks `input` and asks the Sandbox, then gives the request's `url`, `headers` and `text`, and
 /// the `expectation` with which to read what comes back.
 pub fn prepare(settings: &Value, options: &Value, input: &Value, streams: bool) -> Result<Value> {
     // Callers match the code that the JS package gives bad input in a stream.
@@ -109,7 +109,7 @@ fn build_request(settings: &Value, options: &Value, input: &Value, streams: bool
     Ok(object! {
         "url" => url,
         "headers" => headers::all(protocol, dialect, api_key, extra_headers)?,
-        "body" => body,
+        "text" => json::stringify_unread(&body.into())?,
         "clock" => settings::clock(&timeout, request.input.is_patient),
         "expectation" => Expectation { secrets, ..Expectation::new(&kind, &request) },
     })

@@ -26,18 +26,9 @@ pub async fn run(trajectory: &Rc<Trajectory>, strategy: Value, input: Value) -> 
     Ok(result.value)
 }
 
-/// `unseen` is `messages` less those that earlier calls sent, so that a growing history is checked
-/// only once.
-async fn sample(
-    trajectory: Rc<Trajectory>,
-    [messages, trace, unseen]: [Value; 3],
-) -> Result<Value> {
+async fn sample(trajectory: Rc<Trajectory>, [messages, trace]: [Value; 2]) -> Result<Value> {
     trajectory.check_budgets()?;
-    if messages.get("length")?.is_truthy() {
-        Message::read_all(&unseen)?;
-    } else {
-        Message::read_some(&messages)?;
-    }
+    Message::check_some(&messages)?;
     let (reply, step) = trajectory.sample(messages, read_trace(&trace)?).await?;
     with_step(&reply.output(), step)
 }
