@@ -55,4 +55,20 @@ export async function run() {
       atLeast: 1,
     });
   }
+
+  const sample = (count) => {
+    const message = (_, n) => ({ role: n % 2 ? "assistant" : "user", content: `Message ${n}` });
+    const input = { model: { model: "m" }, messages: Array.from({ length: count }, message) };
+    return async () => (await runtime.invoke("INFER.REASONING.SAMPLE", input)).status;
+  };
+  const { one, many } = await timeEach(
+    { one: sample(1), many: sample(500) },
+    { expected: "success" },
+  );
+  report("B14 SAMPLE with 500 messages", {
+    ours: many,
+    reference: one,
+    name: "with one",
+    atMost: 3,
+  });
 }

@@ -207,3 +207,16 @@ test("bad arguments are refused by name, and store nothing", async (t) => {
     [["taken", "pending"]],
   );
 });
+
+test("the runs of a large commit go on a few at a time", async (t) => {
+  const { store } = temporaryStore(t);
+  const host = harness(echo);
+  const ids = Array.from({ length: 300 }, (_, n) => `run-${n}`);
+  let [inThisTurn, most] = [0, 0];
+  const count = () => {
+    if (inThisTurn === 0) process.nextTick(() => (inThisTurn = 0));
+    most = Math.max(most, ++inThisTurn);
+  };
+  await Promise.all(ids.map((id) => store.run(host, id, { id }).then(count)));
+  assert.ok(most <= 64, `${most} runs went on in one turn`);
+});

@@ -1,10 +1,20 @@
 /** A promise for each piece of native I/O. `src/binding/wake.rs` is the other half. */
 
 import { addAbortListener, removeAbortListener } from "../abort/listeners.js";
+import { builtin } from "../builtins.js";
 import { addon } from "./addon.js";
 import { enter } from "./entry.js";
 import { Operation } from "./generated.js";
 
+/**
+ * Runs that are resumed together take their steps in turns, so each one's request is alive until all
+ * have ended theirs. Without a bound, a large commit would also hold up the event loop for seconds.
+ */
+const MAX_RESUMED_AT_ONCE = 64;
+
+/** Taken early, so that a host's fake timers do not hold up our I/O. */
+const { setImmediate } = builtin("node:timers");
+const due: number[] = [];
 const waiting = new Map<number, () => void>();
 let isOpen = false;
 
@@ -31,7 +41,14 @@ export function runJobsSoon(): void {
 }
 
 function deliver(ticket: number): void {
-  waiting.get(ticket)?.();
-  waiting.delete(ticket);
+  if (due.push(ticket) === 1) Promise.resolve().then(resumeSome);
+}
+
+function resumeSome(): void {
+  for (const ticket of due.splice(0, MAX_RESUMED_AT_ONCE)) {
+    waiting.get(ticket)?.();
+    waiting.delete(ticket);
+  }
+  if (due.length > 0) setImmediate(resumeSome);
   if (waiting.size === 0) addon.wakeHold(false);
 }
