@@ -112,26 +112,55 @@ async function buildJavaScript({ root, sources }) {
     rmSync(join(outdir, name));
   }
   const define = { PACKAGE_VERSION: JSON.stringify(manifestOf(root).version) };
-  await build({ ...bundling, entryPoints, outdir, define, splitting: true });
-  if (manifestOf(root).bin) await Promise.all([buildCommand(build, entryPoints), buildPage(build)]);
+  const library = entryPoints.filter(({ out }) => out !== "server");
+  await build({ ...bundling, entryPoints: library, outdir, define, splitting: true });
+  if (!manifestOf(root).bin) return;
+  await Promise.all([
+    buildServer(build, library, define),
+    buildCommand(build, entryPoints),
+    buildPage(build),
+  ]);
 }
 
-/** The command imports the library's entries as they are built, so that it adds nothing to them. */
-function buildCommand(build, entries) {
+/** The host in `folder` imports the library's entries as they are built, so that it adds nothing to them. */
+function entriesOnly(folder, entries) {
   const toEntry = ({ path, resolveDir }) => {
     const source = resolve(resolveDir, path.replace(/js$/, "ts"));
-    if (source.startsWith(resolve("js/cli"))) return undefined;
+    if (source.startsWith(resolve(folder)) || !resolveDir.startsWith(resolve(folder))) return;
     const entry = entries.find((entry) => resolve(entry.in) === source);
-    if (!entry) throw new Error("The command may import only the entries of the library");
+    if (!entry) throw new Error(`${folder} may import only the entries of the library`);
     return { path: `./${entry.out}.js`, external: true };
   };
+  return {
+    name: "entries",
+    setup: (hooks) => hooks.onResolve({ filter: /^\.\.\/.*\.js$/ }, toEntry),
+  };
+}
+
+/** Hono is small, and bundling it leaves the package without a required dependency. */
+function buildServer(build, entries, define) {
+  const notice = (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`;
+  const toFile = ({ path }) => ({ path: fileURLToPath(import.meta.resolve(path)) });
+  const setup = (hooks) => hooks.onResolve({ filter: /^@?hono\b/ }, toFile);
+  return build({
+    ...bundling,
+    entryPoints: ["js/server/index.ts"],
+    outfile: "dist/server.js",
+    define,
+    footer: {
+      js: `/*! Bundled here:\n\n${["hono", "@hono/node-server"].map(notice).join("\n")}*/`,
+    },
+    plugins: [entriesOnly("js/server", entries), { name: "hono", setup }],
+  });
+}
+
+function buildCommand(build, entries) {
   cpSync("js/cli/template", "dist/template", { recursive: true });
-  const setup = (hooks) => hooks.onResolve({ filter: /^\.\.\/.*\.js$/ }, toEntry);
   return build({
     ...bundling,
     entryPoints: ["js/cli/main.ts"],
     outfile: manifestOf(".").bin.ditto,
-    plugins: [{ name: "entries", setup }],
+    plugins: [entriesOnly("js/cli", entries)],
   });
 }
 

@@ -149,6 +149,7 @@ const entries = {
   },
   "@codesoul-co/ditto/ai-sdk": { added: `fromAiSdk` },
   "@codesoul-co/ditto/mcp": { added: `McpServers connectMcp` },
+  "@codesoul-co/ditto/server": { added: `createAgentServer` },
   "@codesoul-co/ditto/opentelemetry": { added: `openTelemetry` },
   "@codesoul-co/ditto/backends": {
     added: `RunStoreError connectRedis createRedisArtifactStore createRedisInferCache nativeFetch

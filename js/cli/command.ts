@@ -33,7 +33,7 @@ export interface Command<
   Declared extends Options = Options,
 > {
   readonly summary: string;
-  /** As the help shows them: `FILE` is required, and `[FILE]` is not. */
+  /** As the help shows them: `FILE` is required, `[FILE]` is not, and `FILE...` may be several. */
   readonly operands: Names;
   /** Besides `--json` and `--help`, which every command has. */
   readonly options: Declared;
@@ -69,9 +69,10 @@ export async function dispatch(
   const { positionals, values } = parse(name, command, rest);
   if (values.help) return show(helpOf(name, command));
   const missing = command.operands.slice(positionals.length).find((it) => !it.startsWith("["));
-  const extra = positionals[command.operands.length];
+  const takesMore = command.operands.at(-1)?.endsWith("...");
+  const extra = takesMore ? undefined : positionals[command.operands.length];
   const usage = `usage: ${usageOf(name, command)}`;
-  if (missing) throw new UsageError(`${missing} is missing`, usage);
+  if (missing) throw new UsageError(`${missing.replace("...", "")} is missing`, usage);
   if (extra !== undefined) throw new UsageError(`unexpected argument "${extra}"`, usage);
   return command.run(positionals, values as Given<Options>);
 }

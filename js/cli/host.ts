@@ -10,12 +10,15 @@ import type {
   RegistrableTool,
   RuntimeConfig,
 } from "../index.js";
+import type { AgentServerOptions } from "../server/index.js";
 import { CommandError, messageOf } from "./failure.js";
 import { stderr } from "./terminal.js";
 
 /** Besides these, it may have any option of `createAgent`. */
 export interface Host extends Partial<CreateAgentOptions>, Pick<AgentRunOptions, "beforeNode"> {
   readonly tools?: readonly RegistrableTool[];
+  /** For `ditto serve`. */
+  readonly server?: Omit<AgentServerOptions, "agents" | "store">;
   /** Awaited when the command ends. */
   close?(): unknown;
 }

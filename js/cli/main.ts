@@ -14,6 +14,7 @@ import { report } from "./commands/report.js";
 import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { prune, runs } from "./commands/runs.js";
+import { serve } from "./commands/serve.js";
 import { threads } from "./commands/threads.js";
 import { Exit, reportFailure, reportLostOutput } from "./failure.js";
 import { stderr, stdout } from "./terminal.js";
@@ -24,6 +25,7 @@ const commands: Readonly<Record<string, Command>> = {
   check,
   run,
   chat,
+  serve,
   runs,
   resume,
   replay,

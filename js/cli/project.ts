@@ -25,6 +25,8 @@ export interface Project {
   readonly mcpFile: McpFile | undefined;
   /** The rest is fit to run only if none of these is an error. */
   readonly problems: readonly Problem[];
+  /** The problems of a further definition, and of the MCP servers that it names. */
+  check(source: Source): Problem[];
 }
 
 export interface ProjectOptions {
@@ -72,8 +74,13 @@ export async function withProject<T>(
   });
   const inEntries = mcpFile ? entryProblems(mcpFile, definition) : [];
   const problems = [...inDefinition, ...inConfig, ...inMcp, ...inEntries];
+  const check = (source: Source) => {
+    const found = definitionProblems(source, offer);
+    if (!mcpFile || found.some(isError)) return found;
+    return [...found, ...entryProblems(mcpFile, JSON.parse(source.text)).filter(isError)];
+  };
   try {
-    return await use({ config, host, workers, mcpFile, problems });
+    return await use({ config, host, workers, mcpFile, problems, check });
   } finally {
     await workers.close();
     await host.close?.();

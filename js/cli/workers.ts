@@ -1,5 +1,6 @@
 /** The Workers that a definition gets without any host code. */
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import { openSqliteMemory, type SqliteMemory } from "../backends/index.js";
 import {
   type AgentDefinition,
@@ -33,13 +34,22 @@ export class Workers {
   readonly #defaults: Readonly<Record<string, WorkerDefinition>>;
   readonly #hosts: CreateAgentOptions["workers"];
   readonly #supplies: Offer["supplies"];
+  readonly #newContexts: () => ContextStateStore;
+  readonly #ownContexts = new AsyncLocalStorage<ContextStateStore>();
   #memory: SqliteMemory | undefined;
 
   /** Opens nothing. The Memory's file is made when a Node first uses it. */
   constructor(config: RuntimeConfig, host: Host, memoryFile: string) {
     // The scopes are one run's, and it may need any of them however long it takes.
     const lasting = { ttlMs: 2 ** 31 - 1, maxEntries: Number.MAX_SAFE_INTEGER };
-    this.contexts = createInMemoryContextStore({ ...lasting, ...config.context.localCache });
+    this.#newContexts = () =>
+      createInMemoryContextStore({ ...lasting, ...config.context.localCache });
+    const shared = this.#newContexts();
+    const current = () => this.#ownContexts.getStore() ?? shared;
+    this.contexts = {
+      get: (...values) => current().get(...values),
+      compareAndSet: (...values) => current().compareAndSet(...values),
+    };
     const operationQueue = createContextOperationQueue(config.context.queue);
     const store = new Proxy({} as SqliteMemory["store"], {
       get: (_, method) => Reflect.get(this.#openMemory(memoryFile).store, method),
@@ -69,6 +79,11 @@ export class Workers {
     if (!this.#memory) makeFolderOf(file);
     this.#memory ??= openSqliteMemory(file);
     return this.#memory;
+  }
+
+  /** Gives one of many runs scopes that no other sees, and that go when it ends. */
+  withOwnContexts<T>(run: () => T): T {
+    return this.#ownContexts.run(this.#newContexts(), run);
   }
 
   /** `servers` are those of the MCP file. */

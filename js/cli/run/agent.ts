@@ -14,30 +14,50 @@ export async function withAgent<T>(
   signal: AbortSignal,
   use: (agent: ConfiguredAgent) => Promise<T>,
 ): Promise<T> {
-  const { config, host, workers, mcpFile } = project;
-  const agent = await createAgent(definition, {
-    config,
-    routing: { whenFull: "wait" },
-    ...host,
-    workers: workers.for(definition),
-  });
-  const { sandbox } = agent.runtime.services;
-  const { mcp } = workers;
+  const agent = await agentOf(project, definition);
   try {
-    if (mcpFile)
-      mcp.load(mcpFile.text, mcpFile.file, { timeoutMs: mcpTimeoutMs(definition, config) });
-    // These are started first, so that one that is broken stops the run before it has had an effect.
-    const needed = mcp.names.filter((name) => isSureToUse(definition, name));
-    await Promise.all(
-      needed.map((name) =>
-        sandbox.allows("mcp", name) ? mcp.start(name, sandbox, { signal }) : notPermitted(name),
-      ),
-    );
+    loadServers(project, [definition]);
+    await startServers(project, agent, signal);
     return await use(agent);
   } finally {
-    await mcp.close();
+    await project.workers.mcp.close();
     await agent.close();
   }
+}
+
+export function agentOf(
+  { config, host, workers }: Project,
+  definition: AgentDefinition,
+): Promise<ConfiguredAgent> {
+  const routing = { whenFull: "wait" } as const;
+  return createAgent(definition, { config, routing, ...host, workers: workers.for(definition) });
+}
+
+/** Once for a project, with all the definitions that will share its servers. */
+export function loadServers(
+  { config, workers, mcpFile }: Project,
+  definitions: readonly AgentDefinition[],
+): void {
+  if (!mcpFile) return;
+  const timeouts = definitions.map((definition) => mcpTimeoutMs(definition, config));
+  workers.mcp.load(mcpFile.text, mcpFile.file, {
+    timeoutMs: Math.max(config.timeoutMs, ...timeouts),
+  });
+}
+
+/** Those that the Agent is sure to use, so that a broken one stops it before it has had an effect. */
+export async function startServers(
+  { workers: { mcp } }: Project,
+  { compiled, runtime }: ConfiguredAgent,
+  signal: AbortSignal,
+): Promise<void> {
+  const { sandbox } = runtime.services;
+  const needed = mcp.names.filter((name) => isSureToUse(compiled.definition, name));
+  await Promise.all(
+    needed.map((name) =>
+      sandbox.allows("mcp", name) ? mcp.start(name, sandbox, { signal }) : notPermitted(name),
+    ),
+  );
 }
 
 function notPermitted(name: string): undefined {

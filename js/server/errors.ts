@@ -1,0 +1,70 @@
+/** Errors as clients see them: a status, a code, and a message with no secret, path or stack. */
+
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import type { RecordedError, RunStoreErrorCode } from "../backends/runs/types.js";
+import { core, nativeFunction } from "../internal/index.js";
+
+/** Its message is sent as it is. `extra` goes beside that. */
+export class HttpError extends Error {
+  readonly status: ContentfulStatusCode;
+  readonly code: string;
+  readonly extra: object | undefined;
+
+  constructor(status: ContentfulStatusCode, code: string, message: string, extra?: object) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.extra = extra;
+  }
+}
+
+export const invalid = (message: string) => new HttpError(400, "INVALID_INPUT", message);
+export const draining = () => new HttpError(503, "DRAINING", "The server is shutting down");
+
+const STATUSES: Record<RunStoreErrorCode, ContentfulStatusCode> = {
+  INVALID_INPUT: 400,
+  RUN_NOT_FOUND: 404,
+  BOUNDARY_NOT_FOUND: 404,
+  RUN_EXISTS: 409,
+  RUN_BUSY: 409,
+  RUN_CANCELLED: 409,
+  ALREADY_DECIDED: 409,
+  DEFINITION_CHANGED: 409,
+};
+
+/** The code with which a run store refused. It goes by name, as a store may be of another package. */
+export function refusalOf(error: unknown): RunStoreErrorCode | undefined {
+  const { name, code } = Object(error);
+  return name === "RunStoreError" && Object.hasOwn(STATUSES, code) ? code : undefined;
+}
+
+/** Whatever is not meant for a client goes to `report`, and becomes a 500. */
+export function httpErrorOf(error: unknown, report: (error: unknown) => void): HttpError {
+  if (error instanceof HttpError) return error;
+  const code = refusalOf(error);
+  if (code) {
+    const { message, difference } = Object(error);
+    return new HttpError(STATUSES[code], code, message, difference && { difference });
+  }
+  report(error);
+  return new HttpError(500, "INTERNAL", "The server failed. Its log says why");
+}
+
+const redact = nativeFunction<(message: string) => string>(core.server.redact);
+
+/** No pattern finds a key that a tool merely quotes, but the environment tells what it is. */
+function withoutVariables(message: string): string {
+  return Object.entries(process.env)
+    .filter(([name, value = ""]) => value.length >= 8 && /KEY|TOKEN|SECRET|PASSWORD/i.test(name))
+    .reduce((text, [, value]) => text.replaceAll(value as string, "[redacted]"), message);
+}
+
+/** `holder` itself, or a copy with an error that is fit to send. */
+export function withSafeError<Holder extends object>(holder: Holder): Holder {
+  const { error } = holder as { error?: RecordedError };
+  if (!error) return holder;
+  const text = withoutVariables(error.message);
+  // The place in a definition is a JSON Pointer, which would be taken for a file's path.
+  const [place = ""] = (error.name === "AgentValidationError" && /^Agent \S+: /.exec(text)) || [];
+  return { ...holder, error: { ...error, message: place + redact(text.slice(place.length)) } };
+}

@@ -1,0 +1,165 @@
+/**
+ * One client's view of a run in progress. It has only a position, and is never pushed to: it takes
+ * what comes next from the run, if this process holds that and is not far ahead, or else from the
+ * store. So a slow client costs no memory, and holds nothing up.
+ */
+
+import type { Run, RunEvent, RunStore } from "../backends/runs/types.js";
+import { withSafeError } from "./errors.js";
+import { type HeldRun, type HeldRuns, type Place, placeOf } from "./held.js";
+import { type ServedRun, viewOf } from "./views.js";
+
+const EVENTS_AT_ONCE = 64;
+/** Nothing tells of what another process writes. A run that has just moved is asked for sooner. */
+const [MIN_POLL_MS, MAX_POLL_MS] = [50, 800];
+const DELTA_TYPES = ["reasoning_delta", "text_delta"] as const;
+
+/** The call's text is now its first `offset` code units, and then `delta`. */
+export type Delta = Place & {
+  readonly type: (typeof DELTA_TYPES)[number];
+  readonly offset: number;
+  readonly delta: string;
+};
+
+export type ServerEvent = RunEvent | Delta | { readonly type: "end"; readonly run: ServedRun };
+
+export interface RunSource {
+  readonly store: RunStore;
+  readonly held: HeldRuns;
+  /** Whether the run stays as it is until somebody asks for something. */
+  hasStopped(run: Run): boolean;
+}
+
+/** How much of a draft the client has. */
+type Sent = Record<Delta["type"], { pieces: number; length: number }>;
+
+export class Follower {
+  /** By `nodeId`. */
+  readonly #sent = new Map<string, Sent>();
+  readonly #stops: (() => void)[];
+  #hasChanged = false;
+  #wake: (() => void) | undefined;
+  #pollMs = MIN_POLL_MS;
+
+  /** `id` is the store's. */
+  constructor(
+    private readonly source: RunSource,
+    private readonly id: string,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    const wake = () => {
+      this.#hasChanged = true;
+      this.#wake?.();
+    };
+    signal?.addEventListener("abort", wake);
+    this.#stops = [source.held.watch(id, wake), () => signal?.removeEventListener("abort", wake)];
+  }
+
+  close(): void {
+    for (const stop of this.#stops) stop();
+  }
+
+  /** Ends without `end` on an abort, or when the server closes before the run has stopped. */
+  async *events(from: number): AsyncGenerator<ServerEvent, void, undefined> {
+    const { store, held } = this.source;
+    let [seq, live, status] = [from, held.get(this.id), "running"];
+    while (!this.signal?.aborted) {
+      this.#hasChanged = false;
+      if (!live || (live.isOver && !live.eventAt(seq))) {
+        if (live) status = "unknown";
+        live = held.get(this.id);
+      }
+      const recent = live?.eventAt(seq);
+      if (recent) {
+        seq++;
+        for (const event of this.#shown(recent)) yield event;
+      } else if (live?.next === seq) {
+        for (const delta of this.#deltas(live)) yield delta;
+        await this.#change();
+      } else {
+        const isLastLook = held.isClosed;
+        // The run comes first: if no event follows, it is the run that these events led to.
+        const run = live || status === "running" ? undefined : await store.get(this.id);
+        const page = await store.readEvents(this.id, { from: seq, limit: EVENTS_AT_ONCE });
+        status = page.status;
+        seq += page.events.length;
+        for (const stored of page.events) for (const event of this.#shown(stored)) yield event;
+        if (page.events.length > 0) this.#pollMs = MIN_POLL_MS;
+        else if (run?.status === status && this.source.hasStopped(run))
+          return yield { type: "end", run: viewOf(run) };
+        else if (live || run || status === "running") {
+          if (isLastLook) return;
+          await this.#poll();
+        }
+      }
+    }
+  }
+
+  /** Gives nothing on an abort, or when the server closes first. */
+  async stopped(): Promise<Run | undefined> {
+    const { store, held } = this.source;
+    while (!this.signal?.aborted) {
+      this.#hasChanged = false;
+      if (held.has(this.id)) {
+        await this.#change();
+        continue;
+      }
+      const run = await store.get(this.id);
+      if (this.source.hasStopped(run)) return run;
+      if (held.isClosed) break;
+      await this.#poll();
+    }
+    return undefined;
+  }
+
+  /** The event, after whatever of a finished call's text the client does not have. */
+  #shown(event: RunEvent): ServerEvent[] {
+    if (!("nodeId" in event)) return [event];
+    const offset = this.#sent.get(event.nodeId)?.text_delta.length ?? 0;
+    this.#sent.delete(event.nodeId);
+    const delta = event.type === "node.finished" && textOf(event).slice(offset);
+    const missed = delta ? [{ type: "text_delta", ...placeOf(event), offset, delta } as const] : [];
+    return [...missed, withSafeError(event)];
+  }
+
+  #deltas({ drafts }: HeldRun): Delta[] {
+    const deltas: Delta[] = [];
+    for (const [nodeId, draft] of drafts) {
+      const sent = this.#sent.get(nodeId) ?? nothingSent();
+      this.#sent.set(nodeId, sent);
+      for (const type of DELTA_TYPES) {
+        const { pieces, length: offset } = sent[type];
+        const delta = draft[type].slice(pieces).join("");
+        if (delta === "") continue;
+        sent[type] = { pieces: draft[type].length, length: offset + delta.length };
+        deltas.push({ type, ...draft.place, offset, delta });
+      }
+    }
+    return deltas;
+  }
+
+  #change(): Promise<void> | undefined {
+    if (this.#hasChanged) return undefined;
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  async #poll(): Promise<void> {
+    const timer = setTimeout(() => this.#wake?.(), this.#pollMs);
+    this.#pollMs = Math.min(this.#pollMs * 2, MAX_POLL_MS);
+    await this.#change();
+    clearTimeout(timer);
+  }
+}
+
+function nothingSent(): Sent {
+  return { text_delta: { pieces: 0, length: 0 }, reasoning_delta: { pieces: 0, length: 0 } };
+}
+
+/** What the model wrote, if the call was one model call. */
+function textOf({ node, output }: { node: string; output?: unknown }): string {
+  const content = node === "INFER.REASONING.SAMPLE" && Object(output).output?.message?.content;
+  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
+  return content.map((part) => (part?.type === "text" ? part.text : "")).join("");
+}

@@ -1,0 +1,119 @@
+/** Reading requests, and streaming responses. */
+
+import type { Context } from "hono";
+import { core, nativeFunction } from "../internal/index.js";
+import { HttpError, invalid } from "./errors.js";
+import type { ServerLimits } from "./options.js";
+
+export { HttpError };
+
+/** Proxies close a connection that is silent for 30 or 60 seconds. */
+const KEEP_ALIVE_MS = 15_000;
+
+const problemsOf = nativeFunction<(text: string) => { message: string }[]>(core.check.json);
+const checkBody = nativeFunction<(schema: object, body: unknown) => void>(core.server.checkBody);
+const [decoder, encoder] = [new TextDecoder("utf-8", { fatal: true }), new TextEncoder()];
+
+/**
+ * Refuses what `JSON.parse` would change, such as an integer past 2^53. An empty body is
+ * `undefined`, or with a `schema` an empty object.
+ */
+export async function readJson(
+  c: Context,
+  { bodyBytes }: ServerLimits,
+  schema?: object,
+): Promise<unknown> {
+  const text = await readText(c.req.raw, bodyBytes);
+  const [problem] = text === "" ? [] : problemsOf(text);
+  if (problem) throw invalid(`The body cannot be read as JSON: ${problem.message}`);
+  try {
+    const body = text === "" ? schema && {} : JSON.parse(text);
+    if (schema) checkBody(schema, body);
+    return body;
+  } catch (error) {
+    throw invalid((error as Error).message);
+  }
+}
+
+async function readText(request: Request, maxBytes: number): Promise<string> {
+  const check = (size: number) => {
+    if (size > maxBytes)
+      throw new HttpError(413, "BODY_TOO_LARGE", `The body is larger than ${maxBytes} bytes`);
+  };
+  check(Number(request.headers.get("content-length")));
+  if (request.bodyUsed) throw new Error("The request's body was read before it reached the server");
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    // Cancelling would close the connection before the client has its answer.
+    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      check(size);
+      chunks.push(chunk);
+    }
+    return decoder.decode(Buffer.concat(chunks));
+  } catch (error) {
+    throw error instanceof HttpError ? error : invalid("The body is cut off, or is not UTF-8");
+  }
+}
+
+/** A parameter of the query. */
+export function wholeNumber(
+  c: Context,
+  name: string,
+  min: number,
+  max: number,
+): number | undefined {
+  const text = c.req.query(name);
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && +text >= min && +text <= max) return +text;
+  throw invalid(`${name} must be a whole number from ${min} to ${max}`);
+}
+
+export function flag(c: Context, name: string): boolean {
+  const text = c.req.query(name) ?? "false";
+  if (text !== "true" && text !== "false") throw invalid(`${name} must be true or false`);
+  return text === "true";
+}
+
+/**
+ * Server-sent events. The next of `frames` is asked for only when the client has taken the last, so
+ * nothing piles up. If they throw, the response ends early, which a client takes as a lost connection.
+ */
+export function eventStream(
+  frames: AsyncIterable<string>,
+  headers?: Readonly<Record<string, string>>,
+): Response {
+  const iterator = frames[Symbol.asyncIterator]();
+  let keepAlive: NodeJS.Timeout | undefined;
+  let isOver = false;
+  const end = () => {
+    isOver = true;
+    clearInterval(keepAlive);
+  };
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      keepAlive ??= setInterval(() => {
+        if (Number(controller.desiredSize) > 0) controller.enqueue(encoder.encode(":\n\n"));
+      }, KEEP_ALIVE_MS).unref();
+      const next = await iterator.next().catch(() => undefined);
+      if (isOver) return;
+      if (next && !next.done) return controller.enqueue(encoder.encode(next.value));
+      end();
+      controller.close();
+    },
+    cancel() {
+      end();
+      iterator.return?.().catch(() => {});
+    },
+  });
+  return new Response(body, {
+    headers: {
+      "content-type": "text/event-stream",
+      // Without these two, compression middleware and nginx hold events back.
+      "cache-control": "no-store, no-transform",
+      "x-accel-buffering": "no",
+      ...headers,
+    },
+  });
+}
