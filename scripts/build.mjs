@@ -17,6 +17,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { writeBoundary } from "./boundary.mjs";
+import { noticesOf } from "./notices.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -34,7 +35,7 @@ const packages = [
 ];
 
 /** It runs in a browser, so it is a TypeScript project of its own. */
-const PAGE = "js/cli/report/page";
+const UI = "js/ui";
 
 const bundling = {
   bundle: true,
@@ -164,16 +165,18 @@ function buildCommand(build, entries) {
   });
 }
 
-/** The script and the style sheet that `ditto report` writes into each page. */
-function buildPage(build) {
-  return build({
-    entryPoints: ["main.ts", "style.css"].map((name) => `${PAGE}/${name}`),
+/** What `ditto report` writes into each page. */
+async function buildPage(build) {
+  const { metafile } = await build({
+    entryPoints: { "report-page": `${UI}/report/main.tsx` },
     outdir: "dist",
-    entryNames: "report-page",
     bundle: true,
     minify: true,
+    legalComments: "none",
+    metafile: true,
     logLevel: "warning",
   });
+  writeFileSync("dist/report-page-notices.txt", noticesOf(metafile));
 }
 
 /** File tracers, which choose what a serverless function ships, follow only literal names. */
@@ -223,5 +226,5 @@ for (const project of packages) {
 }
 if (only.includes("js")) cpSync("js/runtime/agent/schema.json", "dist/runtime/agent.schema.json");
 if (only.includes("js")) writePlatformPackages();
-if (only.includes("types")) compileTypes(PAGE);
+if (only.includes("types")) compileTypes(UI);
 if (only.includes("addon")) buildAddon();

@@ -56,7 +56,7 @@ export function Empty(props: { icon: LucideIcon; title: string; children?: React
 export function Tabs<Id extends string>(props: {
   value: Id;
   tabs: readonly { readonly id: Id; readonly label: ReactNode; readonly icon?: LucideIcon }[];
-  onChange(id: Id): void;
+  onChange(id: NoInfer<Id>): void;
 }) {
   return (
     <div className="tabs" role="tablist">

@@ -1,9 +1,9 @@
 // Bundles the app into dist/, with the licences of all that went into it.
 
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { noticesOf } from "../../scripts/notices.mjs";
 
 process.chdir(fileURLToPath(new URL(".", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -23,14 +23,4 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 cpSync("public", "dist", { recursive: true });
-
-const folders = Object.keys(metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-);
-const notices = [...new Set(folders)].sort().map((folder) => {
-  const read = (file) => readFileSync(join(folder, file), "utf8");
-  const { name, version, license } = JSON.parse(read("package.json"));
-  const file = readdirSync(folder).find((it) => /^licen[cs]e/i.test(it));
-  return `${name} ${version} (${license})\n\n${file ? read(file).trim() : ""}\n`;
-});
-writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices.join(`\n${"-".repeat(80)}\n\n`));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesOf(metafile));

@@ -37,9 +37,9 @@ test("each call is in order, and counts for its tool, its model or its sub-agent
     sandbox: { tools: ["*"], mcp: ["*"] },
   });
   await assert.rejects(run("Hello"), { name: "AgentSuspendedError" });
-  const { boxes, rows, box, heading } = await open();
+  const { boxes, rows, box, amount, heading, region } = await open();
   assert.deepEqual(await boxes(), [
-    "model: succeeded",
+    "chat: awaits approval",
     "look: succeeded",
     "pay: awaits approval",
     "idle: not called",
@@ -48,7 +48,15 @@ test("each call is in order, and counts for its tool, its model or its sub-agent
     "file: succeeded",
   ]);
   const names = (await rows()).map((row) => row.replace(/^chat:|: .*/g, ""));
-  assert.equal(`${names}`, "tools,mcp,1,1:look,1:look.2,2,2:clerk:file,3,3:find,4,4:pay");
+  assert.equal(`${names}`, "tools,mcp,1,look,look,2,file,3,wiki:find,4,pay");
+  assert.deepEqual([await amount("chat"), await amount("chat:look")], ["4×", "2×"]);
   await box("chat:clerk").click();
   assert.match(await heading(), /chat:2:clerk:file$/);
+  await box("chat").click();
+  await region("Timeline").getByText("chat:2", { exact: true }).click();
+  const said = await region("Conversation").locator(".message > header").allTextContents();
+  assert.equal(
+    `${said.map((it) => it.trim())}`,
+    "User,Assistant,Tool result look,Tool result look,Reply",
+  );
 });

@@ -1,7 +1,7 @@
 // The file that `ditto report` writes.
 
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { agent, node, op, ref, repeating } from "../../support/agent.mjs";
@@ -58,6 +58,7 @@ test("a conversation's page holds each message once", async (t) => {
   const { run, report, cwd } = await recording(t, definition, { nodes: { "T.SAY": say } });
   await run();
   await report("r");
-  const { size } = statSync(join(cwd, "report-r.html"));
+  const page = readFileSync(join(cwd, "report-r.html"), "utf8");
+  const size = /id="report">(.*?)<\/script>/s.exec(page)[1].length;
   assert.ok(size > turns * length && size < 1.5 * turns * length, `${size} bytes`);
 });

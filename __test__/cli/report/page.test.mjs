@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, test } from "node:test";
+import { chat } from "../../agent-node/support.mjs";
 import { agent, call, node, op, ref } from "../../support/agent.mjs";
 import { skipWithoutBrowser } from "../../support/browser.mjs";
 import { model, reply, scripted, user } from "../../support/models.mjs";
@@ -60,7 +61,7 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
       nodes: { "T.FLAKY": flaky },
     });
     await run("hello");
-    const { page, box, boxes, rows, heading, value } = await open();
+    const { page, box, boxes, rows, heading, value, text } = await open();
 
     assert.equal(await page.locator("h1").textContent(), "test completed");
     assert.deepEqual(await boxes(), [
@@ -81,7 +82,7 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     await box("flaky").click();
     assert.equal(await value("Output"), "at last");
     await page.getByRole("button", { name: "Previous call of this node" }).click();
-    assert.match(await value("Error"), /busy/);
+    assert.match(await text("Error"), /busy/);
     await page.keyboard.press("Escape");
     assert.equal(await heading(), "Whole run");
   });
@@ -94,6 +95,7 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     const { run, open } = await recording(t, definition, { provider });
     await run();
     const { page, region } = await open();
+    await page.getByRole("tab", { name: "Tokens" }).click();
     const table = await region("Tokens").locator("tr").allInnerTexts();
     assert.deepEqual(
       table.map((row) => row.split(/\s+/).join(" ")),
@@ -104,7 +106,7 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
         "All 2 1,210 36 1,246",
       ],
     );
-    assert.match(await page.locator(".masthead").textContent(), /Calls2Tokens1,246/);
+    assert.match(await page.locator(".run-summary").textContent(), /Calls2Tokens1,246/);
   });
 
   test("shows what calls cost, and never a part as the whole", async (t) => {
@@ -116,9 +118,10 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     });
     await run();
     const { page, region } = await open();
+    await page.getByRole("tab", { name: "Tokens" }).click();
     const costs = await region("Tokens").locator("tr > :last-child").allInnerTexts();
     assert.deepEqual(costs, ["Cost", "0.0045", "unknown", "unknown"]);
-    assert.match(await page.locator(".masthead").textContent(), /Costunknown/);
+    assert.match(await page.locator(".run-summary").textContent(), /Costunknown/);
   });
 
   test("keeps all that a model, a tool, an error or an id says as text", async (t) => {
@@ -137,30 +140,34 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     };
     const { run, open } = await recording(t, agent(main), { nodes, provider: scripted(text) });
     await assert.rejects(run(text, { id: text }), { message: text });
-    const { page, box, value, notice } = await open(text);
+    const { page, box, region, value, notice } = await open(text);
 
     const assertText = async (shown) => {
       assert.ok(shown.includes(text), shown);
       assert.equal(await page.locator("img, h5").count(), 0);
       assert.equal(await page.locator("script").count(), 2);
     };
-    await assertText(await page.locator(".identity").textContent());
+    await assertText(await page.locator(".run-identity").textContent());
     await assertText(await notice());
-    await assertText(await value("Error"));
+    await assertText(await region("Error").textContent());
     await box("model").click();
+    const said = await region("Conversation").locator(".message-text").allTextContents();
+    assert.deepEqual(said, [text, text]);
+    await assertText(said[0]);
+    await page.getByRole("tab", { name: "JSON" }).click();
     await assertText(await value("Input"));
     await assertText(await value("Output"));
     await box("tool").click();
     await assertText(await value("Output"));
     assert.equal(await value("Output"), `${text}${text}__proto__${text}`);
-    assert.equal(await page.locator(".label").textContent(), 'if "<h5>" ≠ 1');
+    assert.equal(await page.locator(".wire-label").textContent(), 'if "<h5>" ≠ 1');
   });
 
   test("narrows every panel to one iteration", async (t) => {
     const { run, open } = await recording(t, twoSteps);
     await run();
-    const { page, box, boxes, rows, value } = await open();
-    assert.match(await box("again").textContent(), /3×/);
+    const { page, amount, boxes, rows, value } = await open();
+    assert.match(await amount("again"), /3×/);
     await page.getByLabel("Iteration").selectOption({ label: "Iteration 3 · again" });
     assert.deepEqual(await rows(), ["add: succeeded"]);
     assert.deepEqual(await boxes(), [
@@ -215,15 +222,15 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     const loops = [{ entry: "poll", end: "poll", maxIterations: 3 }];
     const { run, open } = await recording(t, agent({ nodes: [node("poll"), each], loops }));
     await run();
-    const { box, rows } = await open();
+    const { amount, rows } = await open();
     assert.deepEqual((await rows()).slice(0, 4), [
       "poll round 1: succeeded",
       "poll round 2: succeeded",
       "poll round 3: succeeded",
       "each[0]: succeeded",
     ]);
-    assert.match(await box("poll").textContent(), /3×/);
-    assert.match(await box("each").textContent(), /4×/);
+    assert.match(await amount("poll"), /3×/);
+    assert.match(await amount("each"), /4×/);
   });
 
   test("lets no two boxes or labels overlap", async (t) => {
@@ -239,7 +246,7 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     await run();
     const { page } = await open();
     const all = await page
-      .locator(".box, .label")
+      .locator(".graph-card, .wire-label")
       .evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON()));
     const overlap = (a, b) =>
       a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
@@ -250,25 +257,58 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     );
   });
 
-  test("widens a Graph that does not fit, and says when it has no arrows", async (t) => {
-    const fan = (length) =>
-      agent({ nodes: [node("a"), ...Array.from({ length }, (_, at) => node(`b${at}`, ["a"]))] });
-    const opened = async (length) => {
-      const { run, open } = await recording(t, fan(length));
-      await run();
-      return (await open()).region("Graph");
-    };
-    const graph = await opened(8);
-    const overflows = () =>
-      graph.locator(".scroller").evaluate((it) => it.scrollWidth > it.clientWidth);
-    assert.equal(await overflows(), true);
-    await graph.getByRole("button", { name: "Widen" }).click();
-    assert.equal(await overflows(), false);
+  test("opens a Graph of 500 nodes readably, builds few of them, and moves by key", async (t) => {
+    const fan = Array.from({ length: 499 }, (_, at) => node(`b${at}`, ["a"]));
+    const { run, open } = await recording(t, agent({ nodes: [node("a"), ...fan] }));
+    await run();
+    const { page, box } = await open();
+    await box("a").click();
+    const { width } = await page.locator('[data-id="main a"]').boundingBox();
+    assert.ok(width > 120, `${width} pixels`);
+    assert.ok((await page.locator(".graph-card").count()) < 100);
+    await page.keyboard.press("ArrowDown");
+    await page.getByRole("heading", { name: /^b[56]$/ }).waitFor();
+  });
 
-    const arrowsOf = (graph) =>
-      Promise.all([graph.locator(".line").count(), graph.getByText("Too large").isVisible()]);
-    assert.deepEqual(await arrowsOf(graph), [8, false]);
-    assert.deepEqual(await arrowsOf(await opened(41)), [0, true]);
+  test("opens a failed run on the call whose failure came as its output", async (t) => {
+    const nodes = [
+      node("earlier", [], { status: "failed", error: { code: "MINOR", message: "No matter" } }),
+      ask("think", "Q", ["earlier"]),
+      node("use", ["think"], ref("nodes.think.output.message")),
+    ];
+    const required = [{ ...ask("think", "Q"), require: { path: "status", equals: "success" } }];
+    for (const main of [{ nodes }, { nodes: required }, { nodes: [chat()] }]) {
+      const provider = { invoke: thrower(new Error("The quota is used up")) };
+      const { run, open } = await recording(t, agent(main), { provider });
+      await assert.rejects(run("Q"));
+      const { heading, notice, text } = await open();
+      assert.match(await heading(), /^(think|chat:1)$/);
+      assert.match(await notice(), /^Failed at (think|chat:1)[A-Z_]+: The quota is used up/);
+      assert.match(await text("Error"), /The quota is used up/);
+    }
+  });
+
+  test("shows a model call whose messages are of any shape", async (t) => {
+    const messages = [null, 7, { role: {}, content: [{ type: "text", text: {} }], metadata: 1 }];
+    const odd = { ...ask("odd"), input: { messages, model: { model: {} }, actions: [null] } };
+    const { run, open } = await recording(t, agent({ nodes: [odd] }), { provider: scripted("A") });
+    await run();
+    const { box, region } = await open();
+    await box("odd").click();
+    const shown = await region("Conversation").locator(".message").allTextContents();
+    assert.deepEqual(
+      shown.map((it) => it.trim()),
+      ["null", "7", "typetexttext{}"],
+    );
+  });
+
+  test("speaks Chinese when asked", async (t) => {
+    const { run, open } = await recording(t, twoSteps);
+    await run();
+    const { page, boxes } = await open();
+    await page.getByRole("button", { name: "切换到中文" }).click();
+    assert.equal(await page.locator("h1").textContent(), "test 已完成");
+    assert.equal((await boxes())[0], "first: 成功");
   });
 
   test("reaches every call of a large run by key and by filter, with few rows built", async (t) => {
@@ -279,8 +319,10 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     assert.ok((await rows()).length < 60);
     await page.getByRole("listbox").press("End");
     assert.equal(await value("Output"), "599");
+    await page.getByRole("option", { selected: true, name: "each[599]" }).waitFor();
     assert.equal((await rows()).at(-1), "each[599]: succeeded");
     await page.getByLabel("Filter").fill("[123]");
+    await page.getByRole("option", { name: "each[123]" }).waitFor();
     assert.deepEqual(await rows(), ["each[123]: succeeded"]);
   });
 

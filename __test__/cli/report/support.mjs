@@ -45,7 +45,10 @@ after(async () => (await launched)?.close());
 /** The test fails if the page logs, throws, or asks for anything but itself. */
 async function open(t, file) {
   launched ??= launchBrowser();
-  const page = await (await launched).newPage({ viewport: { width: 1400, height: 800 } });
+  const page = await (await launched).newPage({
+    viewport: { width: 1400, height: 1000 },
+    locale: "en-US",
+  });
   page.setDefaultTimeout(120_000);
   const { href } = pathToFileURL(file);
   const noise = [];
@@ -57,6 +60,8 @@ async function open(t, file) {
     assert.deepEqual(noise, []);
   });
   await page.goto(href);
+  await page.locator(".graph-card").first().waitFor();
+  await page.getByRole("listbox").getByRole("option").first().waitFor();
 
   const region = (name) => page.getByRole("region", { name, exact: true });
   /** For each match, the label of its sign and then its `parts`. */
@@ -72,11 +77,14 @@ async function open(t, file) {
   return {
     page,
     region,
-    box: (path) => region("Graph").locator(`.box[title="${path}"]`),
-    boxes: () => described(region("Graph").locator(".box"), "b"),
+    box: (path) => region("Graph").locator(`[data-id$=" ${path}"] b`).first(),
+    amount: (path) =>
+      region("Graph").locator(`[data-id$=" ${path}"] .graph-marks`).first().textContent(),
+    boxes: () => described(page.locator(":is(.graph-heading, .graph-tool):has(.sign)"), "b"),
     rows: () => described(page.getByRole("listbox").getByRole("option"), "b, small"),
-    heading: () => region("Details").locator("h3").textContent(),
+    heading: () => region("Details").locator("h2").textContent(),
     value: (name) => region(name).locator(".value").textContent(),
+    text: (name) => region(name).textContent(),
     notice: () => page.getByRole("note").textContent(),
   };
 }

@@ -4,8 +4,8 @@ import { chmodSync, writeFileSync } from "node:fs";
 import { defineCommand } from "../command.js";
 import { CommandError, Exit, messageOf } from "../failure.js";
 import { excludeFromGit, OWNER_ONLY } from "../privacy.js";
-import { collect } from "../report/collect.js";
 import { html } from "../report/html.js";
+import { recordingOf } from "../report/recording.js";
 import { STORE_OPTION, storeWords, withStore } from "../store.js";
 import { commandLine, stdout } from "../terminal.js";
 
@@ -23,7 +23,7 @@ export const report = defineCommand({
       Promise.all([store.get(id), store.calls(id), store.boundaries(id)]),
     );
     const resume = commandLine("resume", id, ...storeWords(options));
-    const page = html({ ...collect(...recorded), resume });
+    const page = html({ ...recordingOf(...recorded), resume });
     const file = options.out ?? fileNameOf(id);
     try {
       writeFileSync(file, page, { mode: OWNER_ONLY });

@@ -1,4 +1,4 @@
-/** An outline as boxes and arrows. Mermaid and the report's page both draw this. */
+/** An outline as boxes and arrows. Mermaid and the view of a run both draw this. */
 
 import type { GraphOutline, LoopOutline, NodeOutline, Outline } from "./outline.js";
 
@@ -13,6 +13,8 @@ export interface Box {
   readonly notes: readonly string[];
   /** Of a node, call or tool: the ids that lead to it, such as `prepare/loaded` or `chat:refund`. */
   readonly path?: string;
+  /** Of a node, a call or an agent node. */
+  readonly node?: NodeOutline;
   /** What a call, an agent node or a local loop holds. */
   readonly inside?: Diagram;
 }
@@ -32,6 +34,30 @@ export interface Sheet extends Diagram {
   readonly graph?: string;
 }
 
+/** The words of a diagram. Those that take a text put it in their place. */
+export const ENGLISH = {
+  loop: "Loop",
+  start: "start",
+  else: "else",
+  agent: "agent",
+  afterAny: "after any",
+  forEach: "for each",
+  graph: (name: string) => `Graph ${name}`,
+  runs: (name: string) => `runs ${name}`,
+  end: (reason: string) => `end ${reason}`,
+  atMost: (times: number) => `at most ${times}×`,
+  repeat: (times: number) => `repeat ${times}×`,
+  repeatUpTo: (times: number) => `repeat up to ${times}×`,
+  attempts: (count: number) => `up to ${count} attempts`,
+  while: (condition: string) => `while ${condition}`,
+  until: (condition: string) => `until ${condition}`,
+  if: (condition: string) => `if ${condition}`,
+  from: (node: string) => `from ${node}`,
+  to: (node: string) => `to ${node}`,
+};
+
+type Words = typeof ENGLISH;
+
 /** A condition can hold a whole document as a constant. */
 const MAX_LABEL_LENGTH = 160;
 
@@ -39,7 +65,7 @@ const MAX_LABEL_LENGTH = 160;
  * The Loop, if there is one, then each Graph that a step runs, that is a tool, or that no other Graph
  * calls. A tool's Graph is drawn once, however many agents have it.
  */
-export function sheetsOf(outline: Outline): Sheet[] {
+export function sheetsOf(outline: Outline, words = ENGLISH): Sheet[] {
   const { graphs, loop } = outline;
   const called = new Set(graphs.flatMap(({ nodes }) => nodes.map((node) => node.graph)));
   const entries = new Set(
@@ -51,48 +77,49 @@ export function sheetsOf(outline: Outline): Sheet[] {
 
   const sheets = [...entries].map((index) => {
     const graph = at(graphs, index);
-    const diagram = drawGraph(outline, graph, "");
-    return { title: `Graph ${graph.name}`, notes: [], graph: graph.name, ...diagram };
+    const diagram = drawGraph(outline, graph, "", words);
+    return { title: words.graph(graph.name), notes: [], graph: graph.name, ...diagram };
   });
-  return loop ? [drawLoop(outline, loop), ...sheets] : sheets;
+  return loop ? [drawLoop(outline, loop, words), ...sheets] : sheets;
 }
 
-function drawLoop({ graphs }: Outline, loop: LoopOutline): Sheet {
+function drawLoop({ graphs }: Outline, loop: LoopOutline, words: Words): Sheet {
   const steps = loop.steps.map(
     ({ name, graph }): Box => ({
       kind: "step",
       title: name,
-      notes: [`runs ${at(graphs, graph).name}`],
+      notes: [words.runs(at(graphs, graph).name)],
     }),
   );
-  const [start, ends] = [terminal("start"), new Terminals()];
+  const [start, ends] = [terminal(words.start), new Terminals()];
   const arrows = loop.steps.flatMap(({ transitions }, index) =>
     transitions.map(({ to, when }, position) => {
       // The first transition that holds is taken, so the order matters among several conditions.
       const order = transitions.length > 2 ? `(${position + 1}) ` : "";
-      const otherwise = position > 0 ? "else" : "";
+      const otherwise = position > 0 ? words.else : "";
       return {
         from: at(steps, index),
-        to: typeof to === "number" ? at(steps, to) : ends.named(`end ${to}`),
+        to: typeof to === "number" ? at(steps, to) : ends.named(words.end(to)),
         label: when === undefined ? otherwise : order + shortened(when),
       };
     }),
   );
   return {
-    title: "Loop",
-    notes: [`at most ${loop.maxIterations}×`, ...clause("while", loop.while)],
+    title: words.loop,
+    notes: [words.atMost(loop.maxIterations), ...clause(words.while, loop.while)],
     boxes: [start, ...steps, ...ends.values()],
     arrows: [{ from: start, to: at(steps, loop.entry), label: "" }, ...arrows],
   };
 }
 
 /** `prefix` is the path of the call, with a slash, or else empty. */
-function drawGraph(outline: Outline, graph: GraphOutline, prefix: string): Diagram {
+function drawGraph(outline: Outline, graph: GraphOutline, prefix: string, words: Words): Diagram {
   const diagram: Diagram = { boxes: [], arrows: [] };
   const repeats = graph.loops
     .toSorted((left, right) => right.members.length - left.members.length)
     .map(({ members, rounds, until }) => {
-      const [title, notes] = [`repeat ${until ? "up to " : ""}${rounds}×`, clause("until", until)];
+      const title = (until ? words.repeatUpTo : words.repeat)(rounds);
+      const notes = clause(words.until, until);
       const box: Box = { kind: "repeat", title, notes, inside: { boxes: [], arrows: [] } };
       return { box, members };
     });
@@ -101,7 +128,7 @@ function drawGraph(outline: Outline, graph: GraphOutline, prefix: string): Diagr
   const ways = graph.nodes.map((): Box[] => []);
   for (const { box, members } of repeats) for (const member of members) at(ways, member).push(box);
   for (const [index, node] of graph.nodes.entries()) {
-    at(ways, index).push(drawNode(outline, node, prefix));
+    at(ways, index).push(drawNode(outline, node, prefix, words));
   }
   const holder = (way: Box[], depth: number) => way[depth - 1]?.inside ?? diagram;
   const placed = new Set<Box>();
@@ -125,9 +152,9 @@ function drawGraph(outline: Outline, graph: GraphOutline, prefix: string): Diagr
       return members && members.at(obvious) !== node ? at(way, -1).title : undefined;
     };
     const label = [
-      ...clause("from", inner(source, from, -1)),
-      ...clause("to", inner(target, to, 0)),
-      ...clause("if", when),
+      ...clause(words.from, inner(source, from, -1)),
+      ...clause(words.to, inner(target, to, 0)),
+      ...clause(words.if, when),
     ].join(" ");
     holder(source, depth).arrows.push({ from: at(source, depth), to: at(target, depth), label });
   }
@@ -135,23 +162,24 @@ function drawGraph(outline: Outline, graph: GraphOutline, prefix: string): Diagr
   return diagram;
 }
 
-function drawNode(outline: Outline, node: NodeOutline, prefix: string): Box {
+function drawNode(outline: Outline, node: NodeOutline, prefix: string, words: Words): Box {
   const path = prefix + node.id;
   const traits = [
-    node.joinsAny && "after any",
-    node.hasForEach && "for each",
-    node.maxAttempts && `up to ${node.maxAttempts} attempts`,
+    node.joinsAny && words.afterAny,
+    node.hasForEach && words.forEach,
+    node.maxAttempts && words.attempts(node.maxAttempts),
   ].filter(Boolean);
   const box = (kind: Box["kind"], what: string): Box => {
     const notes = traits.length > 0 ? [what, traits.join(", ")] : [what];
-    return { kind, title: node.id, notes, path };
+    return { kind, title: node.id, notes, path, node };
   };
-  if (node.tools?.length) return { ...box("agent", "agent"), inside: drawTools(node.tools, path) };
-  if (node.tools) return box("node", "agent");
+  if (node.tools?.length)
+    return { ...box("agent", words.agent), inside: drawTools(node.tools, path) };
+  if (node.tools) return box("node", words.agent);
   if (node.graph === undefined) return box("node", node.type as string);
   const graph = at(outline.graphs, node.graph);
-  const inside = drawGraph(outline, graph, `${path}/`);
-  return { ...box("call", `Graph ${graph.name}`), inside };
+  const inside = drawGraph(outline, graph, `${path}/`, words);
+  return { ...box("call", words.graph(graph.name)), inside };
 }
 
 /** The model stands for all that the agent node does itself, and so has its path. */
@@ -177,8 +205,8 @@ class Terminals extends Map<string, Box> {
   }
 }
 
-const clause = (word: string, text: string | undefined) =>
-  text === undefined ? [] : [`${word} ${shortened(text)}`];
+const clause = (phrase: (text: string) => string, text: string | undefined) =>
+  text === undefined ? [] : [phrase(shortened(text))];
 
 function shortened(text: string): string {
   const characters = [...text];

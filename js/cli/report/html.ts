@@ -3,8 +3,8 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { CommandError } from "../failure.js";
-import type { Report } from "./data.js";
 import { pack } from "./packing.js";
+import type { Recording, Report } from "./recording.js";
 
 /** Half of the longest string that Node.js and Chromium can hold. */
 const MAX_DATA_LENGTH = 256 * 2 ** 20;
@@ -23,13 +23,19 @@ export function html(report: Report): string {
 <link rel="icon" href="data:,">
 <style>${style}</style>
 <body>
+<div id="root"></div>
 <noscript>This report needs JavaScript. It loads nothing from the network.</noscript>
-<script type="application/json" id="report">[${data(report)}]</script>
+<script type="application/json" id="report">${packed(report)}</script>
 <script>${script}</script>
+<!-- The script above holds these libraries.
+
+${built("report-page-notices.txt")}
+-->
 `;
 }
 
-function data(report: Report): string {
+/** What `unpack` reads, as JSON that may stand in a script element. */
+export function packed(report: Pick<Recording, "run">): string {
   const entries = pack(report, (text) => (text.length > MAX_KEY_LENGTH ? digest(text) : text));
   let length = 0;
   const escaped = entries.map((entry) => {
@@ -42,7 +48,7 @@ function data(report: Report): string {
       "read it with store.calls(id) of openRunStore",
     );
   });
-  return escaped.join(",");
+  return `[${escaped.join(",")}]`;
 }
 
 /** The build puts the page's files beside the command. */

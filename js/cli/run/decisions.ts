@@ -8,7 +8,8 @@ import { UsageError } from "../failure.js";
 import { parseAssignments } from "../files.js";
 import { showProblems } from "../problems.js";
 import { commandLine, printable, stderr } from "../terminal.js";
-import { denial, toolCallOf } from "./tool-call.js";
+import { denial } from "./denial.js";
+import { toolCallOf } from "./tool-call.js";
 
 export const DECISION_OPTIONS = {
   approve: { value: "NODE", multiple: true, help: "Make a call that waits for approval" },

@@ -1,7 +1,6 @@
-/** The tool that a Node calls, and how to turn that call down. */
+/** The tool that a Node calls. */
 
-import type { NodeApproval, PendingNodeCall, ToolCall } from "../../index.js";
-import { core, nativeFunction } from "../../internal/index.js";
+import type { ToolCall } from "../../index.js";
 
 interface Call {
   readonly node: string;
@@ -15,14 +14,4 @@ export function toolCallOf({ node, input }: Call): ToolCall | undefined {
   const { call, server } = (input ?? {}) as { call?: ToolCall; server?: string };
   if (node === MCP) return call && { ...call, name: `${server}:${call.name}` };
   return node === "INTERACTION.ACT.TOOL" ? call : undefined;
-}
-
-const deniedOutput = nativeFunction<(node: string, input: unknown) => unknown>(
-  core.checkpoint.denial,
-);
-
-/** A tool's refusal is an outcome that a model can be told. Any other fails the run. */
-export function denial({ node, input }: PendingNodeCall): NodeApproval {
-  const output = deniedOutput(node, input);
-  return output !== undefined && { output };
 }

@@ -1,10 +1,10 @@
 /** The frame around every page. */
 
 import "./app.css";
-import { Bug, Languages, type LucideIcon, PencilRuler, SunMoon } from "lucide-react";
+import { Bug, type LucideIcon, PencilRuler } from "lucide-react";
 import { Component, type ReactNode } from "react";
-import { Button, Empty, IconButton, Notice } from "../../../../js/ui/controls.js";
-import { switchLanguage, switchTheme } from "../../../../js/ui/preferences.js";
+import { Button, Empty, Notice } from "../../../../js/ui/controls.js";
+import { Settings } from "../../../../js/ui/settings.js";
 import { EditPage } from "../edit/page.js";
 import { linkTo, usePath } from "./address.js";
 import { useConnection } from "./api.js";
@@ -39,8 +39,7 @@ export function App() {
           ))}
         </nav>
         <div className="app-settings">
-          <IconButton icon={Languages} label={t.language} onClick={switchLanguage} />
-          <IconButton icon={SunMoon} label={t.theme} onClick={switchTheme} />
+          <Settings />
         </div>
       </header>
       <ConnectionNotice />

@@ -1,0 +1,53 @@
+/** A run as a page gets it: what the store has, and what only the addon can tell of that. */
+
+import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
+import { type AgentDefinition, compileAgent } from "../../index.js";
+import { failureIn } from "../failure.js";
+import { type Outline, outlineOf } from "./outline.js";
+
+export interface Recording {
+  readonly run: Omit<Run, "definition" | "metadata">;
+  readonly chart: Chart;
+  readonly calls: readonly JudgedCall[];
+  readonly boundaries: readonly RecordedBoundary[];
+}
+
+export interface Report extends Recording {
+  /** The command line that carries the run on. */
+  readonly resume: string;
+}
+
+/** As much of a definition as is needed to draw it, and to find each call in the drawing. */
+export interface Chart {
+  readonly outline: Outline;
+  /** By Graph and leaf: the ids of the calls of Graphs that lead to the leaf, and last its node's. */
+  readonly paths: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>>;
+}
+
+export interface JudgedCall extends RecordedCall {
+  /** The failure that its output reports. */
+  readonly failure?: string | undefined;
+}
+
+export function recordingOf(
+  { definition, metadata: _, ...run }: Run,
+  calls: readonly RecordedCall[],
+  boundaries: readonly RecordedBoundary[],
+): Recording {
+  return { run, chart: chartOf(definition), calls: calls.map(judged), boundaries };
+}
+
+export function chartOf(definition: AgentDefinition): Chart {
+  const paths = mapValues(compileAgent(definition).sourceMap, (leaves) =>
+    mapValues(leaves, (source) => source.invocationPath),
+  );
+  return { outline: outlineOf(definition), paths };
+}
+
+export const judged = (call: RecordedCall): JudgedCall => ({
+  ...call,
+  failure: failureIn(call.output),
+});
+
+const mapValues = <From, To>(all: Readonly<Record<string, From>>, change: (value: From) => To) =>
+  Object.fromEntries(Object.entries(all).map(([key, value]) => [key, change(value)]));
