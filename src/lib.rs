@@ -39,5 +39,5 @@ pub mod internals {
             }
         )*};
     }
-    open![agent, checkpoint, error, runtime, transport, workers];
+    open![agent, checkpoint, error, runs, runtime, transport, workers];
 }

@@ -118,6 +118,19 @@ test("a bad reply has a code of its own, quotes nothing and is not retried", asy
   }
 });
 
+test("a reply that never ends is given up at the limit", async () => {
+  const piece = new Uint8Array(1 << 24);
+  let wasCancelled = false;
+  const endless = new ReadableStream({
+    pull: (controller) => controller.enqueue(piece),
+    cancel: () => (wasCancelled = true),
+  });
+  const options = { baseUrl: "http://model.test", model: "small", sandbox: allowing };
+  const { embed } = createHttpEmbeddingProvider({ ...options, fetch: () => new Response(endless) });
+  await assert.rejects(embed(input), failure("BACKEND_ERROR", "Embedding reply exceeds 256 MiB"));
+  assert.ok(wasCancelled);
+});
+
 test("a stalled body ends at the deadline, or with the caller's abort reason", async (t) => {
   const stalled = await serve(t, (response) => response.write("{"), { timeoutMs: 50 });
   await assert.rejects(stalled.embed(input), failure("TIMEOUT", "Embedding request timed out"));

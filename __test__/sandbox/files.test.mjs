@@ -131,3 +131,9 @@ test("text is UTF-8 as it is, and a write truncates in place", async (t) => {
   assert.equal(await sandbox.readText("f"), "a\uFFFD");
   assert.equal(fs.statSync(at("work/f")).mode & 0o777, 0o600);
 });
+
+test("a file that no string could hold is refused unread", async (t) => {
+  const { at, sandbox } = layout(t);
+  fs.truncateSync(at("work/f"), 2 ** 29 + 1);
+  await assert.rejects(sandbox.readText("f"), { name: "RangeError", message: /exceeds 512 MiB/ });
+});

@@ -1,5 +1,6 @@
 /** Embedding through an OpenAI-compatible `/embeddings` endpoint. */
 
+import { collect, realBodyOf } from "../body.js";
 import { core, nativeFunction, nativeTask } from "../bridge/index.js";
 import type { Sandbox } from "../runtime/sandbox/index.js";
 
@@ -36,10 +37,20 @@ const embed = nativeTask<
     options: HttpEmbeddingOptions,
     endpoint: Endpoint,
     send: typeof fetch,
+    read: typeof readJson,
     signal: AbortSignal,
     ...call: Parameters<Embed>
   ) => ReturnType<Embed>
 >(core.retrieval.httpEmbed);
+
+/** Nothing if the body is too long. */
+async function readJson(response: Response, maxBytes: number): Promise<unknown> {
+  const reader = realBodyOf(response)?.getReader();
+  if (!reader) return response.json();
+  const text = await collect(async () => (await reader.read()).value, maxBytes);
+  reader.cancel().catch(() => {});
+  return text === undefined ? text : JSON.parse(text);
+}
 
 /** Embeds strings with one request a call. It does not batch, retry or follow redirects. */
 export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): { embed: Embed } {
@@ -54,7 +65,15 @@ export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): { em
       const expire = () => deadline.abort(new DOMException("The deadline passed", "TimeoutError"));
       const timer = setTimeout(expire, endpoint.timeoutMs);
       try {
-        return await embed(options, endpoint, options.fetch ?? fetch, signal, input, context);
+        return await embed(
+          options,
+          endpoint,
+          options.fetch ?? fetch,
+          readJson,
+          signal,
+          input,
+          context,
+        );
       } finally {
         clearTimeout(timer);
       }

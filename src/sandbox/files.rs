@@ -8,6 +8,8 @@ use crate::error::{Error, Result};
 use crate::value::{Signal, Text, Value};
 
 const MAX_NAME: usize = 255;
+/// V8 makes no longer string, but Node.js would read all of the file to find that out.
+const MAX_READ_BYTES: f64 = (512 << 20) as f64;
 
 pub trait FileSystem {
     /// `path` against `base`, with `.` and `..` folded and no look at the disk.
@@ -15,6 +17,7 @@ pub trait FileSystem {
     async fn real_path(&self, path: &Value) -> Result<Text>;
     /// Succeeds if the directory entry exists, even as a dangling symlink.
     async fn find_entry(&self, path: &Text) -> Result<()>;
+    async fn size(&self, file: &Text) -> Result<f64>;
     /// Like `write`, fails if the file has become a symlink since it was checked.
     async fn read(&self, file: &Text, signal: &Signal) -> Result<Value>;
     /// It takes no signal: to stop midway would leave neither the old text nor the new.
@@ -26,6 +29,14 @@ pub trait FileSystem {
 pub async fn existing(disk: &impl FileSystem, workspace: &Value, path: &Value) -> Result<Text> {
     let root = disk.real_path(workspace).await?;
     resolve_inside(disk, &root, &disk.resolve(&root, path)?).await
+}
+
+/// `file` is what [`existing`] gave.
+pub async fn read(disk: &impl FileSystem, file: &Text, signal: &Signal) -> Result<Value> {
+    if disk.size(file).await? > MAX_READ_BYTES {
+        return Err(Error::of("RangeError", "The file is too large to read: it exceeds 512 MiB"));
+    }
+    disk.read(file, signal).await
 }
 
 /// Like [`existing`], where the file itself may be missing.

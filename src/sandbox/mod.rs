@@ -22,7 +22,7 @@ impl<F: FileSystem> Sandbox<F> {
         signal.check()?;
         self.require_file_access("read")?;
         let file = files::existing(&self.file_system, &self.workspace, path).await?;
-        self.file_system.read(&file, signal).await
+        files::read(&self.file_system, &file, signal).await
     }
 
     pub async fn write_text(&self, path: &Value, content: &Value, signal: &Signal) -> Result<()> {

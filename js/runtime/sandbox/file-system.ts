@@ -8,6 +8,7 @@ export const fileSystem = {
   resolve: (base: string, path: string) => builtin("node:path").resolve(base, path),
   realPath: (path: string) => fs().realpath(path),
   findEntry: (path: string) => fs().lstat(path),
+  size: async (file: string) => (await fs().lstat(file)).size,
   isBytes: (content: unknown) => ArrayBuffer.isView(content),
 
   read(file: string, signal?: AbortSignal) {

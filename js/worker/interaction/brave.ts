@@ -1,5 +1,6 @@
 /** Brave as a search provider. This file does the fetching for `src/workers/interaction/brave.rs`. */
 
+import { collect } from "../../body.js";
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { WebSearchProvider, WebSearchResult } from "./web-search.js";
 
@@ -81,14 +82,8 @@ async function readBody(
   signal.addEventListener("abort", cancel);
   try {
     if (!response.ok || signal.aborted) return { ending: "failed" };
-    const chunks: Uint8Array[] = [];
-    let bytes = 0;
-    for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
-      bytes += next.value.byteLength;
-      if (bytes > maxBytes) return { ending: "tooLarge" };
-      chunks.push(next.value);
-    }
-    return { ending: "complete", body: new TextDecoder().decode(Buffer.concat(chunks)) };
+    const body = await collect(async () => (await reader?.read())?.value, maxBytes);
+    return body === undefined ? { ending: "tooLarge" } : { ending: "complete", body };
   } finally {
     signal.removeEventListener("abort", cancel);
     cancel();

@@ -153,11 +153,12 @@ async fn http_embed(
     options: Value,
     endpoint: Value,
     fetch: Value,
+    read_json: Value,
     signal: Signal,
     input: Value,
     context: Context,
 ) -> Result<Value> {
-    http::Exchange { options, endpoint, fetch, signal }.embed(&input, &context).await
+    http::Exchange { options, endpoint, fetch, read_json, signal }.embed(&input, &context).await
 }
 
 fn memory_hits(output: Value) -> Result<Value> {

@@ -63,6 +63,10 @@ impl FileSystem for HostFileSystem {
         self.0.call_method_async("findEntry", &[path.into()]).await.map(drop)
     }
 
+    async fn size(&self, file: &Text) -> Result<f64> {
+        Ok(self.0.call_method_async("size", &[file.into()]).await?.as_number().unwrap_or_default())
+    }
+
     async fn read(&self, file: &Text, signal: &Signal) -> Result<Value> {
         self.0.call_method_async("read", &[file.into(), signal.0.clone()]).await
     }

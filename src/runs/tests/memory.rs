@@ -23,7 +23,7 @@ pub struct Kept {
     cancelled_at: Option<i64>,
     holder: Option<u64>,
     created_at: i64,
-    head: Head,
+    pub head: Head,
     pub entries: Vec<StoredEntry>,
     /// Each with its first entry.
     pub pieces: HashMap<PieceName, (u64, String)>,

@@ -7,6 +7,8 @@ use crate::error::Result;
 use crate::value::{MAX_TIMEOUT_MS, Signal, Value, json};
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
+/// Twice what the largest batch of the widest vectors takes.
+const MAX_REPLY_BYTES: usize = 256 << 20;
 
 pub fn config_from_env(env: &Value) -> Result<Value> {
     let [base_url, model, api_key] = env.fields([
@@ -40,6 +42,8 @@ pub struct Exchange {
     pub options: Value,
     pub endpoint: Value,
     pub fetch: Value,
+    /// `(response, maxBytes)` gives the parsed body, or nothing if that is too long.
+    pub read_json: Value,
     /// Aborts with the caller's signal, or at the deadline.
     pub signal: Signal,
 }
@@ -92,7 +96,9 @@ impl Exchange {
             let status = status.to_js_string()?;
             return Err(backend_error(format!("Embedding provider returned HTTP {status}")));
         }
-        vectors(&response.call_method_async("json", &[]).await?, contents.len())
+        let reply = self.read_json.call_async(&[response, MAX_REPLY_BYTES.into()]).await?;
+        let too_large = || backend_error("Embedding reply exceeds 256 MiB");
+        vectors(reply.defined().ok_or_else(too_large)?, contents.len())
     }
 }
 

@@ -11,6 +11,7 @@ import {
   type Transfer,
   terminated,
 } from "../../../backends/transfer.js";
+import { collect, realBodyOf } from "../../../body.js";
 import { core, type NativeObject, nativeObject } from "../../../bridge/index.js";
 import { stringify } from "../../../size.js";
 import type { SampleOutput } from "../types.js";
@@ -57,7 +58,6 @@ interface Decoder {
   finish(): SampleOutput;
 }
 
-const utf8 = new TextDecoder();
 const openDecoder = nativeObject<[expectation: Expectation], Decoder>(core.providers.decoder);
 
 class FetchCall extends AbortableFetch implements ModelCall {
@@ -79,23 +79,12 @@ class FetchCall extends AbortableFetch implements ModelCall {
 
   async text(maxBytes: number): Promise<string | undefined> {
     const read = this.reader(this.#response.body as ReadableStream<Uint8Array>);
-    const chunks: Buffer[] = [];
-    let length = 0;
-    for (let chunk = await read(); chunk; chunk = await read()) {
-      this.renew();
-      length += chunk.length;
-      if (length > maxBytes) return undefined;
-      chunks.push(chunk);
-    }
-    return utf8.decode(Buffer.concat(chunks));
+    return collect(() => read().finally(() => this.renew()), maxBytes);
   }
 
-  /** A host's imitation of a `Response` may have only `json`. */
   reply(maxBytes: number): Promise<string | undefined> {
-    const isReal = this.#response.json === Response.prototype.json && this.#response.body;
-    return isReal
-      ? this.text(maxBytes)
-      : this.json(this.#response).then((it) => stringify(it) ?? "");
+    if (realBodyOf(this.#response)) return this.text(maxBytes);
+    return this.json(this.#response).then((reply) => stringify(reply) ?? "");
   }
 
   stream(): DecodedStream | undefined {
