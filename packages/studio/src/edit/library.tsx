@@ -8,7 +8,7 @@ import { useChecks } from "./checks.js";
 import { add, type Focus, type Item } from "./commands.js";
 import { keysOf } from "./json/value.js";
 import { type Messages, useMessages } from "./messages.js";
-import type { KnownType } from "./model/catalog.js";
+import { CATALOG, type KnownType } from "./model/catalog.js";
 import { LOOP } from "./view.js";
 
 export const ITEM_TYPE = "application/x-ditto-item";
@@ -102,6 +102,9 @@ export function Library({ focus }: { readonly focus: Focus }) {
   );
 }
 
+/** A host's own types come first. */
+const rank = (type: string) => Object.keys(CATALOG).indexOf(type);
+
 function entriesOf({ definition, place }: Focus, offered: Offered, t: Messages): Entry[] {
   const entry = (kind: Item["kind"], name: string, group: string, help?: string, title = name) => ({
     item: { kind, name },
@@ -118,9 +121,11 @@ function entriesOf({ definition, place }: Focus, offered: Offered, t: Messages):
     ...callable.map((name) => entry("call", name, t.blocks, t.callHelp)),
     ...offered.tools.map(({ name, description }) => entry("tool", name, t.tools, description)),
     ...offered.servers.map((name) => entry("mcp", name, t.tools, t.serverHelp, `${name}/*`)),
-    ...offered.nodeTypes.map((type) => {
-      const [worker = "", ...rest] = type.split(".");
-      return entry("type", type, worker, describe(type, t), rest.join("."));
-    }),
+    ...offered.nodeTypes
+      .toSorted((a, b) => rank(a) - rank(b))
+      .map((type) => {
+        const [worker = "", ...rest] = type.split(".");
+        return entry("type", type, worker, describe(type, t), rest.join("."));
+      }),
   ];
 }

@@ -104,6 +104,8 @@ export const en = {
   nameTaken: (name: string) => `${name} is already in use`,
   notJson: "Not JSON yet, so the file still has the last value that was",
   replaces: "Typing here replaces the present value",
+  asJson: "Write it as JSON",
+  asComparison: "Show it as a comparison",
   writtenAs: "Written as",
 
   wish: "Describe a change",
@@ -118,7 +120,8 @@ export const en = {
   stopAsking: "Asking the model… Stop",
   noChange: "The model changed nothing.",
   noModel: "No model is configured",
-  noModelHelp: "Name a provider and its model in .env, as for any run, and start the studio again.",
+  noModelHelp:
+    "Set DITTO_WORKER_INFER_MODEL_PROVIDER and DITTO_WORKER_INFER_MODEL in .env, and start the studio again.",
   proposal: "Proposed change",
   compiles: "It compiles without a problem.",
   editedMeanwhile:
@@ -126,6 +129,15 @@ export const en = {
   accept: "Accept",
   drop: "Drop",
 
+  comparisons: {
+    eq: "equals",
+    ne: "is not",
+    lt: "is less than",
+    lte: "is at most",
+    gt: "is more than",
+    gte: "is at least",
+    contains: "contains",
+  },
   modes: {
     text: "Text",
     reference: "Reference",
@@ -180,6 +192,9 @@ export const en = {
     items: field("Items", "The input reads each as item, with its index."),
     concurrency: field("At once"),
     when: field("Condition", "It reads result, the value at the start of this wire, and input."),
+    left: field("Value"),
+    operator: field("Test"),
+    right: field("Other value"),
     loopEntry: field("From"),
     loopEnd: field("To"),
     maxRounds: field("Most rounds"),

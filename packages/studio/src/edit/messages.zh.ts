@@ -102,6 +102,8 @@ export const zh: typeof en = {
   nameTaken: (name) => `${name} 已被使用`,
   notJson: "还不是有效的 JSON，文件中仍是上一个有效值",
   replaces: "在此输入将替换当前的值",
+  asJson: "以 JSON 书写",
+  asComparison: "显示为比较",
   writtenAs: "书写形式",
 
   wish: "描述你想要的修改",
@@ -115,13 +117,23 @@ export const zh: typeof en = {
   stopAsking: "正在询问模型… 停止",
   noChange: "模型没有做任何修改。",
   noModel: "尚未配置模型",
-  noModelHelp: "请像普通运行一样在 .env 中配置提供方及其模型，然后重新启动 studio。",
+  noModelHelp:
+    "请在 .env 中设置 DITTO_WORKER_INFER_MODEL_PROVIDER 和 DITTO_WORKER_INFER_MODEL，然后重新启动 studio。",
   proposal: "修改建议",
   compiles: "编译通过，没有问题。",
   editedMeanwhile: "提问之后定义又被修改过。接受建议会撤回这些修改，如下所示。",
   accept: "接受",
   drop: "放弃",
 
+  comparisons: {
+    eq: "等于",
+    ne: "不等于",
+    lt: "小于",
+    lte: "不大于",
+    gt: "大于",
+    gte: "不小于",
+    contains: "包含",
+  },
   modes: {
     text: "文本",
     reference: "引用",
@@ -176,6 +188,9 @@ export const zh: typeof en = {
     items: ["列表", "输入通过 item 和 index 读取每一项。"],
     concurrency: ["并发数"],
     when: ["条件", "可读取 result（连线起点的值）和 input。"],
+    left: ["值"],
+    operator: ["判断"],
+    right: ["比较对象"],
     loopEntry: ["起点"],
     loopEnd: ["终点"],
     maxRounds: ["轮数上限"],

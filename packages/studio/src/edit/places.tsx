@@ -9,8 +9,8 @@ import { keysOf } from "./json/value.js";
 import { useMessages } from "./messages.js";
 import { addGraph } from "./model/graph-changes.js";
 import { addLoop } from "./model/loop-changes.js";
-import { isError, placeOf } from "./problems.js";
-import { LOOP, open } from "./view.js";
+import { isError } from "./problems.js";
+import { LOOP, open, placeOf } from "./view.js";
 
 export function Places({ focus: { definition, place } }: { readonly focus: Focus }) {
   const t = useMessages();

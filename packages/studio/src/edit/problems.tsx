@@ -7,16 +7,10 @@ import { useChecks } from "./checks.js";
 import { change, useDocument } from "./document.js";
 import { get, pathOf, set, textOf } from "./json/value.js";
 import { useMessages } from "./messages.js";
-import { LOOP, show, useView } from "./view.js";
+import { show, useView } from "./view.js";
 
 export const isError = (problem: Problem) => problem.severity === "error";
 export const toneOf = (problem: Problem) => (isError(problem) ? "bad" : "warn");
-
-/** The Graph that a pointer leads into, or `LOOP`. */
-export function placeOf(pointer = ""): string | undefined {
-  const [section, graph] = pathOf(pointer);
-  return section === "loop" ? LOOP : section === "graphs" ? graph : undefined;
-}
 
 const Sign = ({ problem }: { problem: Problem }) =>
   isError(problem) ? <CircleX /> : <TriangleAlert />;
@@ -53,48 +47,52 @@ function Whereabouts({ problem }: { readonly problem: Problem }) {
   const id = useDocument((it) => textOf(get(it.definition, ...path.slice(0, 4), "id")));
   const [section, graph, list, , field] = path;
   const isInNode = section === "graphs" && list === "nodes" && path.length > 3;
-  const names = isInNode ? [graph, id, field] : path.slice(section === "graphs" ? 1 : 0, 4);
+  const names = isInNode
+    ? [graph, id, field !== "kind" && field]
+    : path.slice(section === "graphs" ? 1 : 0, 4);
   const text = names.filter(Boolean).join(" › ") || (problem.line && t.line(problem.line));
   return <small>{text}</small>;
 }
 
+/** Closed, it shows the gravest problem on one line, so that the canvas keeps its size as one types. */
 export function ProblemBar() {
   const t = useMessages();
   const [problems, checked] = [useChecks((it) => it.problems), useChecks((it) => it.text)];
   const isCurrent = useDocument((it) => it.text === checked);
-  const [isOpen, setOpen] = useState(true);
-  const errors = problems.filter(isError).length;
-  const tone = errors > 0 ? "bad" : problems.length > 0 ? "warn" : "good";
+  const [wantsAll, setWantsAll] = useState(false);
+  const errors = problems.filter(isError);
+  const sorted = [...errors, ...problems.filter((it) => !isError(it))];
+  const [[gravest], isOpen] = [sorted, wantsAll && problems.length > 0];
   return (
     <section className="problem-bar" aria-label={t.problems} aria-busy={!isCurrent}>
       <button
         type="button"
-        data-tone={tone}
-        disabled={problems.length === 0}
+        data-tone={gravest ? toneOf(gravest) : "good"}
+        disabled={!gravest}
         aria-expanded={isOpen}
-        onClick={() => setOpen(!isOpen)}
+        onClick={() => setWantsAll(!isOpen)}
       >
-        {tone === "bad" ? <CircleX /> : tone === "warn" ? <TriangleAlert /> : <CircleCheck />}
+        {gravest ? <Sign problem={gravest} /> : <CircleCheck />}
         <span role="status">
-          {checked === undefined ? t.checking : t.problemCount(errors, problems.length - errors)}
+          {checked === undefined
+            ? t.checking
+            : t.problemCount(errors.length, problems.length - errors.length)}
         </span>
-        {problems.length > 0 && <ChevronUp />}
+        {gravest && <ChevronUp />}
       </button>
-      {isOpen && problems.length > 0 && (
-        <ul>
-          {problems.map((problem) => (
-            <li key={`${problem.path} ${problem.line} ${problem.column} ${problem.message}`}>
-              <button type="button" data-tone={toneOf(problem)} onClick={() => goTo(problem)}>
-                <Sign problem={problem} />
-                <span>
-                  {problem.message} <span className="faint">{problem.hint}</span>
-                </span>
-                <Whereabouts problem={problem} />
-              </button>
-            </li>
-          ))}
-        </ul>
-      )}
+      <ul>
+        {sorted.slice(0, isOpen ? undefined : 1).map((problem) => (
+          <li key={`${problem.path} ${problem.line} ${problem.column} ${problem.message}`}>
+            <button type="button" data-tone={toneOf(problem)} onClick={() => goTo(problem)}>
+              {isOpen && <Sign problem={problem} />}
+              <span>
+                {problem.message} <span className="faint">{problem.hint}</span>
+              </span>
+              <Whereabouts problem={problem} />
+            </button>
+          </li>
+        ))}
+      </ul>
     </section>
   );
 }

@@ -11,6 +11,7 @@ import {
   lineNumbers,
   type ViewUpdate,
 } from "@codemirror/view";
+import { getLocation } from "jsonc-parser";
 import { useEffect, useLayoutEffect } from "react";
 import type { Problem } from "../../../../js/cli/studio/protocol.js";
 import { jsonText, onEdit, plainText, showText, useEditor } from "../shell/code.js";
@@ -19,8 +20,8 @@ import { jsonCompletion } from "./completion.js";
 import { setText, useDocument } from "./document.js";
 import { newlineOf, styleOf } from "./json/print.js";
 import { nodeAt } from "./json/text.js";
-import { pathOf } from "./json/value.js";
-import { select, useView } from "./view.js";
+import { pathOf, pointerOf } from "./json/value.js";
+import { pointAt, useView } from "./view.js";
 
 export const withoutBom = (text: string) => text.replace(/^\uFEFF/, "");
 
@@ -38,6 +39,7 @@ export function Source() {
         indentUnit.of(styleOf(text).indent.includes("\t") ? "\t" : styleOf(text).indent || "  "),
         [lintGutter(), lineNumbers(), foldGutter(), highlightActiveLine()],
         [search({ top: true }), keymap.of(searchKeymap)],
+        EditorView.updateListener.of(followCursor),
         onEdit((update) => setText(edited(useDocument.getState().text, update), "source")),
       ],
     }),
@@ -63,8 +65,7 @@ export function Source() {
       effects: EditorView.scrollIntoView(anchor, { y: "center" }),
     });
     editor.focus();
-    // Here a place in the text stands for the selection, which a change of it would not follow.
-    select();
+
     useView.setState({ cursor: undefined });
   }, [view, cursor]);
   return <div ref={parent} className="source" />;
@@ -88,6 +89,12 @@ function edited(text: string, { changes, startState }: ViewUpdate): string {
     copied = offsetIn(to);
   });
   return result + text.slice(copied);
+}
+
+/** The form shows what the cursor is in. */
+function followCursor({ selectionSet, state }: ViewUpdate): void {
+  if (!selectionSet) return;
+  pointAt(pointerOf(getLocation(state.doc.toString(), state.selection.main.head).path));
 }
 
 function selectedOffset(): number | undefined {

@@ -35,12 +35,23 @@ export function open(...trail: string[]): void {
   useView.setState({ trail, selection: [], tab: "canvas" });
 }
 
-/** Opens the canvas that has the place which `pointer` names, and selects what holds it. */
-export function show(pointer: string): void {
+/** The Graph that a pointer leads into, or `LOOP`. */
+export function placeOf(pointer = ""): string | undefined {
   const [section, graph] = pathOf(pointer);
-  if (section === "loop") open(LOOP);
-  else if (section === "graphs" && graph !== undefined) open(graph);
-  select(pointer);
+  return section === "loop" ? LOOP : section === "graphs" ? graph : undefined;
+}
+
+/** Selects what holds the place that `pointer` names, on whichever sheet that is. */
+export function pointAt(pointer: string): void {
+  const [place, { trail }] = [placeOf(pointer), useView.getState()];
+  const isElsewhere = place !== undefined && place !== trail.at(-1);
+  useView.setState({ selection: [pointer], ...(isElsewhere && { trail: [place] }) });
+}
+
+/** Brings it onto the canvas, with its form. */
+export function show(pointer: string): void {
+  pointAt(pointer);
+  useView.setState({ tab: "canvas", panel: "details" });
 }
 
 /** Goes to a node from another page. */

@@ -11,8 +11,8 @@ import { get, isWithin, textOf } from "../json/value.js";
 import { type Messages, useMessages } from "../messages.js";
 import { toolOf } from "../model/graph-sheet.js";
 import { holderOf, ofKind } from "../model/parts.js";
-import { ProblemNote, placeOf } from "../problems.js";
-import { LOOP } from "../view.js";
+import { ProblemNote } from "../problems.js";
+import { LOOP, placeOf } from "../view.js";
 import { useShownFields } from "./field.js";
 import {
   AgentSections,

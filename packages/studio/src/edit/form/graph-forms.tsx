@@ -11,6 +11,7 @@ import { addCondition, removeCondition, removeGraph } from "../model/graph-chang
 import type { Connection } from "../model/parts.js";
 import { idsOf, renameGraph } from "../model/renaming.js";
 import { open } from "../view.js";
+import { ConditionField } from "./condition.js";
 import { ExpressionField } from "./expression.js";
 import { ChoiceField, NameField, NumberField, Section, TextField } from "./field.js";
 import type { FormProps } from "./node-form.js";
@@ -22,7 +23,12 @@ export function ConnectionForm({ focus, connection }: { focus: Focus; connection
     <div className="form-fields">
       {condition ? (
         <>
-          <ExpressionField path={[...condition, "when"]} text={t.fields.when} presence="required" />
+          <ConditionField
+            root="result"
+            path={[...condition, "when"]}
+            text={t.fields.when}
+            presence="required"
+          />
           <Button
             icon={X}
             onClick={() => change((draft) => removeCondition(draft, focus.place, connection))}
@@ -55,7 +61,7 @@ export function LocalLoopForm({ focus, path }: FormProps) {
         <ChoiceField path={[...path, "end"]} text={t.fields.loopEnd} choices={ids} />
       </div>
       <NumberField path={[...path, "maxIterations"]} text={t.fields.maxRounds} />
-      <ExpressionField path={[...path, "until"]} text={t.fields.until} />
+      <ConditionField root="result" path={[...path, "until"]} text={t.fields.until} />
     </div>
   );
 }

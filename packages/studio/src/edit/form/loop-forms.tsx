@@ -9,6 +9,7 @@ import { useMessages } from "../messages.js";
 import { addTransition, removeFromLoop, retarget } from "../model/loop-changes.js";
 import { endId, stepPath } from "../model/loop-sheet.js";
 import { renameReason, renameStep } from "../model/renaming.js";
+import { ConditionField } from "./condition.js";
 import { ExpressionField } from "./expression.js";
 import { ChoiceField, Field, NameField, NumberField, Section, TextField } from "./field.js";
 import { type FormProps, GraphChoice } from "./node-form.js";
@@ -28,7 +29,7 @@ export function LoopForm({ focus }: { readonly focus: Focus }) {
         <NumberField path={["loop", "maxIterations"]} text={t.fields.maxIterations} />
       </div>
       <ExpressionField path={["loop", "state"]} text={t.fields.state} presence="required" />
-      <ExpressionField path={["loop", "while"]} text={t.fields.while} />
+      <ConditionField root="state" path={["loop", "while"]} text={t.fields.while} />
       <ExpressionField path={["loop", "output"]} text={t.fields.loopOutput} starts="reference" />
       <Button
         kind="danger"
@@ -116,7 +117,12 @@ export function TransitionFields({ focus, path }: FormProps) {
   return (
     <>
       {(!isLast || get(transition, "when") !== undefined) && (
-        <ExpressionField path={[...path, "when"]} text={t.fields.transitionWhen} />
+        <ConditionField
+          root="result"
+          path={[...path, "when"]}
+          text={t.fields.transitionWhen}
+          presence={isLast ? "optional" : "required"}
+        />
       )}
       <div className="form-row">
         <Field path={[...path, "next"]} text={t.fields.next}>
