@@ -15,6 +15,7 @@ import { resume } from "./commands/resume.js";
 import { run } from "./commands/run.js";
 import { prune, runs } from "./commands/runs.js";
 import { serve } from "./commands/serve.js";
+import { studio } from "./commands/studio.js";
 import { threads } from "./commands/threads.js";
 import { Exit, reportFailure, reportLostOutput } from "./failure.js";
 import { stderr, stdout } from "./terminal.js";
@@ -26,6 +27,7 @@ const commands: Readonly<Record<string, Command>> = {
   run,
   chat,
   serve,
+  studio,
   runs,
   resume,
   replay,

@@ -39,6 +39,7 @@ export interface ServeSetup {
   readonly toleratesInvalid?: boolean;
   /** More routes. Only the token opens such a server, whatever the host module says. */
   extend?(serving: Serving): Extension | Promise<Extension>;
+  readonly limits?: AgentServerOptions["limits"];
   /** `token` is absent if the host module authenticates. */
   announce?(url: string, token: string | undefined): void;
 }
@@ -73,7 +74,9 @@ export async function serveFiles(
     const { createAgentServer } = await import("../server/index.js");
     const agents = await served.start(signal);
     return withNewStore(options, async (store) => {
-      const own = setup.extend ? {} : serverOptionsOf(served.projects.map(({ host }) => host));
+      const own = setup.extend
+        ? { limits: setup.limits }
+        : serverOptionsOf(served.projects.map(({ host }) => host));
       const chosenToken = own.token || process.env.DITTO_SERVER_TOKEN;
       const madeToken = own.authenticate || chosenToken ? undefined : newToken();
       const token = chosenToken || madeToken;

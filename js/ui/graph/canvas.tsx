@@ -100,6 +100,7 @@ function Flow(props: CanvasProps) {
           nodesConnectable={onConnect !== undefined}
           edgesFocusable={onConnect !== undefined}
           elevateNodesOnSelect={false}
+          elevateEdgesOnSelect={false}
           onlyRenderVisibleElements={nodes.length > BUILT_AT_ONCE}
           deleteKeyCode={null}
           multiSelectionKeyCode={MULTI_SELECTION_KEYS}

@@ -8,5 +8,7 @@ export async function importEdit(...files) {
   const contents = files.map((file) => `export * from "./${file}";`).join("\n");
   const stdin = { contents, resolveDir: join(import.meta.dirname, "../src/edit") };
   const { outputFiles } = await build({ stdin, bundle: true, format: "esm", write: false });
-  return await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+  // Without a name, a stack trace would quote the whole bundle.
+  const code = `${outputFiles[0].text}\n//# sourceURL=edit.js`;
+  return await import(`data:text/javascript,${encodeURIComponent(code)}`);
 }

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { project } from "../../../__test__/cli/support.mjs";
 import { launchBrowser } from "../../../__test__/support/browser.mjs";
 
@@ -75,4 +76,15 @@ export async function openPage(t, url, options) {
 export async function openStudio(t, files, options = {}) {
   const studio = await startStudio(t, files, options);
   return { ...studio, page: await openPage(t, studio.url, options.browser) };
+}
+
+/** Asks again until `check` gives something, and then gives that. */
+export async function until(check) {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    const found = await check();
+    if (found) return found;
+    assert.ok(Date.now() < deadline, `It never came true: ${check}`);
+    await setTimeout(50);
+  }
 }

@@ -1,7 +1,8 @@
 /** The canvas of the sheet that is shown, with its problems marked. */
 
 import { ChevronRight } from "lucide-react";
-import { type DragEvent, Fragment, useMemo } from "react";
+import { type DragEvent, Fragment, useMemo, useRef } from "react";
+import type { Problem } from "../../../../js/cli/studio/protocol.js";
 import { Canvas } from "../../../../js/ui/graph/canvas.js";
 import type { Mark } from "../../../../js/ui/graph/drawing.js";
 import { useChecks } from "./checks.js";
@@ -9,7 +10,7 @@ import { add, connect, type Focus, stepInto } from "./commands.js";
 import { useCanvasKeys } from "./keys.js";
 import { ITEM_TYPE } from "./library.js";
 import { useMessages } from "./messages.js";
-import { holderOf } from "./model/parts.js";
+import { holderOf, type Sheet } from "./model/parts.js";
 import { isError } from "./problems.js";
 import { LOOP, open, select } from "./view.js";
 
@@ -17,14 +18,11 @@ export function Board({ focus }: { readonly focus: Focus }) {
   const t = useMessages();
   const { sheet, ids, place, trail } = focus;
   const problems = useChecks((it) => it.problems);
-  const marks = useMemo(() => {
-    const held = Map.groupBy(problems, ({ path = "" }) => holderOf(sheet, path) ?? "");
-    const markOf = (own: typeof problems): Mark => ({
-      problem: own.map(({ message, hint }) => (hint ? `${message}: ${hint}` : message)).join("\n"),
-      severity: own.some(isError) ? "error" : "warning",
-    });
-    return new Map([...held].map(([id, own]) => [id, markOf(own)]));
-  }, [problems, sheet]);
+  const drawing = useSame(sheet.drawing);
+  const marked = useSame(marksOf(sheet, problems));
+  const marks = useMemo(() => new Map(marked), [marked]);
+  const chosen = useSame([...ids]);
+  const selected = useMemo(() => new Set(chosen), [chosen]);
   useCanvasKeys(focus);
 
   function onDragOver(event: DragEvent) {
@@ -39,10 +37,10 @@ export function Board({ focus }: { readonly focus: Focus }) {
     <>
       <Canvas
         key={place}
-        drawing={sheet.drawing}
+        drawing={drawing}
         marks={marks}
-        selected={ids}
-        reveal={[...ids].at(-1)}
+        selected={selected}
+        reveal={chosen.at(-1)}
         onSelect={(ids) => select(...ids)}
         onOpen={(id) => stepInto(focus, sheet.parts.get(id))}
         onConnect={(from, to) => connect(focus, from, to)}
@@ -66,4 +64,21 @@ export function Board({ focus }: { readonly focus: Focus }) {
       )}
     </>
   );
+}
+
+function marksOf(sheet: Sheet, problems: readonly Problem[]): [string, Mark][] {
+  const lineOf = ({ message, hint }: Problem) => (hint ? `${message}: ${hint}` : message);
+  return [...Map.groupBy(problems, ({ path = "" }) => holderOf(sheet, path) ?? "")].map(
+    ([id, own]) => [
+      id,
+      { problem: own.map(lineOf).join("\n"), severity: own.some(isError) ? "error" : "warning" },
+    ],
+  );
+}
+
+/** The earlier value while it is equal. Most keystrokes change nothing that the canvas shows. */
+function useSame<T>(value: T): T {
+  const [last, text] = [useRef<{ text: string; value: T }>(undefined), JSON.stringify(value)];
+  if (last.current?.text !== text) last.current = { text, value };
+  return last.current.value;
 }

@@ -1,23 +1,13 @@
 /** What the server knows of the text: its problems, what the compiler made of it, and the host's library. */
 
 import { create } from "zustand";
-import type { Check, Library, Outline, Problem } from "../../../../js/cli/studio/protocol.js";
+import type { Check, Library, Problem } from "../../../../js/cli/studio/protocol.js";
 import { api, useConnection } from "../shell/api.js";
 import { useDocument } from "./document.js";
-import { get, type Json, listOf, objectsOf, parse, textOf } from "./json/value.js";
+import { type Json, parse } from "./json/value.js";
+import { type Compiled, readCompiled } from "./model/compiled.js";
 
 const PAUSE_MS = 120;
-
-/**
- * From the last text that compiled. Both are looked up by what they describe and not by its
- * place, so they hold while some other part of the definition is unsound.
- */
-export interface Compiled {
-  /** Each condition as a formula, by its JSON. */
-  readonly formulas: ReadonlyMap<string, string>;
-  /** The ids of the nodes in each local loop, by `rangeKey`. */
-  readonly ranges: ReadonlyMap<string, readonly string[]>;
-}
 
 interface Checks {
   /** The text that `problems` are about. */
@@ -34,9 +24,6 @@ export const useChecks = create<Checks>(() => ({
   library: { nodeTypes: [], tools: [], servers: [] },
 }));
 
-export const rangeKey = (graph: string, loop: Json) =>
-  JSON.stringify([graph, get(loop, "entry"), get(loop, "end")]);
-
 /** Checks the text after each change, and again when the server has come back. */
 export function startChecking(): void {
   let [timer, latest] = [undefined as ReturnType<typeof setTimeout> | undefined, 0];
@@ -49,7 +36,7 @@ export function startChecking(): void {
       }),
     );
     if (mine !== latest || useConnection.getState().state !== "online") return;
-    const compiled = outline && read(parse(text) as Json, outline);
+    const compiled = outline && readCompiled(parse(text) as Json, outline);
     useChecks.setState({ text, problems, ...(compiled && { compiled }) });
   }
   function connect() {
@@ -69,33 +56,4 @@ export function startChecking(): void {
   useConnection.subscribe((now, before) => {
     if (now.state === "online" && before.state !== "online") connect();
   });
-}
-
-function read(definition: Json, outline: Outline): Compiled {
-  const [formulas, ranges] = [new Map<string, string>(), new Map<string, string[]>()];
-  const note = (condition: Json | undefined, formula: string | undefined) =>
-    formula !== undefined && formulas.set(JSON.stringify(condition), formula);
-
-  for (const { name, nodes, connections, loops } of outline.graphs) {
-    const graph = get(definition, "graphs", name);
-    const idOf = (end: number | string) => (typeof end === "string" ? end : `${nodes[end]?.id}`);
-    const byEnds = new Map(connections.map((it) => [`${idOf(it.from)} ${idOf(it.to)}`, it.when]));
-    for (const { from, to, when } of objectsOf(get(graph, "conditions"))) {
-      note(when, byEnds.get(`${textOf(from)} ${textOf(to)}`));
-    }
-    for (const loop of objectsOf(get(graph, "loops"))) {
-      const found = loops.find(
-        ({ members }) =>
-          idOf(members[0] as number) === loop.entry && idOf(members.at(-1) as number) === loop.end,
-      );
-      note(loop.until, found?.until);
-      if (found) ranges.set(rangeKey(name, loop), found.members.map(idOf));
-    }
-  }
-  note(get(definition, "loop", "while"), outline.loop?.while);
-  for (const { name, transitions } of outline.loop?.steps ?? []) {
-    const declared = listOf(get(definition, "loop", "steps", name, "transitions"));
-    for (const [at, { when }] of transitions.entries()) note(get(declared, at, "when"), when);
-  }
-  return { formulas, ranges };
 }

@@ -69,7 +69,7 @@ export function setText(text: string, place?: string): void {
 export function change<T>(edit: (draft: JsonObject) => T, place?: string): T | undefined {
   const { text, definition } = current();
   if (!definition) return undefined;
-  const draft = structuredClone(definition);
+  const draft = parse(text) as JsonObject;
   const result = edit(draft);
   setText(rewrite(text, draft), place);
   return result;

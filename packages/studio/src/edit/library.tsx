@@ -1,4 +1,4 @@
-/** What can be added to the sheet: by a click, by dragging, or by searching and pressing Enter. */
+/** What can be added to the sheet, by a click, a drag or Enter. A search also finds what is on it. */
 
 import { Search } from "lucide-react";
 import { useState } from "react";
@@ -9,12 +9,14 @@ import { add, type Focus, type Item } from "./commands.js";
 import { keysOf } from "./json/value.js";
 import { type Messages, useMessages } from "./messages.js";
 import { CATALOG, type KnownType } from "./model/catalog.js";
-import { LOOP } from "./view.js";
+import { LOOP, show } from "./view.js";
 
 export const ITEM_TYPE = "application/x-ditto-item";
 
 interface Entry {
-  readonly item: Item;
+  /** One that is `present` is a card of the sheet, by its id. */
+  readonly item: Item | { readonly kind: "present"; readonly name: string };
+  readonly icon: string;
   readonly group: string;
   readonly title: string;
   readonly help: string | undefined;
@@ -33,14 +35,17 @@ export function Library({ focus }: { readonly focus: Focus }) {
   const matches = ({ item, title, group, help }: Entry) =>
     words.every((word) => [item.name, title, group, help].join(" ").toLowerCase().includes(word));
   const all = entriesOf(focus, offered, t).filter(matches);
+  const present = query === "" ? [] : presentIn(focus, words, t);
   const groups = Map.groupBy(
-    [...all.filter(isNamed), ...all.filter((it) => !isNamed(it))],
+    [...all.filter(isNamed), ...present, ...all.filter((it) => !isNamed(it))],
     (it) => it.group,
   );
   const found = [...groups.values()].flat();
   const active = query === "" ? undefined : found[Math.min(cursor, found.length - 1)];
   const take = ({ item }: Entry) =>
-    add(focus, item, focus.parts.length === 1 ? focus.parts[0] : undefined);
+    item.kind === "present"
+      ? show(item.name)
+      : add(focus, item, focus.parts.length === 1 ? focus.parts[0] : undefined);
 
   function search(text: string) {
     setQuery(text);
@@ -85,11 +90,11 @@ export function Library({ focus }: { readonly focus: Focus }) {
                 type="button"
                 title={entry.help}
                 aria-current={entry === active}
-                draggable
+                draggable={entry.item.kind !== "present"}
                 onDragStart={(it) => it.dataTransfer.setData(ITEM_TYPE, JSON.stringify(entry.item))}
                 onClick={() => take(entry)}
               >
-                <KindIcon of={entry.item.kind === "type" ? entry.item.name : entry.item.kind} />
+                <KindIcon of={entry.icon} />
                 <b>{entry.title}</b>
                 {entry.help && <small>{entry.help}</small>}
               </button>
@@ -102,12 +107,31 @@ export function Library({ focus }: { readonly focus: Focus }) {
   );
 }
 
+const MAX_PRESENT = 20;
+
+function presentIn({ sheet }: Focus, words: readonly string[], t: Messages): Entry[] {
+  return sheet.drawing.cards
+    .filter(
+      ({ kind, title }) =>
+        kind !== "terminal" && words.every((it) => title.toLowerCase().includes(it)),
+    )
+    .slice(0, MAX_PRESENT)
+    .map(({ id, kind, type, title, subtitle }) => ({
+      item: { kind: "present", name: id },
+      icon: type ?? kind,
+      group: t.present,
+      title,
+      help: subtitle,
+    }));
+}
+
 /** A host's own types come first. */
 const rank = (type: string) => Object.keys(CATALOG).indexOf(type);
 
 function entriesOf({ definition, place }: Focus, offered: Offered, t: Messages): Entry[] {
   const entry = (kind: Item["kind"], name: string, group: string, help?: string, title = name) => ({
     item: { kind, name },
+    icon: kind === "type" ? name : kind,
     group,
     title,
     help,

@@ -256,6 +256,7 @@ function Adder(props: {
   onAdd(it: string): void;
 }) {
   const [list, [text, setText]] = [useId(), useState("")];
+  const [isWanted, setWanted] = useState(false);
   function add(name: string) {
     if (name !== "") props.onAdd(name);
     setText("");
@@ -267,6 +268,7 @@ function Adder(props: {
         className="input"
         list={list}
         autoComplete="off"
+        onFocus={() => setWanted(true)}
         data-draft={text || undefined}
         placeholder={props.placeholder}
         value={text}
@@ -281,7 +283,7 @@ function Adder(props: {
         }
       />
       <datalist id={list}>
-        {[...new Set(props.choices)].map((it) => (
+        {[...new Set(isWanted ? props.choices : [])].map((it) => (
           <option key={it} value={it} />
         ))}
       </datalist>

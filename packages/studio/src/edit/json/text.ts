@@ -152,6 +152,8 @@ function isEqual(a: Json | undefined, b: Json | undefined): boolean {
   return (
     Array.isArray(a) === Array.isArray(b) &&
     keys.length === Object.keys(b).length &&
-    keys.every((key) => isEqual(get(a, key), get(b, key)))
+    keys.every(
+      (key) => Object.hasOwn(b, key) && isEqual((a as JsonObject)[key], (b as JsonObject)[key]),
+    )
   );
 }

@@ -1,14 +1,11 @@
 /** A Graph as the canvas shows it. */
 
 import type { Card, Frame, Tool, Wire } from "../../../../../js/ui/graph/drawing.js";
-import { type Compiled, rangeKey } from "../checks.js";
 import { get, type Json, listOf, type Path, pointerOf, textOf } from "../json/value.js";
 import type { Messages } from "../messages.js";
+import { type Compiled, formulaOf, rangeKey } from "./compiled.js";
 import { referencesIn } from "./expressions.js";
 import { INPUT, OUTPUT, type Part, type Sheet } from "./parts.js";
-
-export const formulaOf = (condition: Json | undefined, { formulas }: Compiled) =>
-  condition === undefined ? undefined : (formulas.get(JSON.stringify(condition)) ?? "…");
 
 export const connectionId = (from: string, to: string) => `wire ${from} ${to}`;
 

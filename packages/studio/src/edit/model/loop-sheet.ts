@@ -1,10 +1,10 @@
 /** The Loop as the canvas shows it. */
 
 import type { Card, Wire } from "../../../../../js/ui/graph/drawing.js";
-import type { Compiled } from "../checks.js";
+
 import { get, type Json, keysOf, listOf, pointerOf, textOf } from "../json/value.js";
 import type { Messages } from "../messages.js";
-import { formulaOf } from "./graph-sheet.js";
+import { type Compiled, formulaOf } from "./compiled.js";
 import { type Part, type Sheet, START } from "./parts.js";
 
 export const stepPath = (name: string) => ["loop", "steps", name];

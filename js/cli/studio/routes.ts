@@ -1,0 +1,83 @@
+/** What `ditto studio` adds to the server: the app, and routes to read, write, compile and replay. */
+
+import type { AgentDefinition } from "../../index.js";
+import { validateAgent } from "../../index.js";
+import type { Extension } from "../../server/context.js";
+import { messageOf } from "../failure.js";
+import type { Serving } from "../serve.js";
+import type { StaticFiles } from "./app.js";
+import { Assistant } from "./assistant.js";
+import { MAX_FILE_BYTES, reasonOf } from "./file.js";
+import { Workspace } from "./workspace.js";
+
+const TEXT = { type: "string" };
+
+const having = (properties: Record<string, object>) => ({
+  type: "object",
+  properties,
+  required: Object.keys(properties),
+  additionalProperties: false,
+});
+
+export function studioRoutes(file: string, files: StaticFiles, serving: Serving): Extension {
+  const workspace = new Workspace(file, serving);
+  const assistant = new Assistant(workspace);
+  return {
+    open(app) {
+      for (const [path, answer] of files) app.get(path, answer);
+    },
+
+    routes(app, { readJson, HttpError, report }) {
+      app.get("/studio/file", async (c) => {
+        const state = await workspace.read();
+        return state.revision === c.req.query("unless") ? c.body(null, 204) : c.json(state);
+      });
+
+      app.put("/studio/file", async (c) => {
+        const body = await readJson(c, having({ text: TEXT, revision: TEXT }));
+        const { text, revision } = body as { text: string; revision: string };
+        if (Buffer.byteLength(text) > MAX_FILE_BYTES) {
+          throw new HttpError(413, "FILE_TOO_LARGE", `it is over ${MAX_FILE_BYTES >> 20} MiB`);
+        }
+        if (/\p{Surrogate}/u.test(text)) {
+          throw new HttpError(400, "INVALID_INPUT", "it has half a character, which UTF-8 lacks");
+        }
+        const state = await workspace.write(text, revision).catch((error) => {
+          const reason = reasonOf(error);
+          throw reason ? new HttpError(500, "FILE_NOT_WRITTEN", reason) : error;
+        });
+        if (!state) throw new HttpError(409, "FILE_CHANGED", "it has changed on disk");
+        return c.json(state);
+      });
+
+      app.post("/studio/check", async (c) => {
+        const { text } = (await readJson(c, having({ text: TEXT }))) as { text: string };
+        return c.json(workspace.check(text));
+      });
+
+      app.get("/studio/library", (c) => c.json(workspace.library()));
+
+      app.post("/studio/replay", async (c) => {
+        const body = await readJson(c, having({ id: TEXT, definition: {} }));
+        const { id, definition } = body as { id: string; definition: AgentDefinition };
+        const diagnostics = validateAgent(definition, { all: true });
+        const [first] = diagnostics;
+        if (!first) return c.json(await serving.store.replay(id, { definition }));
+        const message = `${first.path || "definition"}: ${first.message}`;
+        throw new HttpError(422, "INVALID_DEFINITION", message, { diagnostics });
+      });
+
+      app.post("/studio/assist", async (c) => {
+        const body = await readJson(c, having({ text: TEXT, wish: TEXT }));
+        const [{ text, wish }, { signal }] = [body as { text: string; wish: string }, c.req.raw];
+        const proposal = await assistant.propose(text, wish, signal).catch((error) => {
+          if (!signal.aborted) report(error);
+          throw new HttpError(502, "MODEL_FAILED", messageOf(error));
+        });
+        return c.json(proposal);
+      });
+    },
+
+    close: () => Promise.all([assistant.close(), workspace.close()]),
+  };
+}

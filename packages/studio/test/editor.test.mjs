@@ -1,0 +1,260 @@
+// Editing in Chromium, down to the bytes on disk.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { asOnWindows, filesWith, modelSaying, proposing, TEXT } from "./definitions.mjs";
+import { openPage, openStudio, skipWithoutBrowser, until } from "./support.mjs";
+
+const options = { skip: skipWithoutBrowser() };
+
+async function edit(t, files = filesWith(), settings = {}) {
+  const studio = await openStudio(t, files, settings);
+  const { page } = studio;
+  const card = (name) => page.locator(`.react-flow__node[aria-label="${name}"]`);
+  const button = (name) => page.getByRole("button", { name, exact: true });
+  return {
+    ...studio,
+    card,
+    button,
+    pick: (name, how) => card(name).locator(".graph-heading").click(how),
+    field: (key) => page.locator(`[data-field="${key}"] :is(.cm-content, input)`).first(),
+    tab: (name) => page.getByRole("tab", { name }).click(),
+    /** Waits for the problems of the present text. */
+    says: (text) => page.locator('.problem-bar[aria-busy="false"]', { hasText: text }).waitFor(),
+    async wire(from, to) {
+      await card(from).locator(".source").dragTo(card(to).locator(".target"), { steps: 4 });
+    },
+    /** The file's text, once what was edited is in it. */
+    async saved() {
+      await page.keyboard.press("Control+s");
+      await page.getByText("Saved", { exact: true }).waitFor();
+      return studio.read();
+    },
+  };
+}
+
+test("forms and the JSON tab stay in step, and change no other byte", options, async (t) => {
+  const { page, pick, field, tab, says, saved } = await edit(t, filesWith(asOnWindows(TEXT)));
+  await pick("first");
+  assert.doesNotMatch(page.url(), /token/);
+  await field("id").fill("start");
+  await page.keyboard.press("Enter");
+  let expected = TEXT.replaceAll("first", "start");
+  assert.equal(await saved(), asOnWindows(expected));
+
+  await field("input").fill("config.na");
+  await page.getByRole("option", { name: "config.names.shop" }).click();
+  await page.locator("[data-field=input]").getByLabel("Written as").selectOption("json");
+  await field("input").fill('{ "$ref": ');
+  await page.getByText("Not JSON yet").waitFor();
+  expected = expected.replace("input.n", "config.names.shop");
+  assert.equal(await saved(), asOnWindows(expected));
+
+  await tab("JSON");
+  await page.locator(".source .cm-line", { hasText: '"id": "second"' }).click();
+  await page.getByRole("heading", { name: "second" }).waitFor();
+  await page.keyboard.press("End");
+  await page.keyboard.press("Enter");
+  await page.keyboard.insertText('"timeoutMs": 500,');
+  await until(async () => (await field("timeoutMs").inputValue()) === "500");
+  await says("No problems");
+  expected = expected.replace('"second",\n', '"second",\n          "timeoutMs": 500,\n');
+  assert.equal(await saved(), asOnWindows(expected));
+
+  const undo = page.getByLabel("Undo");
+  while (await undo.isEnabled()) await page.keyboard.press("Control+z");
+  assert.equal(await saved(), asOnWindows(TEXT));
+  await page.keyboard.press("Control+Shift+z");
+  assert.equal(await saved(), asOnWindows(TEXT.replaceAll("first", "start")));
+});
+
+test("a Graph that is built on the canvas runs", options, async (t) => {
+  const studio = await edit(t);
+  const { page, card, pick, field, button, wire, says, saved } = studio;
+  await pick("second");
+  await page.keyboard.press("/");
+  await page.keyboard.type("doub");
+  await page.keyboard.press("Enter");
+  await wire("double", "Output");
+  await button("Add a condition").click();
+  await page.getByLabel("Test").selectOption("gt");
+  await page.getByLabel("Other value").fill("5");
+  await page.getByText("result > 5").waitFor();
+
+  await pick("first");
+  await pick("second", { modifiers: ["Shift"] });
+  await button("Repeat in a local loop").click();
+  await field("maxIterations").fill("2");
+  await card("Up to 2 rounds").waitFor();
+  await page.locator(".library").getByText("find_order").dragTo(card("double"));
+  await page.getByText("Tells <b>where</b> an order is").waitFor();
+  await says("No problems");
+
+  const { nodes, loops } = JSON.parse(await saved()).graphs.main;
+  assert.deepEqual(loops, [{ entry: "first", end: "second", maxIterations: 2 }]);
+  assert.deepEqual(nodes[3].dependsOn, ["double"]);
+  const run = async (n) => {
+    const body = { input: { n, id: "A17" } };
+    return (await (await studio.request("/runs?wait=true", { body })).json()).result;
+  };
+  assert.deepEqual([await run(1), await run(0.5)], [8, null]);
+});
+
+test("the keyboard moves, copies, pastes, connects and deletes", options, async (t) => {
+  const { page, card, pick, says, saved } = await edit(t);
+  const press = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key);
+  };
+  await pick("first");
+  await press("ArrowDown");
+  await page.getByRole("heading", { name: "second" }).waitFor();
+  await press("Control+c", "Control+v");
+  await card("second_2").waitFor();
+  await press("Enter");
+  await page.locator("[data-field=id] input:focus").waitFor();
+  await page.getByLabel("Waits for").fill("second");
+  await press("Enter");
+  await says("No problems");
+  assert.deepEqual(JSON.parse(await saved()).graphs.main.nodes[2].dependsOn, ["first", "second"]);
+  await press("Escape", "Delete");
+  assert.equal(await saved(), TEXT);
+});
+
+test("an agent node gets tools and a sub-agent, and the Loop its steps", options, async (t) => {
+  const { env } = await modelSaying(t, "Hello");
+  const studio = await edit(t, filesWith(), { env });
+  const { page, card, pick, field, button, wire, says, saved } = studio;
+  await page.locator(".library").getByText("Agent node").click();
+  await page.locator(".library").getByText("find_order").click();
+  await button("New sub-agent").click();
+  await says("1 error");
+  await field("description").fill("Looks things up");
+  await card("agent").getByText("helper").dblclick();
+  await card("worker").waitFor();
+  await page.getByRole("navigation", { name: "The way here" }).getByText("main").click();
+
+  await button("Add a Loop").click();
+  await pick("first");
+  await page.locator(".library").getByText("helper").click();
+  await wire("helper", "first");
+  await says("No problems");
+  await pick("helper", { clickCount: 2 });
+  await field("@name").fill("research");
+  await page.keyboard.press("Enter");
+  await says("No problems");
+
+  const { graphs, loop } = JSON.parse(await saved());
+  const [tool, { graph, inputSchema }] = graphs.main.nodes[2].tools;
+  assert.deepEqual([tool, graph, inputSchema.required], ["find_order", "research", ["task"]]);
+  assert.deepEqual(loop.steps.first.transitions, [{ next: "helper" }]);
+  assert.deepEqual(
+    loop.steps.helper.transitions.map(({ next }) => next),
+    ["first", undefined],
+  );
+});
+
+test("an invalid file opens, with each problem on its node and its field", options, async (t) => {
+  const text = TEXT.replace('["first"]', '["firts"]').replace('"type"', '"typo": 1, "type"');
+  const { page, card, pick, button, write, says, saved } = await edit(t, filesWith(text));
+  await card("second").locator("[data-problem=error]").waitFor();
+  await pick("second");
+  await page.locator("[data-field=dependsOn]").getByText('did you mean "first"?').waitFor();
+  await page.locator(".problem-bar li button").click();
+  await button("Remove typo").click();
+  assert.equal(await saved(), TEXT.replace('["first"]', '["firts"]'));
+
+  const odd = {
+    nodes: [null, 1, { id: 2, tools: [{}], dependsOn: [[]] }],
+    loops: [0],
+    conditions: [[]],
+  };
+  write("agent.json", { graphs: { main: odd } });
+  await page.locator('[data-id="/graphs/main/nodes/2"] .graph-heading').click();
+  await page.locator(".form .problem-note").first().waitFor();
+
+  write("agent.json", TEXT.replace('"sums",', '"sums"'));
+  await says("line ");
+  await button("Open the JSON").click();
+  await page.locator(".cm-lint-marker-error").waitFor();
+});
+
+test("a change outside shows up, and is never overwritten unasked", options, async (t) => {
+  const { page, card, field, button, read, write, saved } = await edit(t);
+  await card("first").waitFor();
+  write("agent.json", TEXT.replaceAll("first", "outer"));
+  await card("outer").waitFor();
+
+  await field("id").fill("mine");
+  const theirs = TEXT.replaceAll("first", "theirs");
+  write("agent.json", theirs);
+  await page.keyboard.press("Control+s");
+  await page.getByText("has changed on disk").waitFor();
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.reload();
+  await button("Compare").click();
+  await page.locator(".cm-deletedChunk", { hasText: "theirs" }).first().waitFor();
+  assert.equal(read(), theirs);
+  await page.getByRole("dialog").getByText("Use the file").click();
+  await card("theirs").waitFor();
+
+  await page.getByLabel("Undo").click();
+  write("agent.json", TEXT);
+  await button("Overwrite it").click();
+  assert.equal(await saved(), TEXT.replaceAll("first", "outer").replace("sums", "mine"));
+});
+
+test("the assistant's change is a diff to drop or accept", options, async (t) => {
+  const proposed = JSON.stringify(JSON.parse(TEXT.replace('"nodes.second"', '"nodes.first"')));
+  const { env } = await modelSaying(t, proposing("It ends <i>early</i>.", proposed));
+  const { page, tab, button, saved } = await edit(t, filesWith(asOnWindows(TEXT)), { env });
+  await tab("Assistant");
+  await page.getByLabel("Describe a change").fill("End early");
+  for (const [choice, last] of [
+    ["Drop", "second"],
+    ["Accept", "first"],
+  ]) {
+    await button("Propose a change").click();
+    await page.getByText("It ends <i>early</i>.").waitFor();
+    assert.equal(await page.locator(".cm-deletedChunk").count(), 1);
+    await button(choice).click();
+    assert.equal(await saved(), asOnWindows(TEXT.replace("nodes.second", `nodes.${last}`)));
+  }
+});
+
+test("a new file begins from a choice, and edits outlast the server", options, async (t) => {
+  const studio = await edit(t, {}, { browser: { locale: "zh-CN" } });
+  const { page, card, field, says, saved, origin } = studio;
+  await page.getByText("工作流").click();
+  await card("remember").waitFor();
+  await page.getByLabel("Switch to English").click();
+  await says("No problems");
+  await (await openPage(t, origin)).getByText("This tab has no valid token").waitFor();
+
+  await field("id").fill("kept");
+  const { port } = new URL(origin);
+  studio.server.child.kill("SIGTERM");
+  await studio.server.ended;
+  await page.getByText("The server does not answer").waitFor();
+  const env = { DITTO_SERVER_TOKEN: "another+token&of=32-characters-or-so" };
+  await studio.start(["studio", "--port", port], { env }).says("#token=");
+  await page.goto(`${origin}/#token=${encodeURIComponent(env.DITTO_SERVER_TOKEN)}`);
+  assert.equal(JSON.parse(await saved()).id, "kept");
+});
+
+test("of 500 nodes only those in sight are built, and any can be found", options, async (t) => {
+  const nodes = Array.from({ length: 500 }, (_, at) => ({
+    id: `n${at}`,
+    type: "MATH.DOUBLE",
+    dependsOn: at < 5 ? [] : [`n${at - 5}`],
+    input: at,
+  }));
+  const definition = { version: 1, id: "large", graphs: { main: { nodes } } };
+  const { page, card, field, says, saved } = await edit(t, filesWith(definition));
+  await says("No problems");
+  await page.getByRole("searchbox").fill("n487");
+  await page.keyboard.press("Enter");
+  await card("n487").waitFor();
+  assert.ok((await page.locator(".react-flow__node").count()) < 150);
+  await field("input").fill("-1");
+  assert.equal(await saved(), JSON.stringify(definition, null, 2).replace(": 487", ": -1"));
+});
