@@ -32,6 +32,7 @@ const { profile, only } = parseArgs({
 const packages = [
   { root: ".", sources: "js", users: ["packages", "bench"] },
   { root: "packages/retrieval", sources: "src", users: ["__test__", "examples"] },
+  { root: "packages/postgres", sources: "src", users: ["packages", "__test__", "bench"] },
 ];
 
 /** It runs in a browser, so it is a TypeScript project of its own. */

@@ -6,10 +6,10 @@ import {
   createInteractionWorker,
   createMemoryWorker,
 } from "@codesoul-co/ditto";
-import { openSqliteMemory } from "@codesoul-co/ditto/backends";
 import { agent, ref } from "../support/agent.mjs";
 import { temporaryDirectory } from "../support/process.mjs";
 import { config, worker } from "../support/runtime.mjs";
+import { openMemory } from "../support/stores.mjs";
 
 export const chat = (fields) => ({
   id: "chat",
@@ -89,7 +89,7 @@ export function host(definition, answer, { tools = [], mcp, memory, nodes, ...op
 export function temporaryMemory(t) {
   let memory;
   t.after(() => memory?.close());
-  memory = openSqliteMemory(join(temporaryDirectory(t), "memory.sqlite"));
+  memory = openMemory(join(temporaryDirectory(t), "memory.sqlite"));
   return memory.store;
 }
 

@@ -15,7 +15,7 @@ const cleanEnv = Object.fromEntries(
 );
 
 /** A folder with `files`, where an object is written as JSON, and ways to run `ditto` in it. */
-export function project(t, files = {}, variables = {}) {
+export function project(t, files = {}, variables = {}, command = bin) {
   const cwd = temporaryDirectory(t);
   const write = (name, content) => {
     const isRaw = typeof content === "string" || content instanceof Uint8Array;
@@ -28,7 +28,7 @@ export function project(t, files = {}, variables = {}) {
     watched(t, spawn(program, args, { cwd, env: { ...cleanEnv, ...variables, ...env } }));
 
   function start(args, { env, stdin = "" } = {}) {
-    const running = launch(process.execPath, [bin, ...args], env);
+    const running = launch(process.execPath, [command, ...args], env);
     running.child.stdin.on("error", () => {}).end(stdin);
     return running;
   }

@@ -8,8 +8,10 @@ import { createDitto, createMemory, createMemoryWorker, threadsOf } from "@codes
 import { createMemoryRetrievalProvider } from "@codesoul-co/ditto-retrieval/adapters/memory";
 import { embed, newPath, open, withExampleStore } from "../sqlite/support.mjs";
 import { skipBeforeNode24 } from "../support/requirements.mjs";
+import { onlyOnSqlite } from "../support/stores.mjs";
 import { turn, turns } from "../support/threads.mjs";
 
+const inFile = onlyOnSqlite("a file");
 const kind = "ditto.thread";
 const notes = (count) =>
   Array.from({ length: count }, (_, at) => ({ content: `tea ${at}`, metadata: { user: "ada" } }));
@@ -123,28 +125,32 @@ test("a cursor that goes in circles, a failing store and wrong options are error
   }
 });
 
-test("turns are indexed and embedded only once they are searched, and wiped when deleted", async (t) => {
-  const embedded = [];
-  const counting = (input) => {
-    if (input.purpose === "document") embedded.push(...input.contents);
-    return embed(input);
-  };
-  const { store, save, find, path } = open(t, { embed: counting });
-  const isOnDisk = (text) =>
-    readdirSync(dirname(path)).some((name) =>
-      readFileSync(join(dirname(path), name)).includes(text),
-    );
-  await save(turn("", "a", 1, "ZANZIBAR tea"), ...notes(1));
-  assert.deepEqual(await find("hybrid", "tea"), ["tea 0"]);
-  assert.deepEqual([embedded, isOnDisk("zanzibar")], [["tea 0"], false]);
+test(
+  "turns are indexed and embedded only once they are searched, and wiped when deleted",
+  inFile,
+  async (t) => {
+    const embedded = [];
+    const counting = (input) => {
+      if (input.purpose === "document") embedded.push(...input.contents);
+      return embed(input);
+    };
+    const { store, save, find, path } = open(t, { embed: counting });
+    const isOnDisk = (text) =>
+      readdirSync(dirname(path)).some((name) =>
+        readFileSync(join(dirname(path), name)).includes(text),
+      );
+    await save(turn("", "a", 1, "ZANZIBAR tea"), ...notes(1));
+    assert.deepEqual(await find("hybrid", "tea"), ["tea 0"]);
+    assert.deepEqual([embedded, isOnDisk("zanzibar")], [["tea 0"], false]);
 
-  assert.equal((await find("hybrid", "tea", { filter: { kind } })).length, 1);
-  assert.deepEqual([embedded.length, isOnDisk("zanzibar")], [2, true]);
-  assert.deepEqual(await find("hybrid", "tea"), ["tea 0"]);
+    assert.equal((await find("hybrid", "tea", { filter: { kind } })).length, 1);
+    assert.deepEqual([embedded.length, isOnDisk("zanzibar")], [2, true]);
+    assert.deepEqual(await find("hybrid", "tea"), ["tea 0"]);
 
-  await threadsOf(runtimeOn(t, store)).delete("a");
-  assert.deepEqual([isOnDisk("ZANZIBAR"), isOnDisk("zanzibar")], [false, false]);
-});
+    await threadsOf(runtimeOn(t, store)).delete("a");
+    assert.deepEqual([isOnDisk("ZANZIBAR"), isOnDisk("zanzibar")], [false, false]);
+  },
+);
 
 test("a record follows its kind when that is changed", async (t) => {
   const { store, save, find } = open(t, { embed });
@@ -163,7 +169,7 @@ test("a record follows its kind when that is changed", async (t) => {
 });
 
 test("turns that another program wrote are known for what they are", {
-  skip: skipBeforeNode24(),
+  skip: inFile.skip || skipBeforeNode24(),
 }, async (t) => {
   const path = newPath(t);
   const write = (position) => {

@@ -156,6 +156,7 @@ const entries = {
       openRunStore openSqliteMemory openCollection createDocumentSearchTool
       createHttpEmbeddingProvider embeddingConfigFromEnv`,
   },
+  "@codesoul-co/ditto-postgres": { added: `openPostgresMemory openPostgresRunStore` },
   "@codesoul-co/ditto-retrieval": {
     values: `RetrievalError RetrievalTargetRegistry createCosineReranker
       createHttpEmbeddingProvider createHybridSearchProvider createMilvusSearchProvider

@@ -9,14 +9,14 @@ import { projectRoot } from "../support/process.mjs";
 import { skipUnless } from "../support/requirements.mjs";
 import { entryNames, valuesOf } from "./exports.mjs";
 
-const [main, retrieval] = [".", "packages/retrieval"].map((folder) =>
+const [main, ...optional] = [".", "packages/retrieval", "packages/postgres"].map((folder) =>
   JSON.parse(readFileSync(join(projectRoot, folder, "package.json"), "utf8")),
 );
 const modules = await Promise.all(entryNames.map((entry) => import(entry)));
 const exported = modules.flatMap(Object.entries);
 
 test("every public entry is listed", () => {
-  const declared = [main, retrieval].flatMap(({ name, exports }) =>
+  const declared = [main, ...optional].flatMap(({ name, exports }) =>
     Object.keys(exports)
       .filter((path) => exports[path].import && path !== "./internal")
       .map((path) => name + path.slice(1)),
@@ -49,6 +49,7 @@ test("functions and classes carry their names, for stack traces and logs", () =>
   assert.deepEqual(misnamed, []);
 });
 
-test("retrieval asks for exactly the main package whose addon holds its rules", () => {
-  assert.deepEqual(retrieval.peerDependencies, { [main.name]: main.version });
+test("each optional package asks for exactly the main one whose addon holds its rules", () => {
+  for (const { peerDependencies } of optional)
+    assert.equal(peerDependencies[main.name], main.version);
 });

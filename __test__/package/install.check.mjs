@@ -49,11 +49,12 @@ test("from tarballs, without Rust", async (t) => {
     "--ignore-scripts",
     projectRoot,
     join(projectRoot, "packages/retrieval"),
+    join(projectRoot, "packages/postgres"),
   );
   const tarballs = readdirSync(cwd)
     .filter((name) => name.endsWith(".tgz"))
     .map((name) => `./${name}`);
-  assert.equal(tarballs.length, 2);
+  assert.equal(tarballs.length, 3);
   await run("npm", "install", "--offline", ...tarballs);
   cpSync(join(fixtures, "consumer"), cwd, { recursive: true });
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
+import { outlive } from "../support/stores.mjs";
 import { effectsOf, ledgerAgent, placeOf, resolutionsFor } from "./ledger.mjs";
 import { temporaryStore } from "./support.mjs";
 
@@ -29,8 +30,13 @@ async function doomedRun(t, goal) {
   return {
     /** Gives the run as the process left it, or nothing if the process came to the end. */
     async crash(...moment) {
-      const { signal, stderr } = spawnSync(process.execPath, [host, path, ...moment.map(String)]);
+      const { pid, signal, stderr } = spawnSync(process.execPath, [
+        host,
+        path,
+        ...moment.map(String),
+      ]);
       assert.equal(`${stderr}`, "");
+      await outlive(pid, path);
       await checkEffects();
       if (signal !== "SIGKILL") return undefined;
       const run = await store.get("r");

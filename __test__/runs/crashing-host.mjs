@@ -2,7 +2,7 @@
 //
 //   node crashing-host.mjs STORE TICK [MILLISECONDS]
 
-import { openRunStore } from "@codesoul-co/ditto/backends";
+import { openRuns } from "../support/stores.mjs";
 import { ledgerAgent, resolutionsFor } from "./ledger.mjs";
 
 const [path, fatalTick, delay] = process.argv.slice(2);
@@ -15,7 +15,7 @@ function tick() {
   setTimeout(die, Number(delay));
 }
 
-const store = openRunStore(path);
+const store = openRuns(path);
 const agent = ledgerAgent(path, tick);
 await store.resume(agent, "r", {
   resolutions: resolutionsFor(path, await store.get("r")),

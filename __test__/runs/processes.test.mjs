@@ -5,8 +5,11 @@ import { readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { test } from "node:test";
 import { Worker } from "node:worker_threads";
+import { onlyOnSqlite, outlive } from "../support/stores.mjs";
 import { effectsOf, ledgerAgent, resolutionsFor } from "./ledger.mjs";
 import { refused, temporaryStore } from "./support.mjs";
+
+const byLock = onlyOnSqlite("locks on a file");
 
 /** `ask` sends the process a message, and gives its answer. */
 async function rival(t, path) {
@@ -58,13 +61,14 @@ test("a process keeps its run while it is stopped, and loses it the moment it di
 
   child.kill("SIGKILL");
   await once(child, "exit");
+  await outlive(child.pid, path);
   const run = await store.get("r");
   assert.equal(run.status, "interrupted");
   const resolutions = resolutionsFor(path, run);
   assert.deepEqual(await store.resume(agent, "r", { resolutions }), { n: 6 });
 });
 
-test("a live run is held by no file that a cleaner could remove", async (t) => {
+test("a live run is held by no file that a cleaner could remove", byLock, async (t) => {
   const { store, path, agent } = await pendingRuns(t, "r");
   const { ask } = await rival(t, path);
   await ask("r");
@@ -75,7 +79,7 @@ test("a live run is held by no file that a cleaner could remove", async (t) => {
   assert.deepEqual(await ask("go on"), { n: 6 });
 });
 
-test("a worker thread that is terminated gives up its run", async (t) => {
+test("a worker thread that is terminated gives up its run", byLock, async (t) => {
   const { store, path } = await pendingRuns(t, "r");
   const source = `
     import { parentPort } from "node:worker_threads";

@@ -4,7 +4,7 @@
 //   fork("rival-host.mjs", [STORE])
 
 import { once } from "node:events";
-import { openRunStore } from "@codesoul-co/ditto/backends";
+import { openRuns } from "../support/stores.mjs";
 import { ledgerAgent } from "./ledger.mjs";
 
 const [path] = process.argv.slice(2);
@@ -13,7 +13,7 @@ function tell(message) {
   return once(process, "message");
 }
 
-const store = openRunStore(path);
+const store = openRuns(path);
 const [id] = await tell("ready");
 let held;
 const agent = ledgerAgent(path, () => (held ??= tell("holding")));

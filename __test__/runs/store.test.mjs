@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { test } from "node:test";
 import { openRunStore } from "@codesoul-co/ditto/backends";
 import { agent, harness, node, ref } from "../support/agent.mjs";
+import { isOnSqlite, openRuns } from "../support/stores.mjs";
 import { counting, journalOf, refused, temporaryStore } from "./support.mjs";
 
 const echo = agent({ nodes: [node("a", [], ref("input"))] });
@@ -14,9 +15,9 @@ test("a run is kept with its definition, input, metadata and result", async (t) 
   const metadata = { file: "agent.json" };
   assert.deepEqual(await store.run(harness(counting), 3, { id: "one", metadata }), [1, 2, 3]);
   await store.close();
-  assert.deepEqual(readdirSync(dirname(path)), ["runs.sqlite"]);
+  if (isOnSqlite) assert.deepEqual(readdirSync(dirname(path)), ["runs.sqlite"]);
 
-  const reopened = openRunStore(path);
+  const reopened = openRuns(path);
   const { createdAt, updatedAt, ...run } = await reopened.get("one");
   await reopened.close();
   assert.ok(before <= createdAt && createdAt <= updatedAt && updatedAt <= Date.now());
@@ -161,7 +162,7 @@ test("many runs share one store, and closing waits for them", async (t) => {
   const runs = Array.from({ length: 20 }, (_, n) => store.run(counter, 1 + (n % 3)));
   await store.close();
   await assert.rejects(store.list(), /closed/);
-  const reopened = openRunStore(path);
+  const reopened = openRuns(path);
   assert.equal((await reopened.list({ status: "completed" })).length, 20);
   await reopened.close();
   assert.deepEqual((await Promise.all(runs))[2], [1, 2, 3]);

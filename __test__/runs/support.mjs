@@ -1,8 +1,8 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { openRunStore } from "@codesoul-co/ditto/backends";
 import { agent, node, op, ref, repeating } from "../support/agent.mjs";
 import { temporaryDirectory } from "../support/process.mjs";
+import { openRuns } from "../support/stores.mjs";
 
 /** A store in a new file, or in a copy of `sample`. Both are gone when the test ends. */
 export function temporaryStore(t, sample) {
@@ -10,7 +10,7 @@ export function temporaryStore(t, sample) {
   t.after(() => store?.close());
   const path = join(temporaryDirectory(t), "runs.sqlite");
   if (sample) copyFileSync(sample, path);
-  store = openRunStore(path);
+  store = openRuns(path);
   return { store, path };
 }
 

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { onlyOnSqlite } from "../support/stores.mjs";
 import { open } from "./support.mjs";
+
+const inOrder = onlyOnSqlite("one queue for all calls");
 
 test("a keyed write can be repeated, and a bad draft undoes its whole batch", async (t) => {
   const { save, store } = open(t);
@@ -33,15 +36,19 @@ test("an update keeps what it omits, and a deletion frees the key", async (t) =>
   assert.notEqual((await save({ key: "k", content: 5 }))[0].id, id);
 });
 
-test("calls run in order, and closing waits for them and refuses later ones", async (t) => {
-  const { save, store, memory, close } = open(t);
-  const calls = [save({ key: "k", content: 1 }), store.get({ keys: ["k"] }), close(), close()];
-  assert.equal((await memory.query({})).error.code, "MEMORY_BACKEND_ERROR");
-  const [written, read] = await Promise.all(calls);
-  assert.deepEqual(read, written);
-});
+test(
+  "calls run in order, and closing waits for them and refuses later ones",
+  inOrder,
+  async (t) => {
+    const { save, store, memory, close } = open(t);
+    const calls = [save({ key: "k", content: 1 }), store.get({ keys: ["k"] }), close(), close()];
+    assert.equal((await memory.query({})).error.code, "MEMORY_BACKEND_ERROR");
+    const [written, read] = await Promise.all(calls);
+    assert.deepEqual(read, written);
+  },
+);
 
-test("calls that wait together end as they would one by one", async (t) => {
+test("calls that wait together end as they would one by one", inOrder, async (t) => {
   const outcomesOf = async (schedule) => {
     const { store, save } = open(t);
     const calls = Array.from({ length: 300 }, (_, n) => [

@@ -1,13 +1,13 @@
 import { join } from "node:path";
-import { openSqliteMemory } from "@codesoul-co/ditto/backends";
 import { createMemory } from "@codesoul-co/ditto/worker/memory";
 import { runModule, temporaryDirectory } from "../support/process.mjs";
+import { openMemory } from "../support/stores.mjs";
 
 export const newPath = (t) => join(temporaryDirectory(t), "memory.sqlite");
 
 /** A store, and the MEMORY client in front of it. */
 export function open(t, options, path = newPath(t)) {
-  const { store, close } = openSqliteMemory(path, options);
+  const { store, close } = openMemory(path, options);
   t.after(close);
   const memory = createMemory({ store });
   return {

@@ -2,6 +2,7 @@
 
 import { core, nativeObject } from "../bridge/index.js";
 import type { MemorySearchProvider, MemoryStore } from "../worker/memory/store.js";
+import { markedAsStrict } from "./strict-memory.js";
 
 /** One vector for each content, in order, as ordinary arrays. */
 export type SqliteMemoryEmbed = (
@@ -33,8 +34,5 @@ const open = nativeObject<[string, SqliteMemoryOptions], SqliteMemory>(core.sqli
  */
 export function openSqliteMemory(path: string, options: SqliteMemoryOptions = {}): SqliteMemory {
   const { store, close } = open(path, options);
-  // The MEMORY Worker hands these two no other field, so it does the refusing for them.
-  for (const method of [store.get, store.delete])
-    Object.assign(method, { refusesUnknownFields: true });
-  return { store, close };
+  return { store: markedAsStrict(store), close };
 }

@@ -5,11 +5,12 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { openRunStore, type RunStore } from "../backends/index.js";
 import { CommandError, UsageError } from "./failure.js";
+import { isPostgres, openPostgresRuns, withoutPassword } from "./postgres.js";
 import { makeFolderOf, OWN_FOLDER } from "./privacy.js";
 
 /** To be spread into the options of a command that uses the store. */
 export const STORE_OPTION = {
-  store: { value: "FILE", help: "The run store (default: .ditto/runs.sqlite)" },
+  store: { value: "PLACE", help: "A file or a postgres:// URL (default: .ditto/runs.sqlite)" },
 } as const;
 
 export const ID_OPTION = {
@@ -36,12 +37,19 @@ export function storePath({ store }: StoreChoice): string {
 
 /** What another command needs to be told to find the same store. */
 export function storeWords({ store }: StoreChoice): string[] {
-  return store === undefined ? [] : ["--store", store];
+  if (store === undefined) return [];
+  return ["--store", isPostgres(store) ? withoutPassword(store) : store];
 }
 
-/** The default MEMORY Worker keeps its records beside the runs. */
+/** The default MEMORY Worker keeps its records beside the runs: in a file, or at the same URL. */
 export function memoryPath(choice: StoreChoice): string {
-  return resolve(dirname(storePath(choice)), "memory.sqlite");
+  const store = storePath(choice);
+  return isPostgres(store) ? store : resolve(dirname(store), "memory.sqlite");
+}
+
+/** Whether opening the store at `place` would make a new file. */
+export function isMissing(place: string): boolean {
+  return !isPostgres(place) && !existsSync(place);
 }
 
 /** Short enough to type. */
@@ -54,7 +62,7 @@ export function withStore<T>(
   choice: StoreChoice,
   use: (store: RunStore) => Promise<T>,
 ): Promise<T> {
-  if (!existsSync(storePath(choice))) {
+  if (isMissing(storePath(choice))) {
     const hint = "go to the folder where the run was started, or give --store";
     throw new CommandError(`there is no run store at ${storePath(choice)}`, hint);
   }
@@ -66,12 +74,17 @@ export async function withNewStore<T>(
   choice: StoreChoice,
   use: (store: RunStore) => Promise<T>,
 ): Promise<T> {
-  makeFolderOf(storePath(choice));
-  // A resume or a host module may change the working directory.
-  const store = openRunStore(resolve(storePath(choice)));
+  const store = await open(storePath(choice));
   try {
     return await use(store);
   } finally {
     await store.close();
   }
+}
+
+async function open(place: string): Promise<RunStore> {
+  if (isPostgres(place)) return openPostgresRuns(place);
+  makeFolderOf(place);
+  // A resume or a host module may change the working directory.
+  return openRunStore(resolve(place));
 }

@@ -21,7 +21,9 @@ import { McpServers } from "../mcp/index.js";
 import { Collections } from "./collections.js";
 import type { Offer } from "./files.js";
 import { definitionOf, type Host } from "./host.js";
+import { isPostgres, postgresMemory } from "./postgres.js";
 import { makeFolderOf } from "./privacy.js";
+import { memoryPath } from "./store.js";
 
 export class Workers {
   readonly mcp = new McpServers();
@@ -58,7 +60,9 @@ export class Workers {
       this.onDelivery(delivery);
       return { deliveryId: delivery.deliveryId, status: "accepted" } as const;
     };
-    this.collections = new Collections(memoryFile, host.config ?? config, host.sandbox);
+    // Collections are files wherever the Memory is.
+    const beside = isPostgres(memoryFile) ? memoryPath({}) : memoryFile;
+    this.collections = new Collections(beside, host.config ?? config, host.sandbox);
     this.#hosts = host.workers ?? {};
     const tools = this.collections.addedTo(host.tools ?? []);
     this.tools = tools;
@@ -76,6 +80,7 @@ export class Workers {
   }
 
   #openMemory(file: string): SqliteMemory {
+    if (!this.#memory && isPostgres(file)) this.#memory = postgresMemory(file);
     if (!this.#memory) makeFolderOf(file);
     this.#memory ??= openSqliteMemory(file);
     return this.#memory;

@@ -3,6 +3,8 @@
  * for tests of the boundary. It is not a public API and may change in any release.
  */
 
+export * from "../backends/hosted.js";
+export { markedAsStrict } from "../backends/strict-memory.js";
 export {
   addon,
   core,

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::folder::{Contents, Folder};
 use super::split::{self, Format};
 use super::{Collection, records, refusal};
-use crate::backends::sqlite::memory::KnownVectors;
+use crate::backends::memory::KnownVectors;
 use crate::error::{Error, Result};
 use crate::value::{Text, Value};
 use crate::workers::memory::sections::Section;

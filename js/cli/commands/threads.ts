@@ -1,12 +1,12 @@
 /** `ditto threads`. */
 
-import { existsSync } from "node:fs";
 import { createDitto, type Infer, type Threads, threadsOf } from "../../index.js";
 import { defineCommand } from "../command.js";
 import { CommandError, Exit, UsageError } from "../failure.js";
+import { isPostgres } from "../postgres.js";
 import { PROJECT_OPTIONS, withProject } from "../project.js";
 import { requireSound } from "../run/advance.js";
-import { memoryPath, STORE_OPTION } from "../store.js";
+import { isMissing, memoryPath, STORE_OPTION, withStore } from "../store.js";
 import { columns, counted, preview, printable, stderr, stdout } from "../terminal.js";
 
 const { mcp: _, ...FILE_OPTIONS } = PROJECT_OPTIONS;
@@ -32,8 +32,11 @@ export const threads = defineCommand({
     return withProject(options, { memoryFile }, async (project) => {
       requireSound(project);
       const { config, host, workers } = project;
+      const { hasBuiltInMemory } = workers.offer(true);
+      // The Worker would tell only that its store failed, and not that the server cannot be reached.
+      if (hasBuiltInMemory && isPostgres(memoryFile)) await withStore(options, async () => {});
       const runtime = createDitto({ config, ...host, workers: workers.ofMemory() });
-      const isNew = workers.offer(true).hasBuiltInMemory && !existsSync(memoryFile);
+      const isNew = hasBuiltInMemory && isMissing(memoryFile);
       const found = isNew ? NO_THREADS : threadsOf(runtime, { user });
       try {
         if (id === undefined) await list(found, json);

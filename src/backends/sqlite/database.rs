@@ -120,10 +120,6 @@ fn receive<J>(queue: &mpsc::Receiver<J>, wipe: &mut Wipe, connection: &Connectio
 }
 
 impl<S: 'static> Session<S> {
-    pub fn io(&self) -> &Io {
-        &self.io
-    }
-
     /// Takes its place in the queue when first polled, and runs from a microtask later on, whether
     /// or not it is awaited.
     pub async fn run<T: Send + 'static>(

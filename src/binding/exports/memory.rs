@@ -1,11 +1,16 @@
 //! The MEMORY Worker.
 
+use std::rc::Rc;
+
+use super::sqlite::methods_of;
+use crate::backends::hosted::memory::HostedMemory;
+use crate::backends::memory::{Embedding, Store};
 use crate::error::Result;
 use crate::value::{Signal, Value};
 use crate::workers::memory::thread_client::ThreadClient;
 use crate::workers::memory::{self, Call, HostStore};
 
-exports![checked_defaults, execute, list_threads, read_thread, delete_thread];
+exports![checked_defaults, execute, list_threads, read_thread, delete_thread, open_hosted];
 
 fn checked_defaults(defaults: Value) -> Result<Value> {
     memory::checked_defaults(&defaults)
@@ -37,4 +42,10 @@ async fn read_thread(invoke: Value, options: Value, id: Value) -> Result<Value> 
 
 async fn delete_thread(invoke: Value, options: Value, id: Value) -> Result<Value> {
     ThreadClient::new(invoke, &options)?.delete(&id).await.map(Value::from)
+}
+
+/// The built-in store over `tables`, the `MemoryTables` of `js/backends/hosted.ts`.
+fn open_hosted(tables: Value, options: Value) -> Result<Value> {
+    let store = Store { backend: HostedMemory::new(tables), embedding: Embedding::of(&options)? };
+    Ok(object! { "store" => methods_of(&Rc::new(store)) })
 }

@@ -5,23 +5,34 @@ use std::rc::Rc;
 use super::sqlite::method;
 use crate::agent::run::{AgentRun, RunOptions};
 use crate::agent::{Plan, cache};
+use crate::backends::hosted::runs::HostedRuns;
 use crate::backends::sqlite::runs::RunFile;
 use crate::binding::dispatch::HostDispatch;
 use crate::error::Result;
+use crate::runs::storage::Storage;
 use crate::runs::{Advance, Store};
 use crate::value::{Function, Value};
 
-exports![open];
+exports![open, open_hosted];
 
 struct Runs {
-    file: RunFile,
+    place: Place,
     anchor: Value,
+}
+
+enum Place {
+    File(Rc<RunFile>),
+    Hosted(HostedRuns),
 }
 
 impl Runs {
     /// Closing waits for `work`, however many operations that takes.
     async fn with(&self, work: impl AsyncFnOnce(&Store) -> Result<Value>) -> Result<Value> {
-        work(&Store { storage: &self.file.session()?, anchor: &self.anchor }).await
+        let storage: &dyn Storage = match &self.place {
+            Place::File(file) => &file.session()?,
+            Place::Hosted(storage) => storage,
+        };
+        work(&Store { storage, anchor: &self.anchor }).await
     }
 
     /// Starts a run on `input`, or goes on with the one whose id that is. The other arguments are
@@ -55,8 +66,19 @@ fn operation<const N: usize>(
 }
 
 fn open(path: Value, anchor: Value) -> Result<Value> {
-    let runs = &Rc::new(Runs { file: RunFile::open(&path, &anchor)?, anchor });
-    Ok(object! {
+    let file = Rc::new(RunFile::open(&path, &anchor)?);
+    let close = method(&file, async |file, []| file.close().await.map(Value::from));
+    operations(Runs { place: Place::File(file), anchor }).spread(&object! { "close" => close })
+}
+
+/// `storage` is the `RunStorage` of `js/backends/hosted.ts`, which also sees to closing.
+fn open_hosted(storage: Value) -> Result<Value> {
+    Ok(operations(Runs { place: Place::Hosted(HostedRuns::new(storage.clone())), anchor: storage }))
+}
+
+fn operations(runs: Runs) -> Value {
+    let runs = &Rc::new(runs);
+    object! {
         "run" => method(runs, async |it, arguments| it.advance(true, arguments).await),
         "resume" => method(runs, async |it, arguments| it.advance(false, arguments).await),
         "create" => operation(runs, async |it, [number, source, input, options]| {
@@ -73,6 +95,5 @@ fn open(path: Value, anchor: Value) -> Result<Value> {
         "events" => operation(runs, async |it, [id, page]| it.events(&id, &page).await),
         "cancel" => operation(runs, async |it, [id]| it.cancel(&id).await),
         "prune" => operation(runs, async |it, [options]| it.prune(&options).await),
-        "close" => method(runs, async |it, []| it.file.close().await.map(Value::from)),
-    })
+    }
 }

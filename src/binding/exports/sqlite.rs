@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::backends::memory::{self, Backend};
 use crate::backends::sqlite::memory::Store;
 use crate::documents::Collection;
 use crate::error::Result;
@@ -12,14 +13,7 @@ exports![open_memory, open_collection];
 fn open_memory(path: Value, options: Value) -> Result<Value> {
     let store = Rc::new(Store::open(&path, &options)?);
     Ok(object! {
-        "store" => object! {
-            "get" => method(&store, async |store, [input]| store.get(input).await),
-            "query" => method(&store, async |store, [input]| store.query(input).await),
-            "search" => method(&store, async |store, [input, call]| store.search(input, call).await),
-            "write" => method(&store, async |store, [input]| store.write(input).await),
-            "update" => method(&store, async |store, [input]| store.update(input).await),
-            "delete" => method(&store, async |store, [input]| store.delete(input).await),
-        },
+        "store" => methods_of(&store),
         "close" => method(&store, async |store, []| store.close().await.map(Value::from)),
     })
 }
@@ -31,6 +25,18 @@ fn open_collection(path: Value, options: Value) -> Result<Value> {
         "search" => method(&collection, async |it, [query, options]| it.search(query, options).await),
         "close" => method(&collection, async |it, []| it.close().await.map(Value::from)),
     })
+}
+
+/// The `MemoryStore`.
+pub(super) fn methods_of(store: &Rc<memory::Store<impl Backend + 'static>>) -> Value {
+    object! {
+        "get" => method(store, async |store, [input]| store.get(input).await),
+        "query" => method(store, async |store, [input]| store.query(input).await),
+        "search" => method(store, async |store, [input, call]| store.search(input, call).await),
+        "write" => method(store, async |store, [input]| store.write(input).await),
+        "update" => method(store, async |store, [input]| store.update(input).await),
+        "delete" => method(store, async |store, [input]| store.delete(input).await),
+    }
 }
 
 pub(super) fn method<S: 'static, const N: usize>(

@@ -2,11 +2,10 @@
 
 use rusqlite::Connection;
 
-use super::embedding::KnownVectors;
 use super::indexes::erase_stale_text;
-use super::request_text::RequestText;
-use super::terms::text_of;
 use super::{Store, records};
+use crate::backends::memory::terms::text_of;
+use crate::backends::memory::{KnownVectors, RequestText};
 use crate::backends::sqlite::database::Access;
 use crate::error::Result;
 use crate::value::Value;
@@ -36,7 +35,7 @@ impl Store {
         context: &Context,
     ) -> Result<()> {
         let mut embedder = self.embedding.embedder(context)?;
-        self.embedding.catch_up(&self.database.session()?, section, &mut embedder, known).await
+        self.embedding.catch_up(&self.backend.0.session()?, section, &mut embedder, known).await
     }
 
     /// In one transaction, removes the records whose keys begin with one of `prefixes`, and writes
@@ -54,6 +53,6 @@ impl Store {
             erase_stale_text(connection)?;
             records::write(connection, &drafts).map(drop)
         };
-        self.database.session()?.transact("replace", Access::Overwrite, replace).await
+        self.backend.0.session()?.transact("replace", Access::Overwrite, replace).await
     }
 }

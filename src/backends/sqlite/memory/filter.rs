@@ -1,17 +1,11 @@
-//! A request's `filter`, and the SQL for it. Names and values are only ever bound as parameters.
+//! The SQL for a filter. Names and values are only ever bound as parameters.
 
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, params_from_iter};
 
-use super::indexes::field_value;
-use super::invalid;
+use crate::backends::memory::{Field, Filter, Test};
 use crate::backends::sqlite::failure::Outcome;
-use crate::error::Result;
-use crate::value::Value;
-use crate::workers::memory::sections::Section;
 
-const MAX_CONDITIONS: usize = 64;
-const MAX_CHOICES: usize = 10_000;
 /// With fewer matches than the last, it is cheaper to list them than to test record after record.
 /// All conditions are tried with one before any with the next, so a broad one costs little.
 pub const FEW: &[usize] = &[128, 2000];
@@ -32,66 +26,33 @@ impl Clause {
     }
 }
 
-pub enum Field {
-    Column(&'static str),
-    Metadata(String),
-}
-
-impl Field {
-    pub fn named(name: &str) -> Self {
-        match name {
-            "id" => Self::Column("m.id"),
-            "key" => Self::Column("m.memory_key"),
-            _ => Self::Metadata(name.strip_prefix("metadata.").unwrap_or(name).into()),
-        }
-    }
-}
-
 /// Conditions that must all hold.
-pub struct Filter {
-    pub section: Section,
+pub struct Conditions {
     /// Over `memories m`.
     on_columns: Vec<Clause>,
     /// Each over one row of `ditto_fields`.
     on_fields: Vec<Clause>,
 }
 
-impl Filter {
-    pub fn parse(filter: &Value) -> Result<Self> {
-        let mut parsed =
-            Self { section: Section::asked_by(filter), on_columns: vec![], on_fields: vec![] };
-        let entries = filter.present().map_or(Ok(Some(Default::default())), Value::entries)?;
-        let entries = entries.ok_or_else(|| invalid("filter must be an object"))?;
-        // A Map, or a promise that was not awaited, has no entries and would match everything.
-        if entries.is_empty() && filter.is_object() && !filter.is_plain_object() {
-            return Err(invalid("filter must be a plain object").into());
-        }
-        if entries.len() > MAX_CONDITIONS {
-            return Err(invalid("A filter has at most 64 fields").into());
-        }
-        for (name, wanted) in entries.iter() {
-            // These scope a search, so a value from a user must not be able to widen them.
-            if matches!(name.as_str(), "key" | "namespace" | "kind") && !wanted.is_string() {
-                return Err(invalid("SQL filter supports string key, namespace and kind").into());
-            }
+impl Conditions {
+    pub fn of(filter: &Filter) -> Self {
+        let (mut on_columns, mut on_fields) = (vec![], vec![]);
+        for (field, tests) in &filter.conditions {
             let mut clause = Clause::default();
-            match Field::named(name) {
-                Field::Column(column) => {
-                    let text = wanted.as_text().ok_or_else(|| invalid("id must be a string"))?;
-                    clause.push(&format!("{column} = ?"), [Sql::Text(text.to_utf8().into())]);
-                    parsed.on_columns.push(clause);
-                }
+            let operands = || tests.iter().flat_map(Test::operands).map(Sql::from);
+            match field {
+                Field::Id => clause.push("m.id = ?", operands()),
+                Field::Key => clause.push("m.memory_key = ?", operands()),
                 Field::Metadata(name) => {
-                    clause.push("name = ?", [Sql::Text(name)]);
-                    push_tests(&mut clause, wanted)?;
-                    parsed.on_fields.push(clause);
+                    clause.push("name = ?", [Sql::Text(name.clone())]);
+                    tests.iter().for_each(|test| push_test(&mut clause, test));
+                    on_fields.push(clause);
+                    continue;
                 }
             }
+            on_columns.push(clause);
         }
-        if parsed.on_fields.iter().map(|it| it.parameters.len() - 1).sum::<usize>() > MAX_CHOICES {
-            return Err(invalid("A filter has at most 10000 values").into());
-        }
-        Ok(parsed)
+        Self { on_columns, on_fields }
     }
 
     pub fn reads_fields(&self) -> bool {
@@ -137,30 +98,16 @@ impl Filter {
     }
 }
 
-fn push_tests(clause: &mut Clause, wanted: &Value) -> Result<()> {
-    let unsupported =
-        || invalid("A filter value is a JSON scalar, or an object of gt, gte, lt, lte and in");
-    let scalar = |value: &Value| field_value(value).ok_or_else(unsupported);
-    let Some(tests) = wanted.entries()?.filter(|tests| !tests.is_empty()) else {
-        clause.push(" AND value = ?", [scalar(wanted)?]);
-        return Ok(());
-    };
-    for (test, operand) in tests.iter() {
-        let operator = match test.as_str() {
-            "gt" => ">",
-            "gte" => ">=",
-            "lt" => "<",
-            "lte" => "<=",
-            "in" => {
-                let choices = operand.items()?.ok_or_else(unsupported)?;
-                let sql = format!(" AND value IN ({})", vec!["?"; choices.len()].join(","));
-                clause.push(&sql, choices.iter().map(scalar).collect::<Outcome<Vec<_>>>()?);
-                continue;
-            }
-            _ => return Err(unsupported().into()),
-        };
-        let sql = format!(" AND value {operator} ? AND typeof(value) = typeof(?)");
-        clause.push(&sql, [scalar(operand)?, scalar(operand)?]);
+fn push_test(clause: &mut Clause, test: &Test) {
+    match test {
+        Test::Compare("=", operand) => clause.push(" AND value = ?", [operand.into()]),
+        Test::Compare(operator, operand) => {
+            let sql = format!(" AND value {operator} ? AND typeof(value) = typeof(?)");
+            clause.push(&sql, [operand.into(), operand.into()]);
+        }
+        Test::In(choices) => {
+            let sql = format!(" AND value IN ({})", vec!["?"; choices.len()].join(","));
+            clause.push(&sql, choices.iter().map(Sql::from));
+        }
     }
-    Ok(())
 }

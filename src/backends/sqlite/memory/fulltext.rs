@@ -9,14 +9,13 @@ use rusqlite::Connection;
 
 use super::loaded_documents::LoadedDocuments;
 use super::ranking::Candidate;
+use crate::backends::memory::{BM25_B as B, BM25_K1 as K1};
 use crate::backends::sqlite::failure::Outcome;
 use crate::workers::memory::sections::Section;
 
 pub const POSTINGS_TABLE: &str =
     "CREATE VIRTUAL TABLE temp.ditto_postings USING fts5vocab (main, ditto_terms, instance)";
 
-const K1: f32 = 1.2;
-const B: f32 = 0.75;
 /// In postings, of 8 bytes each.
 const MAX_CACHED: usize = 8 << 20;
 /// What a cached term costs besides its postings, in the same unit.

@@ -7,7 +7,8 @@ use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, Params, Row};
 
 use super::sections;
-use super::terms::{Tokenizer, text_of};
+use crate::backends::memory::Scalar;
+use crate::backends::memory::terms::{Tokenizer, text_of};
 use crate::backends::sqlite::failure::Outcome;
 use crate::backends::sqlite::file::{BUSY_POLL, snapshot};
 use crate::value::{Value, json};
@@ -111,8 +112,8 @@ fn index_fields(connection: &Connection) -> Outcome<()> {
         let metadata = metadata.as_deref().and_then(json::parse_stored).unwrap_or_default();
         if let Value::Object(fields) = &metadata {
             for (name, value) in fields.iter() {
-                if let Some(value) = field_value(value) {
-                    insert.execute((document, name.as_str(), value))?;
+                if let Some(value) = Scalar::of(value) {
+                    insert.execute((document, name.as_str(), Sql::from(&value)))?;
                 }
             }
         }
@@ -125,13 +126,15 @@ fn index_fields(connection: &Connection) -> Outcome<()> {
     Ok(())
 }
 
-/// A JSON scalar as `ditto_fields` holds it. No two types compare equal.
-pub fn field_value(value: &Value) -> Option<Sql> {
-    match value {
-        Value::Null => Some(Sql::Blob(vec![])),
-        Value::Bool(flag) => Some(Sql::Blob(vec![u8::from(*flag)])),
-        Value::Number(_) => value.as_finite().map(Sql::Real),
-        _ => value.as_text().map(|text| Sql::Text(text.as_str().into())),
+/// As `ditto_fields` holds it.
+impl From<&Scalar> for Sql {
+    fn from(value: &Scalar) -> Self {
+        match value {
+            Scalar::Number(number) => Self::Real(*number),
+            Scalar::String(text) => Self::Text(text.clone()),
+            Scalar::Null => Self::Blob(vec![]),
+            Scalar::Bool(flag) => Self::Blob(vec![u8::from(*flag)]),
+        }
     }
 }
 

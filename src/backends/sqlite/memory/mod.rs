@@ -1,33 +1,27 @@
-//! The MEMORY store. `store` and `embedding` run on the host's thread, as does the parsing of a
-//! filter or an order. All SQL runs on the database's thread, over [`State`].
+//! The MEMORY store's tables in SQLite. All SQL runs on the database's thread, over [`State`].
 
 mod bulk;
-mod embedding;
 mod filter;
 mod fulltext;
 mod indexes;
-mod keyword;
 mod listing;
 mod loaded_documents;
 mod ranking;
 mod records;
-mod request_text;
 mod sections;
 mod store;
-mod terms;
 mod vectors;
 
 use rusqlite::Connection;
 
-pub use self::embedding::KnownVectors;
 use self::fulltext::TextCache;
 pub use self::store::Store;
 use self::vectors::VectorCache;
 use super::failure::{Failure, Outcome};
 use super::file::{self, Migration, Schema};
+use crate::backends::memory::{ERROR_CLASS, Refusal};
 use crate::workers::memory::sections::Section;
 
-const ERROR_CLASS: &str = "MemoryError";
 const SCHEMA: Schema = Schema {
     name: "memory",
     migrations: &[
@@ -63,10 +57,8 @@ impl State {
     }
 }
 
-fn refusal(code: &'static str, message: &'static str) -> Failure {
-    Failure::Refused { class: ERROR_CLASS, code, message: message.into() }
-}
-
-fn invalid(message: &'static str) -> Failure {
-    refusal("INVALID_INPUT", message)
+impl From<Refusal> for Failure {
+    fn from(Refusal { code, message }: Refusal) -> Self {
+        Self::Refused { class: ERROR_CLASS, code, message: message.into() }
+    }
 }

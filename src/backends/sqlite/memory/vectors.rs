@@ -6,31 +6,20 @@
 
 use rusqlite::Connection;
 
+use super::indexes;
 use super::loaded_documents::LoadedDocuments;
 use super::ranking::Candidate;
-use super::terms::text_of;
-use super::{indexes, refusal};
+use crate::backends::memory::UnitVector;
+use crate::backends::memory::terms::text_of;
 use crate::backends::sqlite::failure::Outcome;
 use crate::workers::memory::sections::Section;
 
 /// Keeps [`dot`] within an `i32`.
-const MAX_DIMENSIONS: usize = 65_536;
+const MAX_DIMENSIONS: (usize, &str) = (65_536, "An embedding has at most 65536 dimensions");
 /// Covers the rounding of `f32` arithmetic in a bound.
 const SLACK: f32 = 1e-4;
 
-/// Of length 1, or all zeros.
-#[derive(Clone)]
-pub struct UnitVector(Vec<f32>);
-
 impl UnitVector {
-    pub fn new(components: &[f64]) -> Self {
-        // Scaled first, so that no square overflows or vanishes.
-        let largest = components.iter().fold(f64::MIN_POSITIVE, |most, it| most.max(it.abs()));
-        let length = components.iter().map(|it| (it / largest).powi(2)).sum::<f64>().sqrt();
-        let length = length.max(f64::MIN_POSITIVE);
-        Self(components.iter().map(|it| (it / largest / length) as f32).collect())
-    }
-
     fn from_bytes(bytes: &[u8]) -> Self {
         Self(bytes.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect())
     }
@@ -137,14 +126,8 @@ impl VectorCache {
     }
 
     fn check(&self, vector: &UnitVector) -> Outcome<()> {
-        let message = match vector.0.len() {
-            length if length > MAX_DIMENSIONS => "An embedding has at most 65536 dimensions",
-            length if self.loaded.live_count > 0 && length != self.dimensions => {
-                "Stored embeddings have other dimensions: give a new model its own embeddingModel"
-            }
-            _ => return Ok(()),
-        };
-        Err(refusal("INVALID_EMBEDDING", message))
+        let stored = (self.loaded.live_count > 0).then_some(self.dimensions);
+        Ok(vector.check(stored, MAX_DIMENSIONS)?)
     }
 
     fn refresh(&mut self, connection: &Connection) -> Outcome<()> {

@@ -1,8 +1,8 @@
-//! Copying the text of one request for the database's thread. The total is limited, since a host
+//! Copying the text of one request for a database. The total is limited, since a host
 //! can repeat one long string a million times at no cost to itself.
 
 use super::invalid;
-use super::records::{Record, TOO_LARGE};
+use super::record::{Record, TOO_LARGE};
 use crate::error::{Error, Result};
 use crate::value::{Text, Value, id, json};
 
@@ -34,7 +34,7 @@ impl RequestText {
         })
     }
 
-    /// The file would hold U+FFFD for half a surrogate pair, and the record not be found by its key.
+    /// A database would hold U+FFFD for half a surrogate pair, and the record not be found by its key.
     fn new_key(&mut self, value: &Value) -> Result<String> {
         let key = self.name(value)?;
         if value.as_text() != Some(Text::from_utf8(&key)) {

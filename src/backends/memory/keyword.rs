@@ -23,10 +23,7 @@ impl Keyword {
     }
 
     pub fn is_in(&mut self, content: &str) -> bool {
-        let escaped = memchr(b'\\', content.as_bytes()).and_then(|_| json::parse_stored(content));
-        let Some(value) = escaped else { return self.is_part_of(content) };
-        let mut unescaped = String::with_capacity(content.len());
-        write_unescaped(&value, &mut unescaped);
+        let Some(unescaped) = unescaped(content) else { return self.is_part_of(content) };
         self.is_part_of(&unescaped) || self.has_backslash && self.is_part_of(content)
     }
 
@@ -34,6 +31,19 @@ impl Keyword {
         fold_into(text, &mut self.folded);
         self.finder.find(self.folded.as_bytes()).is_some()
     }
+}
+
+/// The text that holds every folded query which is in `content` and has no backslash.
+pub fn folded(content: &str) -> String {
+    fold(unescaped(content).as_deref().unwrap_or(content))
+}
+
+/// Nothing if `content` has no escape.
+fn unescaped(content: &str) -> Option<String> {
+    let value = memchr(b'\\', content.as_bytes()).and_then(|_| json::parse_stored(content))?;
+    let mut unescaped = String::with_capacity(content.len());
+    write_unescaped(&value, &mut unescaped);
+    Some(unescaped)
 }
 
 fn write_unescaped(value: &Value, text: &mut String) {
