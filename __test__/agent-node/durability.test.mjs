@@ -227,3 +227,18 @@ test("a run whose model was down goes on where it stood", async (t) => {
   isDown = false;
   assert.deepEqual([await store.resume(subject, "r"), subject.requests.length], ["Done", 3]);
 });
+
+test("a tool is told the run's user, also after a resume that names none", async (t) => {
+  const { store } = temporaryStore(t);
+  const seen = [];
+  const who = tool("who", (_, { execution }) => `${seen.push(execution)}`, {
+    requiresApproval: true,
+  });
+  const answer = script(asks(["who", { user: "eve" }]), says("done"));
+  const running = host(assistant({ tools: ["who"] }), answer, { tools: [who] });
+  for (const options of [{ id: "named", user: "ada" }, { id: "unnamed" }]) {
+    await assert.rejects(store.run(running, "Q", options), { name: "AgentSuspendedError" });
+    await store.resume(running, options.id, { approvals: { "chat:1:who": true } });
+  }
+  assert.deepEqual([seen[0].user, "user" in seen[1]], ["ada", false]);
+});

@@ -8,8 +8,8 @@ import { z } from "zod";
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const [user = "ada"] = process.argv.slice(2);
 const orders = [{ id: "A17", user: "ada", item: "Kettle", cents: 4900, status: "delivered" }];
-function find({ id }) {
-  const order = orders.find((it) => it.id === id && it.user === user);
+function find({ id }, { execution }) {
+  const order = orders.find((it) => it.id === id && it.user === execution.user);
   if (!order) throw new Error(`This customer has no order ${id}`);
   return order;
 }
@@ -25,7 +25,7 @@ const tools = [
     description: "Pays an order back in full",
     inputSchema,
     requiresApproval: true,
-    execute: (given) => Object.assign(find(given), { status: "refunded" }),
+    execute: (given, context) => Object.assign(find(given, context), { status: "refunded" }),
   }),
 ];
 

@@ -32,6 +32,7 @@ export class GraphDispatch implements AttemptOwner {
   protected span: OpenSpan | undefined;
   /** By task, the calls of the Graph's agent nodes. */
   protected inner: Map<number, InnerTask> | undefined;
+  protected user: string | undefined;
   #runId = "";
   #executionId = "";
   #pauses: AbortController | undefined;
@@ -43,7 +44,9 @@ export class GraphDispatch implements AttemptOwner {
     readonly signal: AbortSignal | undefined,
     private readonly caller: Caller | undefined,
     readonly watcher: NodeWatcher | undefined,
-  ) {}
+  ) {
+    this.user = caller?.call.execution?.user;
+  }
 
   identify(runId: string | undefined, executionId: string | undefined): void {
     this.#runId = runId ?? uuid();
@@ -86,6 +89,7 @@ export class GraphDispatch implements AttemptOwner {
       nodeId: this.#nodeId(task, element),
       executionId: this.#executionId,
     };
+    if (this.user !== undefined) Object.assign(execution, { user: this.user });
     // The tasks of `context.run` are their handler's own calls.
     const permit = caller?.call.permit?.nested() ?? attempt;
     if (permit.approval !== undefined) stamp(execution, permit);

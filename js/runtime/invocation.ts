@@ -17,6 +17,8 @@ export interface ExecutionScope {
   readonly nodeId: string;
   /** Shared by all Graphs of one Loop or Agent run. */
   readonly executionId?: string;
+  /** The `user` of the Agent's run, if it names one. No model or input can change it. */
+  readonly user?: string;
 }
 
 export interface InvokeOptions {

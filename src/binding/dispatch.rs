@@ -115,8 +115,14 @@ fn read_report(failure: Error) -> Result<Report> {
 }
 
 impl AgentDispatch for HostDispatch {
-    fn begin_graph(&self, graph: usize, [run_id, execution_id]: &[Value; 2]) -> Result<()> {
-        let arguments = [graph.into(), run_id.clone(), execution_id.clone()];
+    fn begin_graph(
+        &self,
+        graph: usize,
+        [run_id, execution_id]: &[Value; 2],
+        user: &Text,
+    ) -> Result<()> {
+        let user = (!user.is_empty()).then_some(user);
+        let arguments = [graph.into(), run_id.clone(), execution_id.clone(), user.into()];
         self.host.call_method("beginGraph", &arguments).map(drop)
     }
 

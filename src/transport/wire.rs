@@ -65,8 +65,9 @@ fn is_address(address: &Value) -> Result<bool> {
 }
 
 fn is_scope(scope: &Value) -> Result<bool> {
-    let [ids @ .., execution_id] = scope.fields(["graphId", "runId", "nodeId", "executionId"])?;
-    Ok(ids.iter().all(Value::is_string) && is_optional_string(&execution_id))
+    let [ids @ .., execution_id, user] =
+        scope.fields(["graphId", "runId", "nodeId", "executionId", "user"])?;
+    Ok(ids.iter().all(Value::is_string) && [execution_id, user].iter().all(is_optional_string))
 }
 
 pub fn is_name(value: &Value) -> bool {

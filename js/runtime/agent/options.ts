@@ -6,7 +6,7 @@ import type { LoopRunOptions } from "../loop.js";
 
 export interface AgentRunOptions extends Omit<LoopRunOptions, "checkpoint" | "stateCheckpoint"> {
   readonly stateCheckpoint?: AgentCheckpointOptions;
-  /** Whose threads the agent nodes use. Those of different users never mix. */
+  /** Whose threads the agent nodes use. Tools find it in `context.execution.user`. */
   readonly user?: string;
   /** Awaited before each call, and may hold it back. Needs a `stateCheckpoint` or a store. */
   readonly beforeNode?: (

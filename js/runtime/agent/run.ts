@@ -118,10 +118,11 @@ export class AgentDispatch extends GraphDispatch {
     return work.accept(() => traced(telemetry, "agent", definition.id, begin));
   }
 
-  beginGraph(graph: number, runId: string | undefined, executionId: string | undefined): void {
+  beginGraph(graph: number, runId?: string, executionId?: string, user?: string): void {
     this.program = this.plan.program(graph);
     this.pins = this.#placement.pins[graph];
     this.inner = undefined;
+    this.user = user;
     this.span = this.dispatcher.telemetry?.open("graph", this.program.id);
     this.identify(runId, executionId);
   }

@@ -35,8 +35,8 @@ use crate::value::{Object, Text, Value};
 /// The host's side of an Agent's run.
 #[allow(async_fn_in_trait, reason = "these futures never leave the host's thread")]
 pub trait AgentDispatch: Dispatch {
-    /// `ids` are the `runId` and the `executionId`.
-    fn begin_graph(&self, _graph: usize, _ids: &[Value; 2]) -> Result<()> {
+    /// `ids` are the `runId` and the `executionId`. `user` is empty if the run names none.
+    fn begin_graph(&self, _graph: usize, _ids: &[Value; 2], _user: &Text) -> Result<()> {
         Ok(())
     }
 
@@ -222,7 +222,7 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
             None => graph.recorded_by(None),
         };
         let (dispatch, recorder) = (self.dispatch, recorder.as_deref());
-        dispatch.begin_graph(evaluation.graph, &ids)?;
+        dispatch.begin_graph(evaluation.graph, &ids, &evaluation.user)?;
         let first_error = RefCell::default();
         let conductor = Conductor { tasks, dispatch, recorder, signal, approver, first_error };
         dispatch.end_graph(conductor.run(schedule).await)

@@ -81,7 +81,7 @@ impl Dispatch for ScriptedHost<'_> {
 }
 
 impl AgentDispatch for ScriptedHost<'_> {
-    fn begin_graph(&self, graph: usize, [run_id, _]: &[Value; 2]) -> Result<()> {
+    fn begin_graph(&self, graph: usize, [run_id, _]: &[Value; 2], _: &Text) -> Result<()> {
         self.graph.replace((graph, run_id.to_js_string()?));
         Ok(())
     }
