@@ -40,7 +40,7 @@ export const stubbedFetch =
     });
   };
 
-export function dittoAssistant(fetch, workers) {
+export function dittoAssistant(fetch, workers, baseUrl = BASE_URL) {
   const chat = {
     id: "chat",
     kind: "agent",
@@ -50,8 +50,8 @@ export function dittoAssistant(fetch, workers) {
     thread: { $ref: "input.thread", default: null },
     tools: tools.map(({ name }) => name),
   };
-  const sandbox = new Sandbox(".", { network: [new URL(BASE_URL).origin] });
-  const stub = createHttpProvider({ kind: "openai-compatible", baseUrl: BASE_URL, sandbox, fetch });
+  const sandbox = new Sandbox(".", { network: [new URL(baseUrl).origin] });
+  const stub = createHttpProvider({ kind: "openai-compatible", baseUrl, sandbox, fetch });
   return createAgent(
     {
       version: 1,

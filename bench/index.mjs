@@ -12,6 +12,7 @@ const BENCHMARKS = [
   "stored-throughput",
   "agent-steps",
   "conversations",
+  "served-chats",
   "graphs",
   "context",
   "compile",

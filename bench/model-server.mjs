@@ -21,6 +21,14 @@ async function stream(response, isPaced) {
   response.end(`${frame({}, "stop")}data: [DONE]\n\n`);
 }
 
+function streamCall(response, { name }) {
+  const call = (fields) => frame({ tool_calls: [{ index: 0, ...fields }] });
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.write(call({ id: "call-1", type: "function", function: { name, arguments: "" } }));
+  response.write(call({ function: { arguments: '{"id":"A17","full":false}' } }));
+  response.end(`${frame({}, "tool_calls")}data: [DONE]\n\n`);
+}
+
 /** Calls the example's tool when it is offered, and otherwise repeats the count that it gave. */
 function choice({ tools, messages }) {
   if (!tools) {
@@ -34,7 +42,9 @@ function choice({ tools, messages }) {
 
 const server = createServer(async (request, response) => {
   const body = await json(request);
-  if (body.stream) await stream(response, request.url.startsWith("/paced"));
+  const wantsCall = body.tools && body.messages.at(-1).role !== "tool";
+  if (body.stream && wantsCall) streamCall(response, body.tools[0].function);
+  else if (body.stream) await stream(response, request.url.startsWith("/paced"));
   else response.end(JSON.stringify({ choices: [choice(body)] }));
 }).listen(0, "127.0.0.1", () => process.send(`http://127.0.0.1:${server.address().port}`));
 process.on("disconnect", () => process.exit());

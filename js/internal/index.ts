@@ -16,4 +16,5 @@ export {
 } from "../bridge/index.js";
 export { ENV_ENTRY, IS_ASSIGNMENT, parseEnvFile } from "../env-file.js";
 export { defineError, RetrievalError } from "../errors.js";
+export { unlessMissing } from "../optional-peer.js";
 export { clone, deepFreeze } from "../values.js";

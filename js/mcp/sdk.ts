@@ -1,5 +1,6 @@
 /** The two official SDKs, behind one shape. Neither is loaded before a server is used. */
 
+import { unlessMissing } from "../optional-peer.js";
 import type { McpClient } from "../worker/interaction/mcp.js";
 
 declare const PACKAGE_VERSION: string;
@@ -83,10 +84,6 @@ async function second(): Promise<Sdk | undefined> {
       sse: async (url, options) => new sdk.SSEClientTransport(url, options),
     }
   );
-}
-
-function unlessMissing(error: { code?: string }): undefined {
-  if (error.code !== "ERR_MODULE_NOT_FOUND" && error.code !== "MODULE_NOT_FOUND") throw error;
 }
 
 /** A bundler lets an import of what is not installed pass only if it has a `catch`. */

@@ -9,6 +9,9 @@ import { HeldRuns } from "./held.js";
 import { readJson } from "./http.js";
 import { listenerOf } from "./listener.js";
 import type { AgentServer, AgentServerOptions, RouteGroup, ServerLimits } from "./options.js";
+import { chat } from "./protocols/chat/index.js";
+import { mcp } from "./protocols/mcp/index.js";
+import { openai } from "./protocols/openai/index.js";
 import { runs as runRoutes } from "./routes/runs.js";
 import { threads } from "./routes/threads.js";
 import { Runs } from "./runs.js";
@@ -16,7 +19,7 @@ import { Upkeep } from "./upkeep.js";
 
 export type * from "./options.js";
 
-const GROUPS: Partial<Record<RouteGroup, Extension>> = { runs: runRoutes, threads };
+const GROUPS: Record<RouteGroup, Extension> = { runs: runRoutes, threads, chat, openai, mcp };
 
 const DEFAULT_LIMITS: ServerLimits = {
   bodyBytes: 4 << 20,

@@ -187,6 +187,11 @@ export class Runs {
     return viewOf(await this.#store.fork(source.id, { ...options, id: forkId, metadata }));
   }
 
+  /** Throws the 429 of `follow` before a run is started, which a client's retry would start again. */
+  requireStream(user: User): void {
+    this.#streams.check(user);
+  }
+
   /** The events from the `seq` `from` on. Give a `signal` that aborts when the client has gone. */
   async follow(
     user: User,

@@ -1,0 +1,67 @@
+/** What a stopped run has to say to a client that expects one reply. */
+
+import type { AgentAnswer } from "../../index.js";
+import { HttpError } from "../errors.js";
+import type { ServedRun } from "../runs.js";
+import { isObject } from "./fields.js";
+
+export interface Answer {
+  readonly text: string;
+  /** What `text` is the JSON of, if the result is no text. */
+  readonly data?: unknown;
+  /** The model ran out of tokens. */
+  readonly isCutOff?: boolean;
+}
+
+/**
+ * A run without an answer gives an error that names it. Its status is one that no client repeats a
+ * request for, as they do for 409 and 5xx: a second run would call the tools again.
+ */
+export function outcomeOf(run: ServedRun): Answer | HttpError {
+  const { id, status, suspended, uncertain, error } = run;
+  const failure = (status: 422 | 424, code: string, message: string, more?: object) =>
+    new HttpError(status, code, message, { runId: id, ...more });
+  if (status === "completed") {
+    const { answer, error } = readResult(run.result);
+    return answer ?? failure(424, error.code, error.message);
+  }
+  if (status === "cancelled") return failure(422, "RUN_CANCELLED", `The run ${id} was cancelled`);
+  if (suspended.length + uncertain.length > 0) {
+    const waiting = [...suspended, ...uncertain].map((call) => call.id).join(", ");
+    const [code, need] =
+      uncertain.length > 0
+        ? ["RUN_UNCERTAIN", "to be told what became"]
+        : ["RUN_SUSPENDED", "for the approval"];
+    const message = `The run ${id} waits ${need} of ${waiting}. Answer at POST /runs/${id}/decisions`;
+    return failure(422, code, message, { suspended, uncertain });
+  }
+  return error
+    ? failure(424, "RUN_FAILED", `The run ${id} failed: ${error.message}`)
+    : failure(422, "RUN_STOPPED", `The run ${id} is ${status}`);
+}
+
+/** For a stream that ends before its run does. */
+export function drained(runId: string): HttpError {
+  const message = `The server is stopping, or has lost its store. The run ${runId} is not lost`;
+  return new HttpError(424, "DRAINING", message, { runId });
+}
+
+type Result =
+  | { answer: Answer; error?: undefined }
+  | { answer?: undefined; error: { code: string; message: string } };
+
+/** An agent node's whole value stands for its answer, also as the only value of a Graph. */
+function readResult(result: unknown): Result {
+  if (typeof result === "string") return { answer: { text: result } };
+  const values = isObject(result) ? Object.values(result) : [];
+  const whole = [result, values.length === 1 && values[0]].find(isAgentAnswer);
+  if (!whole) return { answer: { text: JSON.stringify(result ?? null), data: result } };
+  const { text = "", output, error, stopReason } = whole;
+  if (error) return { error };
+  return output === undefined
+    ? { answer: { text, isCutOff: stopReason === "max_tokens" } }
+    : { answer: { text: JSON.stringify(output), data: output } };
+}
+
+const isAgentAnswer = (value: unknown): value is AgentAnswer =>
+  isObject(value) && typeof value.stopReason === "string" && Array.isArray(value.messages);

@@ -1,0 +1,65 @@
+/** `/mcp`: each Agent as a tool, over Streamable HTTP. */
+
+import type { Extension, ServerContext } from "../../context.js";
+import { HttpError, httpErrorOf } from "../../errors.js";
+import { readJson } from "../../http.js";
+import { type Answer, drained, outcomeOf } from "../answer.js";
+import { paths } from "./paths.js";
+import { loadSdk, type Notify, type Serve, type ToolCall, type Tools } from "./sdk.js";
+import { resultOf, toolOf } from "./tool.js";
+
+/** JSON-RPC's code, which MCP also gives to an unknown tool. */
+const INVALID_PARAMS = -32602;
+
+export const mcp: Extension = {
+  paths,
+  routes(app, server) {
+    let loaded: Promise<Serve | undefined> | undefined;
+    app.post("/mcp", async (c) => {
+      loaded ??= loadSdk();
+      const serve = await loaded;
+      if (!serve) {
+        const message =
+          "/mcp needs the MCP SDK: npm install @modelcontextprotocol/server, and restart";
+        throw new HttpError(501, "MCP_SDK_MISSING", message);
+      }
+      const body = (await readJson(c, server.limits)) ?? null;
+      return serve(c.req.raw, body, toolsOf(server, c.get("user"), c.req.raw.signal));
+    });
+  },
+};
+
+function toolsOf(server: ServerContext, user: string | undefined, left: AbortSignal): Tools {
+  return {
+    list: () => server.agents.list().map(({ compiled }) => toolOf(compiled.definition)),
+    async call(call, signal, notify) {
+      if (!server.agents.has(call.name))
+        throw Object.assign(new Error(`There is no tool ${call.name}`), { code: INVALID_PARAMS });
+      const running = run(server, user, call, AbortSignal.any([signal, left]), notify);
+      // The SDK would send the client whatever was thrown.
+      return resultOf(await running.catch((error) => httpErrorOf(error, server.report)));
+    },
+  };
+}
+
+async function run(
+  { runs }: ServerContext,
+  user: string | undefined,
+  { name, arguments: input = {}, _meta }: ToolCall,
+  signal: AbortSignal,
+  notify: Notify,
+): Promise<Answer | HttpError> {
+  runs.requireStream(user);
+  const { id } = await runs.start(user, { agent: name, input });
+  const progressToken = _meta?.progressToken;
+  let progress = 0;
+  for await (const event of await runs.follow(user, id, { signal })) {
+    if (event.type === "end") return outcomeOf(event.run);
+    // A client that asks for progress may put off its deadline while there is some.
+    if (progressToken !== undefined && event.type === "node.finished") {
+      const params = { progressToken, progress: ++progress };
+      await notify({ method: "notifications/progress", params }).catch(() => {});
+    }
+  }
+  return drained(id);
+}
