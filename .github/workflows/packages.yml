@@ -85,6 +85,7 @@ jobs:
           path: ${{ runner.temp }}/binaries
       - run: node scripts/build.mjs --only js --only types
       - run: npm run build:temporal
+      - run: npm run build:studio
       - run: node scripts/pack.mjs "$RUNNER_TEMP/binaries" "$RUNNER_TEMP/tarballs"
       - uses: actions/upload-artifact@v5
         with:

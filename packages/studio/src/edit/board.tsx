@@ -7,7 +7,7 @@ import { Canvas } from "../../../../js/ui/graph/canvas.js";
 import type { Mark } from "../../../../js/ui/graph/drawing.js";
 import { useChecks } from "./checks.js";
 import { add, connect, type Focus, stepInto } from "./commands.js";
-import { useCanvasKeys } from "./keys.js";
+import { useCanvasKeys, useFocusOnSelection } from "./keys.js";
 import { ITEM_TYPE } from "./library.js";
 import { useMessages } from "./messages.js";
 import { holderOf, type Sheet } from "./model/parts.js";
@@ -24,6 +24,7 @@ export function Board({ focus }: { readonly focus: Focus }) {
   const chosen = useSame([...ids]);
   const selected = useMemo(() => new Set(chosen), [chosen]);
   useCanvasKeys(focus);
+  useFocusOnSelection(chosen);
 
   function onDragOver(event: DragEvent) {
     if (event.dataTransfer.types.includes(ITEM_TYPE)) event.preventDefault();

@@ -1,6 +1,6 @@
 /** The editor's shortcuts and its use of the clipboard. */
 
-import { useEffect, useEffectEvent } from "react";
+import { useEffect, useEffectEvent, useLayoutEffect } from "react";
 import { copy, type Focus, graphOf, paste, remove, stepInto } from "./commands.js";
 import { redo, save, undo } from "./document.js";
 import { open, select } from "./view.js";
@@ -58,12 +58,31 @@ export function useDocumentKeys(): void {
   }));
 }
 
-const focusOn = (selector: string) => document.querySelector<HTMLElement>(selector)?.focus();
+const SELECTED_CARD = ".react-flow__node.selected";
+
+/** On the first of `selectors` that is there. */
+function focusOn(...selectors: string[]): void {
+  const found = selectors.map((it) => document.querySelector<HTMLElement>(it)).find(Boolean);
+  found?.focus({ preventScroll: found.matches(".react-flow__node") });
+}
+
+/** After a paste or an addition, the keys are to act on the new card and not on the last one clicked. */
+export function useFocusOnSelection(ids: readonly string[]): void {
+  useLayoutEffect(() => {
+    const card = document.activeElement?.closest<HTMLElement>(".react-flow__node");
+    if (card && card === document.activeElement && !ids.includes(card.dataset.id ?? ""))
+      card.blur();
+    const frame = requestAnimationFrame(() => {
+      if (document.activeElement === document.body) focusOn(SELECTED_CARD);
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [ids]);
+}
 
 export function useCanvasKeys(focus: Focus): void {
   const { sheet, parts, trail } = focus;
   const [first] = parts;
-  const toCanvas = () => focusOn(".react-flow__node.selected, .react-flow__node");
+  const toCanvas = () => focusOn(SELECTED_CARD, ".react-flow__node");
   useKeys((event) => {
     if (isTyping(event)) {
       return event.defaultPrevented || within(event, "dialog") ? {} : { Escape: toCanvas };
@@ -79,7 +98,10 @@ export function useCanvasKeys(focus: Focus): void {
           : () =>
               graphOf(first)
                 ? stepInto(focus, first)
-                : focusOn(".field :is(input, select, .cm-content)"),
+                : focusOn(
+                    ".field :is(input.input, select.input, .cm-content)",
+                    ".form-fields button",
+                  ),
       "/": () => focusOn(".library input"),
       "Mod+a": () => select(...sheet.drawing.cards.map(({ id }) => id)),
       "Mod+d": () => paste(focus, copy(focus)),
