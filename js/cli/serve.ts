@@ -123,8 +123,9 @@ function readAll(served: ServedFiles, { toleratesInvalid }: ServeSetup): void {
   const ofProjects = served.projects.flatMap(({ problems }) => problems);
   const common = [...new Map(ofProjects.map((it) => [JSON.stringify(it), it])).values()];
   const problems = [...served.all.flatMap((it) => served.read(it)), ...common];
-  if ((toleratesInvalid ? common : problems).some(isError)) throw new ProblemsError(problems);
-  showProblems(stderr, problems);
+  const told = toleratesInvalid ? common : problems;
+  if (told.some(isError)) throw new ProblemsError(told);
+  showProblems(stderr, told);
 }
 
 function serverOptionsOf(hosts: readonly Host[]): NonNullable<Host["server"]> {

@@ -1,6 +1,6 @@
 /** The files of the package `@codesoul-co/ditto-studio`. */
 
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { version } from "../command.js";
@@ -32,6 +32,8 @@ export type StaticFiles = ReadonlyMap<string, () => Response>;
 /** They are read at once, so that no request names a file. */
 export function loadApp(): StaticFiles {
   const folder = join(packageFolder(), "dist");
+  if (!existsSync(folder))
+    throw new CommandError(`${PACKAGE} is not built`, "in its clone: npm run build:studio");
   return new Map(
     readdirSync(folder).map((name) => {
       const body = readFileSync(join(folder, name));

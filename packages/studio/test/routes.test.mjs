@@ -1,9 +1,11 @@
 // The command and its routes, without a browser.
 
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { chmodSync, lstatSync, readdirSync, renameSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { promisify } from "node:util";
 import { project } from "../../../__test__/cli/support.mjs";
 import { asOnWindows, filesWith, modelSaying, proposing, TEXT } from "./definitions.mjs";
 import { startStudio, until } from "./support.mjs";
@@ -32,6 +34,28 @@ test("without the package, or with another version of it, the command says what 
   );
   write("node_modules/@codesoul-co/ditto-studio/package.json", { version: "0.0.1" });
   assert.match((await ditto(["studio"])).stderr, /is version 0\.0\.1, and ditto is/);
+});
+
+test("the tarball holds the whole app, and the licences of what is in it", async (t) => {
+  async function install(cwd) {
+    const npm = (...args) => promisify(execFile)("npm", [...args, "--ignore-scripts"], { cwd });
+    const { stdout } = await npm("pack", join(import.meta.dirname, ".."));
+    await npm("install", "--offline", "--legacy-peer-deps", `./${stdout.trim()}`);
+  }
+  const { origin } = await startStudio(t, { "package.json": {} }, { install });
+  const text = async (name) => {
+    const response = await fetch(`${origin}/${name}`);
+    assert.equal(response.status, 200, name);
+    return await response.text();
+  };
+  const named = `${await text("")}${await text("studio.css")}`.matchAll(
+    /"(?:\.\/)?([\w-]+\.\w+)"/g,
+  );
+  assert.equal((await Promise.all([...named].map(([, name]) => text(name)))).length, 4);
+  assert.match(
+    await text("THIRD-PARTY-NOTICES.txt"),
+    /@codemirror\/view.*Open Font License.*react-dom/s,
+  );
 });
 
 test("only the app's own files are open, and the routes need the token and the origin", async (t) => {

@@ -16,13 +16,17 @@ const PATIENCE_MS = 90_000;
 let browser;
 after(async () => (await browser)?.close());
 
-/** Runs `ditto studio` on `files`, of which one is `agent.json` unless `args` name another. */
-export async function startStudio(t, files, { args = [], env = {} } = {}) {
-  const folder = project(t, files, env);
-  const scope = join(folder.cwd, "node_modules/@codesoul-co");
+function link(cwd) {
+  const scope = join(cwd, "node_modules/@codesoul-co");
   mkdirSync(scope, { recursive: true });
   symlinkSync(join(import.meta.dirname, "../../.."), join(scope, "ditto"), "junction");
   symlinkSync(join(import.meta.dirname, ".."), join(scope, "ditto-studio"), "junction");
+}
+
+/** Runs `ditto studio` on `files`, of which one is `agent.json` unless `args` name another. */
+export async function startStudio(t, files, { args = [], env = {}, install = link } = {}) {
+  const folder = project(t, files, env);
+  await install(folder.cwd);
   const server = folder.start(["studio", "--port", "0", ...args]);
   let printed = "";
   server.child.stdout.on("data", (text) => {

@@ -1,10 +1,10 @@
 /** The canvas of the sheet that is shown, with its problems marked. */
 
 import { ChevronRight } from "lucide-react";
-import { type DragEvent, Fragment, useMemo, useRef } from "react";
+import { type DragEvent, Fragment, useEffect, useMemo, useRef, useState } from "react";
 import type { Problem } from "../../../../js/cli/studio/protocol.js";
 import { Canvas } from "../../../../js/ui/graph/canvas.js";
-import type { Mark } from "../../../../js/ui/graph/drawing.js";
+import type { Drawing, Mark } from "../../../../js/ui/graph/drawing.js";
 import { useChecks } from "./checks.js";
 import { add, connect, type Focus, stepInto } from "./commands.js";
 import { useCanvasKeys, useFocusOnSelection } from "./keys.js";
@@ -14,11 +14,15 @@ import { holderOf, type Sheet } from "./model/parts.js";
 import { isError } from "./problems.js";
 import { LOOP, open, select } from "./view.js";
 
+/** Laying out more cards than this would hold up a keystroke. */
+const QUICK_CARDS = 60;
+const PAUSE_MS = 500;
+
 export function Board({ focus }: { readonly focus: Focus }) {
   const t = useMessages();
   const { sheet, ids, place, trail } = focus;
   const problems = useChecks((it) => it.problems);
-  const drawing = useSame(sheet.drawing);
+  const drawing = useSettled(useSame(sheet.drawing));
   const marked = useSame(marksOf(sheet, problems));
   const marks = useMemo(() => new Map(marked), [marked]);
   const chosen = useSame([...ids]);
@@ -37,7 +41,6 @@ export function Board({ focus }: { readonly focus: Focus }) {
   return (
     <>
       <Canvas
-        key={place}
         drawing={drawing}
         marks={marks}
         selected={selected}
@@ -82,4 +85,20 @@ function useSame<T>(value: T): T {
   const [last, text] = [useRef<{ text: string; value: T }>(undefined), JSON.stringify(value)];
   if (last.current?.text !== text) last.current = { text, value };
   return last.current.value;
+}
+
+/** A large drawing follows a field of the form when the typing pauses. */
+function useSettled(drawing: Drawing): Drawing {
+  const [shown, [, redraw]] = [useRef(drawing), useState(drawing)];
+  const isTyping = document.activeElement?.closest(".field") != null;
+  if (!isTyping || drawing.cards.length <= QUICK_CARDS) shown.current = drawing;
+  useEffect(() => {
+    if (shown.current === drawing) return;
+    const timer = setTimeout(() => {
+      shown.current = drawing;
+      redraw(drawing);
+    }, PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [drawing]);
+  return shown.current;
 }

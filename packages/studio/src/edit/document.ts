@@ -10,6 +10,8 @@ const MAX_UNDO = 300;
 /** Keystrokes in one place that come within this of each other are undone together. */
 const TYPING_MS = 1000;
 const POLL_MS = 1000;
+/** A tunnel that has broken refuses nothing: it only never answers. */
+const SILENCE_MS = 20_000;
 const DRAFT_KEY = "ditto-draft";
 
 interface Document {
@@ -127,7 +129,10 @@ export function takeDisk(): void {
 async function refresh(): Promise<void> {
   const known = current().disk;
   const query = known ? `?unless=${known.revision}` : "";
-  const disk = await api<FileState | undefined>(`/studio/file${query}`).catch(() => undefined);
+  const signal = AbortSignal.timeout(SILENCE_MS);
+  const disk = await api<FileState | undefined>(`/studio/file${query}`, { signal }).catch(
+    () => undefined,
+  );
   if (!disk) return;
   if (!known) update({ base: disk, text: disk.text ?? "", ...storedDraft() });
   update({ disk });

@@ -68,7 +68,11 @@ function Conflict() {
   const choices = (
     <>
       <Button onClick={takeDisk}>{t.takeDisk}</Button>
-      <Button kind="danger" onClick={() => save(disk?.revision)}>
+      <Button
+        kind="danger"
+        disabled={disk?.unreadable !== undefined}
+        onClick={() => save(disk?.revision)}
+      >
         {t.overwrite}
       </Button>
     </>
@@ -82,7 +86,7 @@ function Conflict() {
   return (
     <>
       <Notice tone="warn" actions={actions}>
-        {t.conflict(disk?.file ?? "")}
+        {t.conflict(disk?.file ?? "")} {disk?.unreadable}
       </Notice>
       {isCompared && (
         <Review

@@ -65,7 +65,13 @@ function Workspace() {
         <FileBar />
         <FileNotices />
         <div className="edit-sheet">
-          {tab === "json" ? <Source /> : definition ? <Board focus={focus} /> : notJson}
+          {tab === "json" ? (
+            <Source />
+          ) : definition ? (
+            <Board key={focus.place} focus={focus} />
+          ) : (
+            notJson
+          )}
         </div>
         <ProblemBar />
       </div>

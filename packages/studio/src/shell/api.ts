@@ -63,7 +63,7 @@ export async function request(path: string, options: RequestOptions = {}): Promi
       signal,
     });
   } catch (error) {
-    if (signal?.aborted) throw error;
+    if (signal?.aborted && signal.reason?.name !== "TimeoutError") throw error;
     useConnection.setState({ state: "offline" });
     throw new ApiError(0, (error as Error).message);
   }

@@ -43,7 +43,7 @@ export const CATALOG = {
   "INFER.CACHE.LOOKUP": {
     id: "cached",
     input: (given) => ({ key: cacheKey(given) }),
-    paths: reported("value", "hit"),
+    paths: ["output", "output.hit", "output.value", "status", "error"],
   },
   "INFER.CACHE.WRITE": {
     id: "cache",
