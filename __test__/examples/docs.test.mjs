@@ -29,6 +29,7 @@ const pages = [
   "runs",
   "runtime",
   "sandbox",
+  "server",
   "transports",
 ];
 

@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { host as agentHost, asks, assistant, chat, says, script, tool, toolResults } from "../agent-node/support.mjs";
+import { deferred } from "../support/runtime.mjs";
 import { agent, harness, ref } from "../support/agent.mjs";
 import { counting, journalOf, refused, temporaryStore } from "./support.mjs";
 
@@ -91,6 +93,32 @@ test("a drain lets the call in progress end, and leaves nothing uncertain", asyn
   await assert.rejects(run, { name: "AbortError" });
   assert.equal((await store.get("r")).status, "interrupted");
   assert.deepEqual([await store.resume(steps, "r"), steps.ran], ["b", ["a", "b"]]);
+});
+
+test("a drain also waits for a tool that runs beside the call that it refuses", async (t) => {
+  const { store } = temporaryStore(t);
+  const [drain, expertIsDone] = [new AbortController(), deferred()];
+  const slow = tool("slow", async (_, { signal }) => {
+    await expertIsDone.promise;
+    await store.list();
+    return `aborted: ${signal.aborted}`;
+  });
+  const quick = tool("quick", () => drain.abort() ?? "ok");
+  const expert = { graph: "expert", description: "Knows", inputSchema: { type: "object" } };
+  const graphs = { expert: { nodes: [chat({ id: "inner", input: "Hm", tools: ["quick"] })] } };
+  const answer = (request) => {
+    const isInner = request.messages[0].content === "Hm";
+    return script(isInner ? asks(["quick"]) : asks(["slow"], ["expert"]), says("Done"))(request);
+  };
+  const definition = assistant({ tools: ["slow", expert] }, { graphs });
+  const helper = agentHost(definition, answer, { tools: [slow, quick] });
+  const onEvent = ({ type, nodeId }) =>
+    type === "node.finished" && nodeId.endsWith("quick") && expertIsDone.resolve();
+  const run = store.run(helper, "Go", { id: "r", drainSignal: drain.signal, onEvent });
+  await assert.rejects(run, { name: "AbortError" });
+  const { status, uncertain } = await store.get("r");
+  assert.deepEqual([status, uncertain], ["interrupted", []]);
+  assert.equal(toolResults(await store.resume(helper, "r"))[0], "aborted: false");
 });
 
 test("runs are listed by user, and by how their ids begin", async (t) => {

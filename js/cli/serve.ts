@@ -9,11 +9,12 @@ import type { Agents } from "../server/agents.js";
 import type { Extension } from "../server/context.js";
 import type { AgentServer, AgentServerOptions } from "../server/index.js";
 import { type Given, wholeNumber } from "./command.js";
-import { CommandError, Exit, messageOf, remedyFor, UsageError } from "./failure.js";
-import { type Host, originOf } from "./host.js";
+import { CommandError, Exit, messageOf, UsageError } from "./failure.js";
+import type { Host } from "./host.js";
 import { isError, type Problem, ProblemsError, showProblems } from "./problems.js";
 import { PROJECT_OPTIONS, type Project } from "./project.js";
 import { interruptSignal } from "./run/interrupt.js";
+import { problemOf } from "./run/outcome.js";
 import { ServedFiles } from "./served.js";
 import { memoryPath, STORE_OPTION, withNewStore } from "./store.js";
 import { printable, stderr, stdout } from "./terminal.js";
@@ -52,7 +53,7 @@ export interface Serving {
 }
 
 /** What a client that has its answer, or a tool that ignores its signal, is still waited for. */
-const [LINGER_MS, LEAVE_MS] = [1000, 5000];
+const [LINGER_MS, LEAVE_MS] = [1000, 3000];
 
 export async function serveFiles(
   files: readonly string[],
@@ -196,8 +197,7 @@ function announce(url: string, ids: readonly string[], madeToken: string | undef
 }
 
 const showError: AgentServerOptions["onError"] & {} = (error, { runId }) => {
-  const cause = messageOf(error);
-  const message = runId === undefined ? cause : `run ${runId}: ${cause}`;
-  const hint = remedyFor(cause) ?? originOf(error);
-  showProblems(stderr, [{ severity: "error", code: "FAILED", message, ...(hint && { hint }) }]);
+  const problem = problemOf(error, undefined);
+  const message = runId === undefined ? problem.message : `run ${runId}: ${problem.message}`;
+  showProblems(stderr, [{ ...problem, message }]);
 };

@@ -75,6 +75,7 @@ export class Follower {
         for (const event of this.#shown(recent)) yield event;
       } else if (live?.next === seq) {
         for (const delta of this.#deltas(live)) yield delta;
+        if (held.isClosed && !this.#hasChanged) return;
         await this.#change();
       } else {
         const isLastLook = held.isClosed;
@@ -100,7 +101,7 @@ export class Follower {
     const { store, held } = this.source;
     while (!this.signal?.aborted) {
       this.#hasChanged = false;
-      if (held.has(this.id)) {
+      if (held.has(this.id) && !held.isClosed) {
         await this.#change();
         continue;
       }

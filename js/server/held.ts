@@ -9,6 +9,8 @@ import { Quota } from "./quota.js";
 
 /** A follower that is further behind than this reads from the store. */
 const RECENT_EVENTS = 256;
+/** A tool that ignores its signal would otherwise keep a server from closing. */
+const ABORT_GRACE_MS = 3000;
 
 export type Place = Pick<
   Extract<RunEvent, { nodeId: string }>,
@@ -33,6 +35,7 @@ export class HeldRun {
   readonly drafts = new Map<string, Draft>();
   /** The `seq` of its next event. That of a resumed run is not known before the first. */
   next: number | undefined;
+  hasBegun = false;
   isOver = false;
   /** Resolves once the run and its decisions are stored. */
   begun!: Promise<void>;
@@ -104,14 +107,13 @@ export class HeldRuns extends Map<string, HeldRun> {
     const held = new HeldRun(user, !job.run);
     this.set(id, held);
     held.begun = new Promise((resolve, reject) => {
-      let hasBegun = false;
       const onBegin = () => {
-        hasBegun = true;
+        held.hasBegun = true;
         resolve();
       };
       const options = { ...this.#optionsFor(id, held), onBegin };
       held.ended = this.#conduct(job, (agent, hooks) => begin(agent, { ...options, ...hooks }))
-        .then(onBegin, (error) => (hasBegun ? this.#noteFailure(id, held, error) : reject(error)))
+        .then(onBegin, (error) => (held.hasBegun ? this.#noteFailure(id, held, error) : reject(error)))
         .finally(() => {
           held.isOver = true;
           this.delete(id);
@@ -172,15 +174,22 @@ export class HeldRuns extends Map<string, HeldRun> {
    */
   async drain(milliseconds: number): Promise<void> {
     this.isDraining = true;
-    const timers = [
-      setTimeout(() => this.#drain.abort(), milliseconds / 2),
-      setTimeout(() => {
-        for (const held of this.values()) held.controller.abort();
-      }, milliseconds),
-    ];
-    await Promise.all([...this.values()].map((held) => held.ended));
-    timers.forEach(clearTimeout);
+    const ended = Promise.all([...this.values()].map((held) => held.ended));
+    await endedOrAfter(ended, milliseconds / 2);
+    this.#drain.abort();
+    await endedOrAfter(ended, milliseconds / 2);
+    for (const held of this.values()) held.controller.abort();
+    await endedOrAfter(ended, ABORT_GRACE_MS);
     this.isClosed = true;
     for (const id of this.#watchers.keys()) this.notify(id);
   }
+}
+
+async function endedOrAfter(ended: Promise<unknown>, milliseconds: number): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const passed = new Promise((resolve) => {
+    timer = setTimeout(resolve, milliseconds);
+  });
+  await Promise.race([ended, passed]);
+  clearTimeout(timer);
 }

@@ -1,5 +1,6 @@
 /** Reading requests, and streaming responses. */
 
+import type { UnderlyingDefaultSource } from "node:stream/web";
 import type { Context } from "hono";
 import { core, nativeFunction } from "../internal/index.js";
 import { HttpError, invalid } from "./errors.js";
@@ -28,7 +29,9 @@ export async function readJson(
   if (problem) throw invalid(`The body cannot be read as JSON: ${problem.message}`);
   try {
     const body = text === "" ? schema && {} : JSON.parse(text);
-    if (schema) checkBody(schema, body);
+    // A text that was cut within an emoji is fit to run, but the validator could not read it.
+    const plain = text.replace(/\\ud(?=[89a-f])/gi, "\\ue");
+    if (schema) checkBody(schema, plain === text ? body : JSON.parse(plain));
     return body;
   } catch (error) {
     throw invalid((error as Error).message);
@@ -83,6 +86,7 @@ export function flag(c: Context, name: string): boolean {
 export function eventStream(
   frames: AsyncIterable<string>,
   headers?: Readonly<Record<string, string>>,
+  onCancel?: () => void,
 ): Response {
   const iterator = frames[Symbol.asyncIterator]();
   let keepAlive: NodeJS.Timeout | undefined;
@@ -91,10 +95,10 @@ export function eventStream(
     isOver = true;
     clearInterval(keepAlive);
   };
-  const body = new ReadableStream<Uint8Array>({
+  const source: UnderlyingDefaultSource<Uint8Array> = {
     async pull(controller) {
       keepAlive ??= setInterval(() => {
-        if (Number(controller.desiredSize) > 0) controller.enqueue(encoder.encode(":\n\n"));
+        if (controller.desiredSize === 0) controller.enqueue(encoder.encode(":\n\n"));
       }, KEEP_ALIVE_MS).unref();
       const next = await iterator.next().catch(() => undefined);
       if (isOver) return;
@@ -104,10 +108,12 @@ export function eventStream(
     },
     cancel() {
       end();
+      onCancel?.();
       iterator.return?.().catch(() => {});
     },
-  });
-  return new Response(body, {
+  };
+  // So a body that nobody reads, as that of a HEAD request, starts nothing.
+  return new Response(new ReadableStream(source, { highWaterMark: 0 }), {
     headers: {
       "content-type": "text/event-stream",
       // Without these two, compression middleware and nginx hold events back.

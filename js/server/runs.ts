@@ -11,9 +11,9 @@ import type {
   RunStore,
 } from "../backends/runs/types.js";
 import { stateDigest, type Threads, threadsOf } from "../index.js";
-import { core, nativeFunction } from "../internal/index.js";
 import type { Agents } from "./agents.js";
 import type { Embedding, User } from "./context.js";
+import { answeredIn, checkDecisions, type Decisions, refusalToResume } from "./decisions.js";
 import { draining, HttpError, invalid, refusalOf, withSafeError } from "./errors.js";
 import { Follower, type RunSource, type ServerEvent } from "./follower.js";
 import type { HeldRuns } from "./held.js";
@@ -40,16 +40,12 @@ export interface StartRequest extends ServerMetadata {
   readonly id?: string | undefined;
 }
 
-export type ResumeRequest = Pick<
-  ResumeOptions,
-  "approvals" | "resolutions" | "allowChangedDefinition"
->;
+export type ResumeRequest = Decisions & Pick<ResumeOptions, "allowChangedDefinition">;
 
 export type ListRequest = {
   readonly [Key in Exclude<keyof ListRunsOptions, "user">]?: ListRunsOptions[Key] | undefined;
 };
 
-const denial = nativeFunction<(node: string, input: unknown) => unknown>(core.checkpoint.denial);
 const notFound = () => new HttpError(404, "RUN_NOT_FOUND", "There is no such run");
 
 export class Runs {
@@ -129,35 +125,17 @@ export class Runs {
 
   /** Resolves once the decisions are stored, and the run goes on. */
   async resume(user: User, id: string, request: ResumeRequest): Promise<void> {
-    let run = await this.#find(user, id);
-    const answered = Object.keys({ ...request.approvals, ...request.resolutions });
-    const isFresh = (call: string) => !run.decided?.includes(call);
-    if (run.status === "running" && answered.some(isFresh))
-      run = (await this.#stopped(user, run.id, AbortSignal.timeout(BUSY_WAIT_MS))) ?? run;
-    if (run.status === "cancelled")
-      throw new HttpError(409, "RUN_CANCELLED", "The run was cancelled");
-    if (answered.length > 0 && !answered.some(isFresh))
-      throw new HttpError(409, "ALREADY_DECIDED", "Nothing was changed: it had been decided");
-    if (run.status === "running") throw new HttpError(409, "RUN_BUSY", "The run is still running");
-    const lists = [
-      [request.approvals, run.suspended, "approval"],
-      [request.resolutions, run.uncertain, "a resolution"],
-    ] as const;
-    for (const [answers = {}, waiting, what] of lists) {
-      const ids = new Set(waiting.map((call) => call.id));
-      const stray = Object.keys(answers).find((call) => isFresh(call) && !ids.has(call));
-      if (stray !== undefined)
-        throw new HttpError(409, "NOT_WAITING", `No call ${stray} waits for ${what}`);
+    const deadline = AbortSignal.timeout(BUSY_WAIT_MS);
+    for (;;) {
+      const run = await this.#find(user, id);
+      try {
+        return await this.carryOn(run, { ...request, ...checkDecisions(run, request) });
+      } catch (error) {
+        const waits = Object(error).code === "RUN_BUSY" && answeredIn(request).length > 0;
+        if (waits && (await this.#stopped(user, run.id, deadline))) continue;
+        throw refusalToResume(error);
+      }
     }
-    const approvals = { ...request.approvals };
-    // The refusal of any tool is a result that the definition, or its model, can go on with.
-    for (const { id, node, input } of run.suspended) {
-      const output = approvals[id] === false ? denial(node, input) : undefined;
-      if (output !== undefined) approvals[id] = { output };
-    }
-    await this.carryOn(run, { ...request, approvals }).catch((error) => {
-      throw refusalToResume(error);
-    });
   }
 
   /** Advances a run of the store, by default under its recorded definition. */
@@ -262,8 +240,8 @@ export class Runs {
   async #owned(user: User, id: string): Promise<string> {
     const stored = scopeOf(user) + id;
     const held = this.#held.get(stored);
-    // Until it has an event, it may be a failing attempt to start a run under somebody else's id.
-    if (!held?.next || held.user !== user) await this.#find(user, id);
+    // Until it has begun, it may be a failing attempt to start a run under somebody else's id.
+    if (!held?.hasBegun || held.user !== user) await this.#find(user, id);
     return stored;
   }
 }
@@ -288,16 +266,4 @@ function isSame(one: unknown, other: unknown): boolean {
 function defined<Fields extends object>(fields: Fields) {
   const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
   return Object.fromEntries(entries) as { [Key in keyof Fields]?: Exclude<Fields[Key], undefined> };
-}
-
-/** Besides the store, the definition may refuse a decision, or need a Worker that is gone. */
-function refusalToResume(error: unknown): unknown {
-  const { name, code, message } = Object(error);
-  if (code === "NODE_REFUSED") {
-    const advice = "The run cannot go on without this call. Give it an output, or cancel the run";
-    return new HttpError(409, code, advice);
-  }
-  if (name !== "AgentValidationError") return error;
-  const safe = withSafeError({ error: { name, message } }).error;
-  return new HttpError(409, "CANNOT_RESUME", safe.message);
 }

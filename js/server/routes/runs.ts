@@ -65,8 +65,11 @@ export const runs: Extension = {
       const { from, hasEnded } = positionOf(c);
       // An EventSource reconnects after every close, and only a 204 stops it.
       if (hasEnded && (await runs.hasEndedAt(user, id, from))) return c.body(null, 204);
-      const events = await runs.follow(user, id, { from, signal: c.req.raw.signal });
-      return eventStream(c.req.method === "HEAD" ? framesOf([], 0) : framesOf(events, from));
+      // Of a client that has gone, some hosts abort the request, and others cancel the body.
+      const cancelled = new AbortController();
+      const signal = AbortSignal.any([c.req.raw.signal, cancelled.signal]);
+      const events = await runs.follow(user, id, { from, signal });
+      return eventStream(framesOf(events, from), {}, () => cancelled.abort());
     });
   },
 };
@@ -81,7 +84,7 @@ function positionOf(c: Context): { from: number; hasEnded: boolean } {
   return { from: hasEnded ? Number(last.slice(4)) : Number(last) + 1, hasEnded };
 }
 
-async function* framesOf(events: AsyncIterable<ServerEvent> | [], from: number) {
+async function* framesOf(events: AsyncIterable<ServerEvent>, from: number) {
   // Some hosts send no headers before the first bytes.
   yield "retry: 1000\n\n";
   let count = from;
