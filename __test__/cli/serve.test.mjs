@@ -21,10 +21,17 @@ async function serve({ start }, args, env) {
 }
 
 const withSlowCall = (fields) =>
-  chain([toolNode("first", "note"), { ...toolNode("wait", "slow"), ...fields }], ref("nodes.wait.content"));
+  chain(
+    [toolNode("first", "note"), { ...toolNode("wait", "slow"), ...fields }],
+    ref("nodes.wait.content"),
+  );
 
 test("it makes a token, answers on loopback to local names alone, and records for the command", async (t) => {
-  const folder = project(t, { "agent.json": chain([toolNode("pay", "pay", { amount: 5 })]) }, ANY_TOOL);
+  const folder = project(
+    t,
+    { "agent.json": chain([toolNode("pay", "pay", { amount: 5 })]) },
+    ANY_TOOL,
+  );
   const origin = ["--origin", "https://agent.example.com"];
   const { url, post, child, ended } = await serve(folder, ["agent.json", ...HOST, ...origin]);
   assert.match(url, /^http:\/\/127\.0\.0\.1:/);
@@ -72,7 +79,8 @@ test("a call that kills the process each time is given up, and the server stays"
   const first = await serve(folder, ["agent.json"]);
   await first.post("/runs", { id: "r" }).catch(() => {});
   await first.ended;
-  for (let deaths = 1; deaths < 5; deaths++) await folder.ditto(["serve", "agent.json", "--port", "0"]);
+  for (let deaths = 1; deaths < 5; deaths++)
+    await folder.ditto(["serve", "agent.json", "--port", "0"]);
   const { get, says } = await serve(folder, ["agent.json"]);
   await says("die was cut off 5 times");
   assert.equal((await get("/runs/r?wait=true")).status, "interrupted");
@@ -82,7 +90,9 @@ test("at SIGTERM it leaves after the drain, even if a tool ignores its signal", 
   const host = `export * from ${JSON.stringify(new URL("host.mjs", import.meta.url))}; export const server = { drainMs: 50 };`;
   const files = { "agent.json": withSlowCall({ idempotent: true }), "agent.host.mjs": host };
   const folder = project(t, files, VARIABLES);
-  const { post, follow, says, child, ended } = await serve(folder, ["agent.json"], { HANG: "deaf" });
+  const { post, follow, says, child, ended } = await serve(folder, ["agent.json"], {
+    HANG: "deaf",
+  });
   await post("/runs", { id: "r" });
   const reader = await follow("r");
   await says("hanging");
@@ -118,7 +128,11 @@ test("the host module names the user, and each run has the default Worker's scop
 });
 
 test("it does not start on a mistake, and says which", async (t) => {
-  const files = { "a.json": chain([toolNode("a", "note")]), "b.json": chain([toolNode("b", "note")]), "bad.json": "{" };
+  const files = {
+    "a.json": chain([toolNode("a", "note")]),
+    "b.json": chain([toolNode("b", "note")]),
+    "bad.json": "{",
+  };
   const { ditto } = project(t, files);
   for (const [args, code, cause] of [
     [[], 2, /FILE is missing/],

@@ -2,9 +2,18 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { host as agentHost, asks, assistant, chat, says, script, tool, toolResults } from "../agent-node/support.mjs";
-import { deferred } from "../support/runtime.mjs";
+import {
+  host as agentHost,
+  asks,
+  assistant,
+  chat,
+  says,
+  script,
+  tool,
+  toolResults,
+} from "../agent-node/support.mjs";
 import { agent, harness, ref } from "../support/agent.mjs";
+import { deferred } from "../support/runtime.mjs";
 import { counting, journalOf, refused, temporaryStore } from "./support.mjs";
 
 const step = (id, dependsOn = []) => ({ id, type: "T.STEP", dependsOn, input: id });
@@ -101,7 +110,7 @@ test("a drain also waits for a tool that runs beside the call that it refuses", 
   const slow = tool("slow", async (_, { signal }) => {
     await expertIsDone.promise;
     await store.list();
-    return `aborted: ${signal.aborted}`;
+    return `aborted: ${signal?.aborted}`;
   });
   const quick = tool("quick", () => drain.abort() ?? "ok");
   const expert = { graph: "expert", description: "Knows", inputSchema: { type: "object" } };
@@ -114,7 +123,12 @@ test("a drain also waits for a tool that runs beside the call that it refuses", 
   const helper = agentHost(definition, answer, { tools: [slow, quick] });
   const onEvent = ({ type, nodeId }) =>
     type === "node.finished" && nodeId.endsWith("quick") && expertIsDone.resolve();
-  const run = store.run(helper, "Go", { id: "r", drainSignal: drain.signal, onEvent });
+  const run = store.run(helper, "Go", {
+    id: "r",
+    signal: new AbortController().signal,
+    drainSignal: drain.signal,
+    onEvent,
+  });
   await assert.rejects(run, { name: "AbortError" });
   const { status, uncertain } = await store.get("r");
   assert.deepEqual([status, uncertain], ["interrupted", []]);

@@ -6,7 +6,16 @@ import { createAgentServer } from "@codesoul-co/ditto/server";
 import { assistant, host, says, temporaryMemory } from "../agent-node/support.mjs";
 import { counting, temporaryStore } from "../runs/support.mjs";
 import { harness, ref } from "../support/agent.mjs";
-import { authenticate, clientOf, hang, inOrder, refusal, serve, stepping, TOKEN } from "./support.mjs";
+import {
+  authenticate,
+  clientOf,
+  hang,
+  inOrder,
+  refusal,
+  serve,
+  stepping,
+  TOKEN,
+} from "./support.mjs";
 
 const echo = () => stepping(inOrder(["a"]));
 
@@ -23,7 +32,10 @@ test("every route that is described, but /health, needs the token", async (t) =>
       assert.equal(status, path === "/health" ? 200 : 401, `${method} ${path}`);
     }
   }
-  assert.equal((await clientOf(url, { authorization: `bearer ${TOKEN}` }).get("/agents")).http, 200);
+  assert.equal(
+    (await clientOf(url, { authorization: `bearer ${TOKEN}` }).get("/agents")).http,
+    200,
+  );
 });
 
 test("a page of another origin drives nothing, unless that is listed", async (t) => {
@@ -35,12 +47,22 @@ test("a page of another origin drives nothing, unless that is listed", async (t)
   assert.equal(await start({ origin: url, "sec-fetch-site": "cross-site" }), 403);
   assert.deepEqual(await store.list(), []);
   assert.equal(await start({ origin: url }), 201);
-  assert.equal(await start({ origin: "https://proxy.example.com", "sec-fetch-site": "same-origin" }), 201);
+  assert.equal(
+    await start({ origin: "https://proxy.example.com", "sec-fetch-site": "same-origin" }),
+    201,
+  );
 
-  const asking = { "access-control-request-method": "POST", "access-control-request-headers": "authorization" };
-  const preflight = (origin) => fetch(`${url}/runs`, { method: "OPTIONS", headers: { origin, ...asking } });
+  const asking = {
+    "access-control-request-method": "POST",
+    "access-control-request-headers": "authorization",
+  };
+  const preflight = (origin) =>
+    fetch(`${url}/runs`, { method: "OPTIONS", headers: { origin, ...asking } });
   const [granted, refused] = [await preflight(app), await preflight("https://example.com")];
-  assert.deepEqual([granted.status, granted.headers.get("access-control-allow-headers")], [204, "authorization"]);
+  assert.deepEqual(
+    [granted.status, granted.headers.get("access-control-allow-headers")],
+    [204, "authorization"],
+  );
   assert.equal(refused.headers.get("access-control-allow-origin"), null);
   const { status, headers } = await fetch(`${url}/runs`, { headers: { origin: app } });
   assert.deepEqual([status, headers.get("access-control-allow-origin")], [401, app]);
@@ -60,8 +82,14 @@ test("users have ids of their own, and reach no other's run on any route", async
   const names = ["ada", "Ada", "ada/r", "艾达", "x".repeat(500)];
   for (const [at, name] of names.entries()) {
     const run = await as(name).post("/runs?wait=true", { id: "r", input: at + 1 });
-    assert.deepEqual([run.http, run.id, run.result.length, run.user], [201, "r", at + 1, undefined]);
-    assert.deepEqual((await as(name).get("/runs")).runs.map(({ id }) => id), ["r"]);
+    assert.deepEqual(
+      [run.http, run.id, run.result.length, run.user],
+      [201, "r", at + 1, undefined],
+    );
+    assert.deepEqual(
+      (await as(name).get("/runs")).runs.map(({ id }) => id),
+      ["r"],
+    );
   }
   assert.deepEqual((await as("ada").post("/runs/r/fork")).forkedFrom, { id: "r", iteration: 1 });
 
@@ -82,14 +110,19 @@ test("the token reaches no run that has a user", async (t) => {
   const { get, store } = await serve(t, echo());
   await store.run(echo(), 1, { id: "ada/r", user: "ada" });
   await store.run(echo(), 1, { id: "by hand" });
-  assert.deepEqual((await get("/runs")).runs.map(({ id }) => id), ["by hand"]);
+  assert.deepEqual(
+    (await get("/runs")).runs.map(({ id }) => id),
+    ["by hand"],
+  );
   assert.equal((await get("/runs/by%20hand")).status, "completed");
   assert.equal(refusal(await get("/runs/ada%2Fr")), "404 RUN_NOT_FOUND");
 });
 
 test("threads are a user's own, whatever the input says", async (t) => {
   const definition = assistant({ input: ref("input.message"), thread: ref("input.thread") });
-  const chat = host(definition, ({ messages }) => says(`${messages.length}`), { memory: temporaryMemory(t) });
+  const chat = host(definition, ({ messages }) => says(`${messages.length}`), {
+    memory: temporaryMemory(t),
+  });
   const { as } = await serve(t, chat, { authenticate });
   const [ada, bob] = [as("ada"), as("bob")];
   const input = { message: "Hello", thread: "a/b", user: "ada" };
@@ -130,7 +163,8 @@ test("runs past a limit are refused and not stored, and one user cannot take all
   const { as, store } = await serve(t, stepping(inOrder(["a"]), hang), { authenticate, limits });
   const start = async (user, id) => (await as(user).post("/runs", { id })).http;
   const statuses = [];
-  for (const [user, id] of ["a1", "a2", "a3", "b1", "b2", "a1"]) statuses.push(await start(user, id));
+  for (const [user, id] of ["a1", "a2", "a3", "b1", "b2", "a1"])
+    statuses.push(await start(user, id));
   assert.deepEqual([statuses, (await store.list()).length], [[201, 201, 429, 201, 429, 200], 3]);
   await as("a").post("/runs/1/cancel?wait=true");
   assert.equal(await start("b", "2"), 201);

@@ -5,7 +5,17 @@ import { test } from "node:test";
 import { compileAgent, createDitto, createInferWorker } from "@codesoul-co/ditto";
 import { assistant, says } from "../agent-node/support.mjs";
 import { config, deferred } from "../support/runtime.mjs";
-import { cluster, eventually, hang, inOrder, readerOf, refusal, serve, stepping, TOKEN } from "./support.mjs";
+import {
+  cluster,
+  eventually,
+  hang,
+  inOrder,
+  readerOf,
+  refusal,
+  serve,
+  stepping,
+  TOKEN,
+} from "./support.mjs";
 
 /** An Agent whose model writes the texts of `parts`, and waits for each promise among them. */
 function writing(...parts) {
@@ -29,7 +39,14 @@ test("text streams as it is written, and whoever missed some gets it in one piec
   const gates = [deferred(), deferred(), deferred()];
   t.after(() => gates.map((gate) => gate.resolve()));
   const start = cluster(t);
-  const writer = writing("One ", gates[0].promise, "two ", gates[1].promise, "three", gates[2].promise);
+  const writer = writing(
+    "One ",
+    gates[0].promise,
+    "two ",
+    gates[1].promise,
+    "three",
+    gates[2].promise,
+  );
   const [holder, other] = [await start(writer), await start(writer)];
   await holder.post("/runs", { id: "r", input: "Count" });
   const [steady, far] = [await holder.follow("r"), await other.follow("r")];
@@ -44,8 +61,15 @@ test("text streams as it is written, and whoever missed some gets it in one piec
   for (const reader of [steady, rejoined, far])
     assert.equal((await reader.until("end")).run.result.text, "One two three");
 
-  assert.deepEqual(deltasOf(steady), [[0, "One "], [4, "two "], [8, "three"]]);
-  assert.deepEqual(deltasOf(rejoined), [[0, "One two "], [8, "three"]]);
+  assert.deepEqual(deltasOf(steady), [
+    [0, "One "],
+    [4, "two "],
+    [8, "three"],
+  ]);
+  assert.deepEqual(deltasOf(rejoined), [
+    [0, "One two "],
+    [8, "three"],
+  ]);
   assert.deepEqual(deltasOf(far), [[0, "One two three"]]);
   const { events } = await other.store.readEvents("r");
   assert.deepEqual([journaled(steady.seen), journaled(far.seen)], [events, events]);
@@ -99,7 +123,9 @@ test("a reader that takes nothing holds no run up, and later gets all", async (t
 
 test("a stream past the limit is refused, and one whose client has gone frees its place", async (t) => {
   const limits = { streams: 1 };
-  const { get, post, follow, request, server } = await serve(t, stepping(inOrder(["a"]), hang), { limits });
+  const { get, post, follow, request, server } = await serve(t, stepping(inOrder(["a"]), hang), {
+    limits,
+  });
   await post("/runs", { id: "r" });
   const reader = await follow("r");
   await reader.until("node.started");
@@ -111,7 +137,9 @@ test("a stream past the limit is refused, and one whose client has gone frees it
 
   // Some hosts cancel the body, and never abort the request's signal.
   const headers = { authorization: `Bearer ${TOKEN}` };
-  const direct = readerOf(await server.fetch(new Request("http://localhost/runs/r/events", { headers })));
+  const direct = readerOf(
+    await server.fetch(new Request("http://localhost/runs/r/events", { headers })),
+  );
   await direct.until("node.started");
   assert.equal(await isFree(), false);
   await direct.close();

@@ -21,6 +21,7 @@ async function assertServes(url) {
   assert.deepEqual((await (await follow("r")).until("end")).run.result, ["a", "é"]);
   assert.equal(refusal(await post("/runs", { input: "x".repeat(2000) })), "413 BODY_TOO_LARGE");
   assert.equal(refusal(await get("/nothing")), "404 NOT_FOUND");
+  assert.deepEqual((await get("/openapi.json")).servers, [{ url: new URL(url).pathname }]);
 }
 
 const options = { token: "mounted", limits: { bodyBytes: 1000 } };
@@ -28,7 +29,9 @@ const options = { token: "mounted", limits: { bodyBytes: 1000 } };
 for (const parsers of [[], [express.json()]]) {
   test(`under a path of Express, with ${parsers.length} body parsers`, async (t) => {
     const { server } = await serve(t, echo(), options);
-    await assertServes(`${await listen(t, express().use("/agent", ...parsers, server.listener))}/agent`);
+    await assertServes(
+      `${await listen(t, express().use("/agent", ...parsers, server.listener))}/agent`,
+    );
   });
 }
 
@@ -50,7 +53,10 @@ test("an EventSource gets each event as it is described, and then stops reconnec
   source.onmessage = ({ data }) => events.push(JSON.parse(data));
   await eventually(() => source.readyState === source.CLOSED);
 
-  assert.deepEqual(events.filter(({ type }) => type === "end"), [events.at(-1)]);
+  assert.deepEqual(
+    events.filter(({ type }) => type === "end"),
+    [events.at(-1)],
+  );
   const { components } = await get("/openapi.json");
   const ajv = new Ajv({ strict: false });
   const isEvent = ajv.compile({ components, $ref: "#/components/schemas/Event" });

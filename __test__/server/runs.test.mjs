@@ -23,7 +23,10 @@ test("a run outlives its request, and is read with its calls and boundaries in p
   ]) {
     const first = await get(`/runs/${id}/${rows}?limit=2`);
     const second = await get(`/runs/${id}/${rows}?limit=2&from=${first.next}`);
-    assert.deepEqual([...first[rows], ...second[rows]].map((row) => row[key]), expected);
+    assert.deepEqual(
+      [...first[rows], ...second[rows]].map((row) => row[key]),
+      expected,
+    );
     assert.equal(second.next, undefined);
   }
 });
@@ -32,7 +35,9 @@ test("a request that is repeated, even at once on two instances, starts one run"
   const [start, steps] = [cluster(t), stepping(inOrder(["a"]))];
   const instances = [await start(steps), await start(steps)];
   const send = ({ post }, input = { x: 1, y: 2 }) => post("/runs?wait=true", { id: "r", input });
-  const answers = await Promise.all([...instances, ...instances, ...instances].map((it) => send(it)));
+  const answers = await Promise.all(
+    [...instances, ...instances, ...instances].map((it) => send(it)),
+  );
   assert.deepEqual(answers.map(({ http }) => http).sort(), [200, 200, 200, 200, 200, 201]);
   assert.ok(answers.every(({ status }) => status === "completed"));
   assert.equal((await send(instances[0], { y: 2, x: 1 })).http, 200);
@@ -43,7 +48,8 @@ test("a request that is repeated, even at once on two instances, starts one run"
 test("runs are listed newest first, in pages and by status", async (t) => {
   const steps = stepping(inOrder(["a"]), ([, input]) => input ?? Promise.reject(new Error("No")));
   const { get, post } = await serve(t, steps);
-  for (const id of ["a", "b", "c", "d"]) await post("/runs?wait=true", { id, input: id === "c" ? null : 1 });
+  for (const id of ["a", "b", "c", "d"])
+    await post("/runs?wait=true", { id, input: id === "c" ? null : 1 });
   const list = async (query) => {
     const { runs, next } = await get(`/runs?${query}`);
     return [runs.map(({ id }) => id).join(""), next];
@@ -55,7 +61,9 @@ test("runs are listed newest first, in pages and by status", async (t) => {
 
 test("each waiting call takes one decision, and answers may come while the run goes on", async (t) => {
   const [paid, release] = [[], deferred()];
-  const pay = tool("pay", async ({ to }) => paid.push(to) && release.promise, { requiresApproval: true });
+  const pay = tool("pay", async ({ to }) => paid.push(to) && release.promise, {
+    requiresApproval: true,
+  });
   const replies = script(asks(["pay", { to: "ada" }], ["pay", { to: "bob" }]), says("Done"));
   const { post } = await serve(t, host(assistant({ tools: ["pay"] }), replies, { tools: [pay] }));
   const { suspended } = await post("/runs?wait=true", { id: "r", input: "Pay" });
@@ -99,7 +107,10 @@ test("a call that is no tool cannot be denied, and one that is uncertain is reso
   assert.equal((await decide({ resolutions: { "a@2": { output: 7 } } })).result, 7);
 });
 
-for (const [where, at] of [["that holds it", 0], ["that does not hold it", 1]]) {
+for (const [where, at] of [
+  ["that holds it", 0],
+  ["that does not hold it", 1],
+]) {
   test(`a cancel at an instance ${where} aborts the call in progress, for good`, async (t) => {
     const [start, steps] = [cluster(t), stepping(inOrder(["a", "b"]), hang)];
     const instances = [await start(steps), await start(steps)];
@@ -118,7 +129,10 @@ test("a fork goes on from a boundary with a changed state", async (t) => {
   const { post } = await serve(t, harness(counting));
   await post("/runs?wait=true", { id: "r", input: 3 });
   const fork = await post("/runs/r/fork", { id: "f", iteration: 1, update: { step: 10 } });
-  assert.deepEqual([fork.http, fork.status, fork.forkedFrom], [201, "paused", { id: "r", iteration: 1 }]);
+  assert.deepEqual(
+    [fork.http, fork.status, fork.forkedFrom],
+    [201, "paused", { id: "r", iteration: 1 }],
+  );
   assert.deepEqual((await post("/runs/f/resume?wait=true")).result, [1, 11]);
   assert.equal(refusal(await post("/runs/r/fork", { iteration: 9 })), "404 BOUNDARY_NOT_FOUND");
 });
@@ -129,7 +143,8 @@ test("a run goes on under its recorded definition, unless the served one is aske
   const old = await start(stepping(inOrder(["a", "b"])), { beforeNode });
   for (const id of ["r", "s"]) await old.post("/runs?wait=true", { id, input: 1 });
   const { post } = await start(stepping(inOrder(["a", "b", "c"])));
-  const approve = async (id) => (await post(`/runs/${id}/decisions?wait=true`, { approvals: { b: true } })).result;
+  const approve = async (id) =>
+    (await post(`/runs/${id}/decisions?wait=true`, { approvals: { b: true } })).result;
   assert.deepEqual(await approve("r"), ["b", 1]);
   await post("/runs/s/resume?wait=true", { allowChangedDefinition: true });
   assert.deepEqual(await approve("s"), ["c", 1]);
@@ -147,8 +162,12 @@ test("a mistaken request is told its cause, and starts nothing", async (t) => {
     [post("/runs", new Uint8Array([0xff])), "400 INVALID_INPUT", /UTF-8/],
     [start('"inptu":1'), "400 INVALID_INPUT", /inptu/],
     [start('"id":"ada/r"'), "400 INVALID_INPUT", /id/],
-    [start('"input":12345678901234567891'), "400 INVALID_INPUT", /lose digits/],
-    [start(`"input":${"[".repeat(200_000)}${"]".repeat(200_000)}`), "400 INVALID_INPUT", /deep|nest/],
+    [start('"input":12345678901234567891'), "422 UNREADABLE_JSON", /lose digits/],
+    [
+      start(`"input":${"[".repeat(200_000)}${"]".repeat(200_000)}`),
+      "400 INVALID_INPUT",
+      /deep|nest/,
+    ],
     [post("/runs?wait=1", { agent: "one" }), "400 INVALID_INPUT", /wait/],
     [get("/runs?limit=0"), "400 INVALID_INPUT", /limit/],
     [get("/runs?status=done"), "400 INVALID_INPUT", /completed/],
@@ -162,7 +181,10 @@ test("a mistaken request is told its cause, and starts nothing", async (t) => {
     assert.match(error.message, cause);
   }
   assert.deepEqual([await store.list(), errors], [[], []]);
-  assert.equal((await post("/runs", '\uFEFF{"agent":"one","input":"\\ud800"}\r\n')).input, "\ud800");
+  assert.equal(
+    (await post("/runs", '\uFEFF{"agent":"one","input":"\\ud800"}\r\n')).input,
+    "\ud800",
+  );
 });
 
 test("no answer shows a secret, a path or a stack, and the host is told all", async (t) => {
@@ -175,7 +197,10 @@ test("no answer shows a secret, a path or a stack, and the host is told all", as
   const { get, post, request, store, errors } = await serve(t, steps);
   assert.match((await post("/runs?wait=true", { id: "r" })).error.message, /^Refused /);
   for (const path of ["", "/r", "/r/calls", "/r/events"])
-    assert.doesNotMatch(await (await request(`/runs${path}`)).text(), /looking|hunter2|srv|pay\.js/);
+    assert.doesNotMatch(
+      await (await request(`/runs${path}`)).text(),
+      /looking|hunter2|srv|pay\.js/,
+    );
 
   for (const failure of [thrown, "/srv/app"]) {
     store.get = () => Promise.reject(failure);

@@ -9,7 +9,15 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { asks, assistant, host, says, script, temporaryMemory, tool } from "../agent-node/support.mjs";
+import {
+  asks,
+  assistant,
+  host,
+  says,
+  script,
+  temporaryMemory,
+  tool,
+} from "../agent-node/support.mjs";
 import { ref } from "../support/agent.mjs";
 import { temporaryDirectory } from "../support/process.mjs";
 import { serve, TOKEN } from "./support.mjs";
@@ -24,11 +32,12 @@ values = ["test"]
 
 [parameters]
 "path.id" = { dictionary = "ids", probability = 0.7 }
+"query.agent" = { dictionary = "agents", probability = 0.7 }
 "path.agent" = { dictionary = "agents", probability = 0.7 }
 
-# What a schema allows may still name no run, Agent or waiting call.
+# What a schema allows may still name no run, Agent or waiting call, or hold too large a number.
 [checks.positive_data_acceptance]
-expected-statuses = ["2xx", "404", "409"]
+expected-statuses = ["2xx", "404", "409", "422"]
 `;
 
 test("schemathesis finds no answer that the description does not allow", async (t) => {
@@ -38,7 +47,10 @@ test("schemathesis finds no answer that the description does not allow", async (
     tools: ["pay"],
   });
   const answer = (request) =>
-    script(request.messages.at(-1).content === "Pay" ? asks(["pay"]) : says("Hi"), says("Paid"))(request);
+    script(
+      request.messages.at(-1).content === "Pay" ? asks(["pay"]) : says("Hi"),
+      says("Paid"),
+    )(request);
   const tools = [tool("pay", () => "paid", { requiresApproval: true })];
   const faults = [];
   const onError = (error, { runId }) => runId === undefined && faults.push(error);
@@ -49,9 +61,19 @@ test("schemathesis finds no answer that the description does not allow", async (
 
   const cwd = temporaryDirectory(t);
   writeFileSync(join(cwd, "schemathesis.toml"), CONFIG);
-  const args = ["run", `${url}/openapi.json`, "--url", url, "--header", `Authorization: Bearer ${TOKEN}`];
+  const args = [
+    "run",
+    `${url}/openapi.json`,
+    "--url",
+    url,
+    "--header",
+    `Authorization: Bearer ${TOKEN}`,
+  ];
   const stdio = ["ignore", "inherit", "inherit"];
-  const child = spawn("schemathesis", [...args, "--checks", "all", ...process.argv.slice(2)], { cwd, stdio });
+  const child = spawn("schemathesis", [...args, "--checks", "all", ...process.argv.slice(2)], {
+    cwd,
+    stdio,
+  });
   t.after(() => child.kill());
   const [code] = await once(child, "close");
   assert.deepEqual([code, faults], [0, []]);

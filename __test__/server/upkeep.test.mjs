@@ -23,7 +23,9 @@ test("a server that drains refuses new runs, and lets its streams see theirs end
 
 test("another instance takes up what a drain cut off, under its recorded definition", async (t) => {
   const start = cluster(t);
-  const first = stepping(inOrder(["a", "b"], IDEMPOTENT), (given, call) => (given[0] === "a" ? 1 : hang(given, call)));
+  const first = stepping(inOrder(["a", "b"], IDEMPOTENT), (given, call) =>
+    given[0] === "a" ? 1 : hang(given, call),
+  );
   const second = stepping(inOrder(["other"]));
   const [old, young] = [await start(first), await start(second)];
   await old.post("/runs", { id: "r", input: 7 });
@@ -53,7 +55,10 @@ test("runs that need a decision, or that no server started, are left alone", asy
   const { get, post } = await start(steps);
   const status = async (id) => (await get(`/runs/${id}?wait=true`)).status;
   assert.equal(await status("served"), "completed");
-  assert.deepEqual([await status("own"), await status("uncertain")], ["interrupted", "interrupted"]);
+  assert.deepEqual(
+    [await status("own"), await status("uncertain")],
+    ["interrupted", "interrupted"],
+  );
   assert.deepEqual(steps.ran, ["a"]);
   const resolutions = { a: { output: 1 } };
   assert.equal((await post("/runs/uncertain/decisions?wait=true", { resolutions })).result, 1);
@@ -75,11 +80,17 @@ test("a run that cannot go on here is reported once, and does not keep a client 
 
 test("retention deletes the served runs that are over, and no other", async (t) => {
   const start = cluster(t);
-  const act = ([, input], call) => (input === "hangs" ? hang(input, call) : input === "fails" ? assert.fail() : 1);
+  const act = ([, input], call) =>
+    input === "hangs" ? hang(input, call) : input === "fails" ? assert.fail() : 1;
   const steps = stepping(inOrder(["a"]), act);
   const beforeNode = ({ input }) => ({ suspend: input[1] === "waits" });
   const { post, store } = await start(steps, { beforeNode });
-  for (const [id, input] of Object.entries({ done: 1, uncertain: "fails", waiting: "waits", cancelled: "waits" }))
+  for (const [id, input] of Object.entries({
+    done: 1,
+    uncertain: "fails",
+    waiting: "waits",
+    cancelled: "waits",
+  }))
     await post("/runs?wait=true", { id, input });
   await post("/runs/cancelled/cancel");
   await post("/runs", { id: "running", input: "hangs" });

@@ -5,6 +5,7 @@ import { authentication, knownHost, knownOrigin } from "./access.js";
 import type { App, Env, Extension, ServerContext } from "./context.js";
 import { draining, HttpError, httpErrorOf } from "./errors.js";
 import type { HeldRuns } from "./held.js";
+import { mountOf } from "./listener.js";
 import { describe } from "./openapi.js";
 import type { AgentServerOptions } from "./options.js";
 
@@ -46,7 +47,7 @@ export function createApp(
   app.use(authentication(options));
   app.use((_, next) => (held.isClosed ? Promise.reject(draining()) : next()));
 
-  app.get("/openapi.json", (c) => c.json(describe(extensions)));
+  app.get("/openapi.json", (c) => c.json(describe(extensions, mountOf(c) + base)));
   app.get("/agents", (c) =>
     c.json({
       agents: server.agents.list().map(({ compiled }) => ({ id: compiled.definition.id })),

@@ -113,7 +113,9 @@ export class HeldRuns extends Map<string, HeldRun> {
       };
       const options = { ...this.#optionsFor(id, held), onBegin };
       held.ended = this.#conduct(job, (agent, hooks) => begin(agent, { ...options, ...hooks }))
-        .then(onBegin, (error) => (held.hasBegun ? this.#noteFailure(id, held, error) : reject(error)))
+        .then(onBegin, (error) =>
+          held.hasBegun ? this.#noteFailure(id, held, error) : reject(error),
+        )
         .finally(() => {
           held.isOver = true;
           this.delete(id);

@@ -1,6 +1,6 @@
 /** Reading requests, and streaming responses. */
 
-import type { UnderlyingDefaultSource } from "node:stream/web";
+import type { UnderlyingSource } from "node:stream/web";
 import type { Context } from "hono";
 import { core, nativeFunction } from "../internal/index.js";
 import { HttpError, invalid } from "./errors.js";
@@ -11,7 +11,9 @@ export { HttpError };
 /** Proxies close a connection that is silent for 30 or 60 seconds. */
 const KEEP_ALIVE_MS = 15_000;
 
-const problemsOf = nativeFunction<(text: string) => { message: string }[]>(core.check.json);
+const problemsOf = nativeFunction<(text: string) => { code: string; message: string }[]>(
+  core.check.json,
+);
 const checkBody = nativeFunction<(schema: object, body: unknown) => void>(core.server.checkBody);
 const [decoder, encoder] = [new TextDecoder("utf-8", { fatal: true }), new TextEncoder()];
 
@@ -26,7 +28,8 @@ export async function readJson(
 ): Promise<unknown> {
   const text = await readText(c.req.raw, bodyBytes);
   const [problem] = text === "" ? [] : problemsOf(text);
-  if (problem) throw invalid(`The body cannot be read as JSON: ${problem.message}`);
+  if (problem?.code === "INVALID_JSON") throw invalid(`The body is not JSON: ${problem.message}`);
+  if (problem) throw new HttpError(422, "UNREADABLE_JSON", `In the body, ${problem.message}`);
   try {
     const body = text === "" ? schema && {} : JSON.parse(text);
     // A text that was cut within an emoji is fit to run, but the validator could not read it.
@@ -95,7 +98,7 @@ export function eventStream(
     isOver = true;
     clearInterval(keepAlive);
   };
-  const source: UnderlyingDefaultSource<Uint8Array> = {
+  const source: UnderlyingSource<Uint8Array> = {
     async pull(controller) {
       keepAlive ??= setInterval(() => {
         if (controller.desiredSize === 0) controller.enqueue(encoder.encode(":\n\n"));

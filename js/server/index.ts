@@ -70,7 +70,7 @@ export function createAgentServer(options: AgentServerOptions): AgentServer {
     await Promise.all([upkeep.stop(), ...extensions.map((it) => it.close?.())]);
   };
   let closing: Promise<void> | undefined;
-  return { fetch, listener: listenerOf(fetch), close: () => (closing ??= close()) };
+  return { fetch, listener: listenerOf(app), close: () => (closing ??= close()) };
 }
 
 function log(error: unknown, { runId }: { readonly runId?: string }): void {

@@ -2,12 +2,19 @@
 
 import type { IncomingMessage } from "node:http";
 import { getRequestListener } from "@hono/node-server";
+import type { Context } from "hono";
+import type { App } from "./context.js";
 import type { AgentServer } from "./options.js";
 
-export function listenerOf(fetch: AgentServer["fetch"]): AgentServer["listener"] {
+export function listenerOf({ fetch }: App): AgentServer["listener"] {
   // By default it would replace the host's `Request` and `Response`.
   const listener = getRequestListener(fetch, { overrideGlobalObjects: false });
   return (request, response) => listener(withRawBody(request), response);
+}
+
+/** Express takes the path that it mounted the listener under off each request. */
+export function mountOf(c: Context): string {
+  return c.env?.incoming?.baseUrl ?? "";
 }
 
 /** After `express.json()` the stream is spent, and only what was parsed is left. */

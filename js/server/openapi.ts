@@ -148,7 +148,7 @@ const SCHEMAS = {
   },
 };
 
-export function describe(extensions: readonly Extension[]): object {
+export function describe(extensions: readonly Extension[], basePath: string): object {
   const health = operation("health", "Whether the server takes new runs", {
     responses: { 200: json("It does", record({ status: { const: "ok" } })) },
   });
@@ -158,8 +158,7 @@ export function describe(extensions: readonly Extension[]): object {
   return {
     openapi: "3.1.0",
     info: { title: "Ditto", version: PACKAGE_VERSION },
-    // Relative to this document, so it holds wherever the server is mounted.
-    servers: [{ url: "./" }],
+    servers: [{ url: basePath || "/" }],
     security: [{ bearer: [] }],
     paths: Object.assign(
       { "/health": { get: { ...health, security: [] } }, "/agents": { get: agents } },

@@ -51,6 +51,7 @@ const limit = (maximum: number) =>
   parameter("query", "limit", { type: "integer", minimum: 1, maximum }, "At most this many");
 const PAGE = [ID, parameter("query", "from", COUNT, "The last page's next"), limit(MAX_ROWS)];
 const EVENT_ID = { ...TEXT, pattern: "^(end-)?[0-9]{1,15}$" };
+const EVENT = { ...TEXT, contentMediaType: "application/json", contentSchema: named("Event") };
 const run = (description: string) => json(description, named("Run"));
 
 export const paths = {
@@ -102,8 +103,8 @@ export const paths = {
       ],
       responses: {
         200: {
-          description: "Server-sent events, whose data is an Event. Rejoin if the last is not end",
-          content: { "text/event-stream": { schema: TEXT } },
+          description: "Server-sent events. Rejoin if the last is not end",
+          content: { "text/event-stream": { schema: record({ "id?": EVENT_ID, data: EVENT }) } },
         },
         204: { description: "Nothing has happened since the end that was named" },
       },
