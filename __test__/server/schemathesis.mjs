@@ -38,6 +38,12 @@ values = ["test"]
 # What a schema allows may still name no run, Agent or waiting call, or hold too large a number.
 [checks.positive_data_acceptance]
 expected-statuses = ["2xx", "404", "409", "422"]
+
+# These follow others' protocols, whose rules the description names and does not repeat.
+[[operations]]
+include-path = ["/chat/{agent}", "/v1/chat/completions", "/mcp"]
+headers = { Accept = "application/json, text/event-stream" }
+checks.positive_data_acceptance.expected-statuses = ["2xx", "400", "404", "409", "422"]
 `;
 
 test("schemathesis finds no answer that the description does not allow", async (t) => {
