@@ -27,12 +27,15 @@ pub fn run(plan: &Rc<Plan>, resume: Value) -> (Result<Value>, Vec<Value>) {
     let options =
         RunOptions::read(object! { "stateCheckpoint" => saved }, Value::Undefined).unwrap();
     let agent = AgentRun { plan: plan.clone(), dispatch: &Echo, options: &options, lends_to: None };
-    let input = object! { "n" => 2, "text" => "é", "list" => array![1, 2, 3] };
-    let outcome = agent.run(input, &object! {}, &Observer::default()).now_or_never();
+    let outcome = agent.run(input(), &object! {}, &Observer::default()).now_or_never();
     (outcome.expect("nothing waits"), saves.take())
 }
 
-struct Echo;
+pub fn input() -> Value {
+    object! { "n" => 2, "text" => "é", "list" => array![1, 2, 3] }
+}
+
+pub struct Echo;
 
 impl Dispatch for Echo {
     async fn call(&self, attempt: Attempt) -> Result<Value, Box<Report>> {

@@ -1,0 +1,3 @@
+#![no_main]
+
+ditto_fuzz::json_target!(ditto_fuzz::conversation::check);
