@@ -14,7 +14,8 @@ import { parseArgs } from "node:util";
 import { Worker } from "node:worker_threads";
 import { freePort, spawnRedis } from "../support/redis.mjs";
 import { findGrowth, findLeftovers, readGauges } from "./gauges.mjs";
-import { echoModel, findLost, startWorkload } from "./workload.mjs";
+import { echoModel } from "./model.mjs";
+import { findLost, startWorkload } from "./workload.mjs";
 
 const READINGS = 30;
 const REDIS_LIFETIMES = 20;
