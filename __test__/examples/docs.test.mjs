@@ -17,7 +17,6 @@ const pages = [
   "configuration",
   "context",
   "flows",
-  "getting-started",
   "infer",
   "interaction",
   "logging",
@@ -31,6 +30,7 @@ const pages = [
   "sandbox",
   "server",
   "transports",
+  "workflows",
 ];
 
 const matches = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
