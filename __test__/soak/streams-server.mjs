@@ -13,15 +13,16 @@ import { agent, ref } from "../support/agent.mjs";
 import { config } from "../support/runtime.mjs";
 import { readGauges } from "./gauges.mjs";
 
+const [token, secondsAWord] = process.argv.slice(2);
 const directory = mkdtempSync(join(tmpdir(), "ditto-soak-"));
 process.on("exit", () => rmSync(directory, { recursive: true }));
 
-/** Writes a word each second, for as many seconds as the user says. */
+/** Writes as many words as the user says, with a pause after each. */
 async function* stream({ messages }) {
   const words = Number(messages.at(-1).content);
   for (let said = 0; said < words; said++) {
     yield { type: "text_delta", delta: "word " };
-    await sleep(1000);
+    await sleep(secondsAWord * 1000);
   }
   yield { type: "result", output: says("word ".repeat(words)) };
 }
@@ -35,7 +36,7 @@ const served = await createAgent(agent({ nodes: [node], output: ref("nodes.chat.
   },
 });
 const store = openRunStore(join(directory, "runs.sqlite"));
-const { listener } = createAgentServer({ agents: [served], store, token: process.argv[2] });
+const { listener } = createAgentServer({ agents: [served], store, token });
 const server = createServer(listener).listen(0, "127.0.0.1", () =>
   process.send(`http://127.0.0.1:${server.address().port}`),
 );

@@ -15,6 +15,7 @@ import { deferred } from "../support/runtime.mjs";
 import { findGrowth } from "./gauges.mjs";
 
 const READINGS = 30;
+const SECONDS_A_WORD = 2;
 
 const { values } = parseArgs({
   options: {
@@ -26,7 +27,7 @@ const [seconds, streams] = [Math.ceil(values.minutes * 60), Number(values.stream
 assert.ok(seconds > 0 && streams > 0, "--minutes and --streams take positive numbers");
 
 const token = crypto.randomUUID();
-const server = fork(new URL("streams-server.mjs", import.meta.url), [token], {
+const server = fork(new URL("streams-server.mjs", import.meta.url), [token, SECONDS_A_WORD], {
   execArgv: ["--expose-gc"],
 });
 const [url] = await once(server, "message");
@@ -78,14 +79,14 @@ async function hold(opener, words, isRead) {
 }
 
 /** They begin spread over these seconds, so that they do not all write and end at once. */
-const RAMP = Math.min(10, seconds / 4);
+const RAMP = Math.min(30, seconds / 4);
 
 async function client(_, n) {
   await sleep((RAMP * 1000 * n) / streams);
   const opener = OPENERS[n % OPENERS.length];
   const kind = Math.floor(n / OPENERS.length) % 10;
-  if (kind < 5) return hold(opener, Math.ceil(seconds + 2 * RAMP), kind > 0);
-  while (!isOver) await hold(opener, 10 + (n % 20), true);
+  if (kind < 5) return hold(opener, Math.ceil((seconds + 2 * RAMP) / SECONDS_A_WORD), kind > 0);
+  while (!isOver) await hold(opener, 15 + (n % 31), true);
 }
 
 async function watch() {

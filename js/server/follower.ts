@@ -6,7 +6,7 @@
 
 import type { Run, RunEvent, RunStore } from "../backends/runs/types.js";
 import { withSafeError } from "./errors.js";
-import { type HeldRun, type HeldRuns, type Place, placeOf } from "./held.js";
+import { type Draft, type HeldRuns, type Place, placeOf } from "./held.js";
 import { type ServedRun, viewOf } from "./views.js";
 
 const EVENTS_AT_ONCE = 64;
@@ -49,7 +49,9 @@ export class Follower {
   ) {
     const wake = () => {
       this.#hasChanged = true;
-      this.#wake?.();
+      // What a model writes within one turn of the event loop then goes out as one delta.
+      if (this.#wake) setImmediate(this.#wake);
+      this.#wake = undefined;
     };
     signal?.addEventListener("abort", wake);
     this.#stops = [source.held.watch(id, wake), () => signal?.removeEventListener("abort", wake)];
@@ -72,9 +74,10 @@ export class Follower {
       const recent = live?.eventAt(seq);
       if (recent) {
         seq++;
+        for (const delta of this.#deltas(live?.endedBy(recent) ?? [])) yield delta;
         for (const event of this.#shown(recent)) yield event;
       } else if (live?.next === seq) {
-        for (const delta of this.#deltas(live)) yield delta;
+        for (const delta of this.#deltas(live.drafts.values())) yield delta;
         if (held.isClosed && !this.#hasChanged) return;
         await this.#change();
       } else {
@@ -123,9 +126,10 @@ export class Follower {
     return [...missed, withSafeError(event)];
   }
 
-  #deltas({ drafts }: HeldRun): Delta[] {
+  #deltas(drafts: Iterable<Draft>): Delta[] {
     const deltas: Delta[] = [];
-    for (const [nodeId, draft] of drafts) {
+    for (const draft of drafts) {
+      const { nodeId } = draft.place;
       const sent = this.#sent.get(nodeId) ?? nothingSent();
       this.#sent.set(nodeId, sent);
       for (const type of DELTA_TYPES) {

@@ -41,6 +41,7 @@ export class HeldRun {
   begun!: Promise<void>;
   ended!: Promise<void>;
   readonly #recent: RunEvent[] = [];
+  readonly #ended = new WeakMap<RunEvent, Draft>();
   #iteration = 0;
 
   constructor(
@@ -55,11 +56,19 @@ export class HeldRun {
     return event?.seq === seq ? event : undefined;
   }
 
+  /** The draft that a recent event put an end to, if any. The store has no reasoning. */
+  endedBy(event: RunEvent): Draft[] {
+    const draft = this.#ended.get(event);
+    return draft ? [draft] : [];
+  }
+
   record(event: RunEvent): void {
     this.#recent[event.seq % RECENT_EVENTS] = event;
     this.next = event.seq + 1;
     if (!("nodeId" in event)) return;
     this.#iteration = event.iteration;
+    const draft = this.drafts.get(event.nodeId);
+    if (draft) this.#ended.set(event, draft);
     this.drafts.delete(event.nodeId);
   }
 
