@@ -7,6 +7,7 @@
 import type { Run, RunEvent, RunStore } from "../backends/runs/types.js";
 import { withSafeError } from "./errors.js";
 import { type Draft, type HeldRuns, type Place, placeOf } from "./held.js";
+import { textOf } from "./text.js";
 import { type ServedRun, viewOf } from "./views.js";
 
 const EVENTS_AT_ONCE = 64;
@@ -121,7 +122,7 @@ export class Follower {
     if (!("nodeId" in event)) return [event];
     const offset = this.#sent.get(event.nodeId)?.text_delta.length ?? 0;
     this.#sent.delete(event.nodeId);
-    const delta = event.type === "node.finished" && textOf(event).slice(offset);
+    const delta = event.type === "node.finished" && writtenIn(event).slice(offset);
     const missed = delta ? [{ type: "text_delta", ...placeOf(event), offset, delta } as const] : [];
     return [...missed, withSafeError(event)];
   }
@@ -163,8 +164,6 @@ function nothingSent(): Sent {
 }
 
 /** What the model wrote, if the call was one model call. */
-function textOf({ node, output }: { node: string; output?: unknown }): string {
-  const content = node === "INFER.REASONING.SAMPLE" && Object(output).output?.message?.content;
-  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
-  return content.map((part) => (part?.type === "text" ? part.text : "")).join("");
+function writtenIn({ node, output }: { node: string; output?: unknown }): string {
+  return node === "INFER.REASONING.SAMPLE" ? textOf(Object(output).output?.message?.content) : "";
 }

@@ -82,6 +82,13 @@ export function flag(c: Context, name: string): boolean {
   return text === "true";
 }
 
+/** Of a client that has gone, some hosts abort the request, and others cancel the body. */
+export function departureOf(c: Context): { signal: AbortSignal; onCancel(): void } {
+  const cancelled = new AbortController();
+  const signal = AbortSignal.any([c.req.raw.signal, cancelled.signal]);
+  return { signal, onCancel: () => cancelled.abort() };
+}
+
 /**
  * Server-sent events. The next of `frames` is asked for only when the client has taken the last, so
  * nothing piles up. If they throw, the response ends early, which a client takes as a lost connection.

@@ -103,11 +103,16 @@ describe("a turn", { skip }, () => {
     assert.deepEqual((await open(served)).messages[0].parts, [file]);
   });
 
-  test("takes back the words of an attempt that broke off", async (t) => {
-    const replies = [says("", { steps: ["It is lo", outage] }), says("It has left.")];
+  test("takes back the words of an attempt that broke off, or whose result differs", async (t) => {
+    const replies = [
+      says("", { steps: ["It is lo", outage] }),
+      says("It has left.", { steps: ["Gone"] }),
+    ];
+    replies.push(says("", { steps: ["Soo", outage] }), says("Today."));
     const chat = await open(await serveShop(t, () => replies.shift()));
     await chat.sendMessage({ text: "Where?" });
-    assert.deepEqual(shown(chat), ["Where?", "It has left."]);
+    await chat.sendMessage({ text: "When?" });
+    assert.deepEqual(shown(chat), ["Where?", "It has left.", "When?", "Today."]);
   });
 
   test("shows what a call of an unknown tool came to", async (t) => {

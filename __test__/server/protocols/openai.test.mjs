@@ -140,10 +140,11 @@ describe("the OpenAI client", { skip }, () => {
   test("never gets two attempts' words as one answer", async (t) => {
     const broken = () => says("", { steps: ["It h", outage] });
     const replies = [broken(), says("It has left."), broken(), says("Gone."), broken(), says("It")];
+    replies.push(says("Rewritten", { steps: ["As streamed"] }));
     const { stream } = await connect(t, () => replies.shift());
     assert.equal(await stream().finalContent(), "It has left.");
-    for (const _ of ["other words", "fewer words"])
-      await assert.rejects(stream().finalContent(), { code: "reply_restarted" });
+    for (const _ of ["other words", "fewer words", "another result"])
+      await assert.rejects(stream().finalContent(), { code: "reply_changed" });
   });
 
   test("is told which calls wait, and with its key gets the answer after the decision", async (t) => {

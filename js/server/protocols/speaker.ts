@@ -4,6 +4,8 @@
  */
 
 import type { AgentDefinition, AgentGraph } from "../../runtime/agent/definition.js";
+import type { SampleOutput } from "../../worker/infer/types.js";
+import { textOf } from "../text.js";
 import { isObject } from "./fields.js";
 
 const SAMPLE = "INFER.REASONING.SAMPLE";
@@ -58,3 +60,13 @@ function pathsIn(expression: unknown): string[] {
   if (!isObject(expression) || typeof expression.$ref !== "string") return [];
   return [expression.$ref, ...pathsIn(expression.default)];
 }
+
+/** What a model call came to, unless it failed. Middleware may have changed what was streamed. */
+export function replyIn(result: unknown) {
+  const { output } = (result ?? {}) as { output?: SampleOutput };
+  if (!output?.message) return undefined;
+  const { message, finishReason, actionRequests: requests = [] } = output;
+  return { text: textOf(message.content), isCutOff: finishReason === "length", requests };
+}
+
+export const isSameText = (one: string, other: string) => one.trim() === other.trim();

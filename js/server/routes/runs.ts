@@ -4,7 +4,7 @@ import type { Context } from "hono";
 import type { ForkOptions, RunStatus } from "../../backends/runs/types.js";
 import type { Env, Extension } from "../context.js";
 import { invalid } from "../errors.js";
-import { eventStream, flag, wholeNumber } from "../http.js";
+import { departureOf, eventStream, flag, wholeNumber } from "../http.js";
 import type { ResumeRequest, ServerEvent, StartRequest } from "../runs.js";
 import { BODIES, MAX_ROWS, MAX_RUNS, paths } from "./runs-paths.js";
 
@@ -65,11 +65,9 @@ export const runs: Extension = {
       const { from, hasEnded } = positionOf(c);
       // An EventSource reconnects after every close, and only a 204 stops it.
       if (hasEnded && (await runs.hasEndedAt(user, id, from))) return c.body(null, 204);
-      // Of a client that has gone, some hosts abort the request, and others cancel the body.
-      const cancelled = new AbortController();
-      const signal = AbortSignal.any([c.req.raw.signal, cancelled.signal]);
+      const { signal, onCancel } = departureOf(c);
       const events = await runs.follow(user, id, { from, signal });
-      return eventStream(framesOf(events, from), {}, () => cancelled.abort());
+      return eventStream(framesOf(events, from), {}, onCancel);
     });
   },
 };

@@ -1,8 +1,9 @@
 /** A thread's messages as the `UIMessage`s that a page begins with. */
 
 import type { ActionRequest, Message } from "../../../worker/infer/types.js";
+import { textOf } from "../../text.js";
 import { isObject } from "../fields.js";
-import { resultOfMessage, textOf } from "./tool-result.js";
+import { resultOfMessage } from "./tool-result.js";
 
 export interface UiMessage {
   id: string;
@@ -54,8 +55,8 @@ function toolPart({ id, name, arguments: input }: ActionRequest, answer: Message
   };
 }
 
-export function partsOf(content: string | readonly unknown[]): object[] {
-  if (typeof content === "string") return [{ type: "text", text: content }];
+export function partsOf(content: unknown): object[] {
+  if (!Array.isArray(content)) return [{ type: "text", text: textOf(content) }];
   return content
     .filter(isObject)
     .flatMap(({ type, text, mediaType, data, url, name }): object[] => {

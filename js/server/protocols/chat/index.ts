@@ -3,7 +3,7 @@
 import type { Context } from "hono";
 import type { SampleInput } from "../../../worker/infer/types.js";
 import type { Env, Extension, ServerContext } from "../../context.js";
-import { eventStream, readJson } from "../../http.js";
+import { departureOf, eventStream, readJson } from "../../http.js";
 import { drained } from "../answer.js";
 import { Speaker } from "../speaker.js";
 import { paths } from "./paths.js";
@@ -79,7 +79,8 @@ async function streamReply(
   const user = c.get("user");
   const { definition } = agents.get(c.req.param("agent")).compiled;
   const reply = new Reply(runId, new Speaker(definition), continuation);
-  const events = await runs.follow(user, runId, { signal: c.req.raw.signal });
+  const { signal, onCancel } = departureOf(c);
+  const events = await runs.follow(user, runId, { signal });
   async function* frames() {
     let isWhole = false;
     try {
@@ -99,5 +100,5 @@ async function streamReply(
     }
     yield `${reply.take()}data: [DONE]\n\n`;
   }
-  return eventStream(frames(), { "x-vercel-ai-ui-message-stream": "v1" });
+  return eventStream(frames(), { "x-vercel-ai-ui-message-stream": "v1" }, onCancel);
 }

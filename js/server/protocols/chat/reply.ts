@@ -4,13 +4,13 @@
  */
 
 import type { PendingNodeCall } from "../../../runtime/checkpoint.js";
-import type { Message, SampleOutput } from "../../../worker/infer/types.js";
+import type { Message } from "../../../worker/infer/types.js";
 import { HttpError } from "../../errors.js";
 import type { ServerEvent } from "../../follower.js";
 import type { ServedRun } from "../../runs.js";
 import { outcomeOf } from "../answer.js";
 import { isObject } from "../fields.js";
-import type { Speaker } from "../speaker.js";
+import { isSameText, replyIn, type Speaker } from "../speaker.js";
 import { failed, resultOfMessage, resultOfOutput, type ToolResult } from "./tool-result.js";
 
 type Event<Type> = Extract<ServerEvent, { type: Type }>;
@@ -36,7 +36,7 @@ export class Reply {
   readonly #speaker: Speaker;
   readonly #continuation: Continuation | undefined;
   /** While the events are those that the page has seen. */
-  #isMuted: boolean;
+  #isMuted = false;
   #frames = "";
   #step = 0;
   #isInStep = false;
@@ -55,7 +55,6 @@ export class Reply {
     this.#runId = runId;
     this.#speaker = speaker;
     this.#continuation = continuation;
-    this.#isMuted = false;
     this.#send({ type: "start", messageId: runId });
     this.#isMuted = continuation !== undefined;
   }
@@ -89,7 +88,7 @@ export class Reply {
       const kind = event.type === "text_delta" ? "text" : "reasoning";
       if (event.nodeId === this.#callId) this.#say(kind, event.delta);
     } else if (event.type === "node.finished") {
-      if (event.nodeId === this.#callId) this.#showRequests(event.output);
+      if (event.nodeId === this.#callId) this.#endCall(event.output);
       else if (this.#tools.has(event.nodeId))
         this.#settle(event.nodeId, resultOfOutput(event.output));
     } else if (event.type === "node.started") this.#begin(event);
@@ -118,7 +117,7 @@ export class Reply {
     [this.#isInStep, this.#hasSaid, this.#text] = [true, false, ""];
   }
 
-  /** Takes back what an attempt had said before it broke off. */
+  /** Takes back what the step has said. */
   #resetStep(): void {
     this.#send({ type: "reset-step" });
     [this.#open, this.#hasSaid, this.#text] = [undefined, false, ""];
@@ -147,13 +146,18 @@ export class Reply {
     this.#open = undefined;
   }
 
-  #showRequests(result: unknown): void {
+  #endCall(result: unknown): void {
+    const reply = replyIn(result);
+    if (!reply) return;
+    if (!isSameText(reply.text, this.#text)) {
+      this.#resetStep();
+      this.#say("text", reply.text);
+    }
     this.#endPart();
-    const { output } = (result ?? {}) as { output?: SampleOutput };
-    this.#isCutOff = output?.finishReason === "length";
+    this.#isCutOff = reply.isCutOff;
     // The requests of a SAMPLE node are data for the nodes after it.
     const [leaf, step] = (this.#callId as string).split(":");
-    const requests = (step && output?.actionRequests) || [];
+    const requests = step ? reply.requests : [];
     const counts = new Map<string, number>();
     this.#requestCount = requests.length;
     for (const [index, { name, arguments: input }] of requests.entries()) {
@@ -235,7 +239,7 @@ export class Reply {
     } else if (answer instanceof HttpError) {
       this.fail(answer);
     } else {
-      if (answer.text !== this.#text) {
+      if (!isSameText(answer.text, this.#text)) {
         this.#beginStep();
         this.#say("text", answer.text);
       }

@@ -1,6 +1,7 @@
 /** A tool's result as a page gets it, in one form whether it comes live or from the thread. */
 
 import type { Message } from "../../../worker/infer/types.js";
+import { textOf } from "../../text.js";
 import { isObject } from "../fields.js";
 
 export type ToolResult =
@@ -28,11 +29,6 @@ export function resultOfMessage({ content, metadata }: Message): ToolResult {
   const text = textOf(content);
   const [head = "", code] = /^[a-z]+: ([\w.-]+): /.exec(text) ?? [];
   return code === DENIED ? { state: "output-denied" } : failed(text.slice(head.length));
-}
-
-export function textOf(content: Message["content"]): string {
-  if (typeof content === "string") return content;
-  return content.map((part) => (isObject(part) && part.type === "text" ? part.text : "")).join("");
 }
 
 /** A thread has data as the text of its JSON. */

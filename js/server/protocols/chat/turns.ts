@@ -168,7 +168,7 @@ export const hasEnded = ({ status }: ServedSummary) =>
 
 const isUnfinished = (run: ServedSummary) => !hasEnded(run) && run.status !== "failed";
 
-const messageOf = ({ input }: ServedRun) => (input as { message?: Content } | null)?.message ?? "";
+const messageOf = ({ input }: ServedRun) => (input as { message?: unknown } | null)?.message;
 
 function cannotRewrite(): HttpError {
   const message = "This turn is in the thread, and cannot be edited or regenerated";

@@ -1,11 +1,11 @@
 /** A run's events as a chat completion, whole or in chunks. */
 
-import type { SampleOutput, Usage } from "../../../worker/infer/types.js";
+import type { Usage } from "../../../worker/infer/types.js";
 import { HttpError } from "../../errors.js";
 import type { ServerEvent } from "../../follower.js";
 import type { ServedRun } from "../../runs.js";
 import { type Answer, drained, outcomeOf } from "../answer.js";
-import type { Speaker } from "../speaker.js";
+import { isSameText, replyIn, type Speaker } from "../speaker.js";
 
 export interface Completion {
   /** The run's. */
@@ -30,7 +30,8 @@ const TYPES: Record<number, string> = {
 export async function wholeCompletion({ id, model, speaker, events }: Completion): Promise<object> {
   let isCutOff = false;
   for await (const event of events) {
-    if (event.type === "node.finished" && speaker.stepOf(event)) isCutOff = ranOut(event.output);
+    if (event.type === "node.finished" && speaker.stepOf(event))
+      isCutOff = replyIn(event.output)?.isCutOff ?? false;
     if (event.type !== "end") continue;
     const answer = answerOf(event.run);
     const message = { role: "assistant", content: answer.text, refusal: null };
@@ -76,7 +77,9 @@ export async function* completionChunks(
       } else if (event.type === "reasoning_delta" && event.nodeId === callId) {
         yield chunk({ reasoning_content: event.delta });
       } else if (event.type === "node.finished" && event.nodeId === callId) {
-        isCutOff = ranOut(event.output);
+        const reply = replyIn(event.output);
+        if (reply) text.confirm(reply.text);
+        isCutOff = reply?.isCutOff ?? false;
       } else if (event.type === "end") {
         const answer = answerOf(event.run);
         const content = text.end(answer.text);
@@ -116,7 +119,7 @@ class SentText {
   add(delta: string): string {
     const repeated =
       this.#said < this.#sent.length ? this.#sent.slice(this.#said, this.#said + delta.length) : "";
-    if (!delta.startsWith(repeated)) throw this.#brokeOff();
+    if (!delta.startsWith(repeated)) throw this.#changed();
     this.#said += delta.length;
     const fresh = delta.slice(repeated.length);
     if (fresh === "") return "";
@@ -125,18 +128,21 @@ class SentText {
     return separator + fresh;
   }
 
+  confirm(whole: string): void {
+    if (!isSameText(whole, this.#sent)) throw this.#changed();
+  }
+
   /** Gives what is still to be sent of the run's answer. */
   end(answer: string): string {
-    if (this.#said < this.#sent.length) throw this.#brokeOff();
-    if (answer === this.#sent) return "";
+    if (isSameText(answer, this.#sent)) return "";
     this.begin(true);
     return this.add(answer);
   }
 
-  #brokeOff(): HttpError {
+  #changed(): HttpError {
     const runId = this.#runId;
-    const message = `The model broke off and began anew. The whole answer will be at /runs/${runId}`;
-    return new HttpError(424, "REPLY_RESTARTED", message, { runId });
+    const message = `The reply changed after a part of it was sent. The whole answer will be at /runs/${runId}`;
+    return new HttpError(424, "REPLY_CHANGED", message, { runId });
   }
 }
 
@@ -145,9 +151,6 @@ function answerOf(run: ServedRun): Answer {
   if (outcome instanceof HttpError) throw outcome;
   return outcome;
 }
-
-const ranOut = (result: unknown) =>
-  (result as { output?: SampleOutput } | null)?.output?.finishReason === "length";
 
 export const seconds = (time: number) => Math.floor(time / 1000);
 

@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { RunAgent } from "../../../backends/runs/types.js";
 import type { Extension } from "../../context.js";
-import { eventStream, readJson } from "../../http.js";
+import { departureOf, eventStream, readJson } from "../../http.js";
 import { invalid } from "../fields.js";
 import { Speaker, speakersOf } from "../speaker.js";
 import { completionChunks, errorBody, seconds, wholeCompletion } from "./completion.js";
@@ -34,10 +34,11 @@ export const openai: Extension = {
       const id = runIdOf(c.req.header("idempotency-key"));
       runs.requireStream(user);
       await runs.start(user, { agent: model, input: { message: messages, thread: null }, id });
-      const events = await runs.follow(user, id, { signal: c.req.raw.signal });
+      const { signal, onCancel } = departureOf(c);
+      const events = await runs.follow(user, id, { signal });
       const completion = { id, model, speaker: new Speaker(definition), events };
       return request.isStreamed
-        ? eventStream(completionChunks(completion, request.includesUsage))
+        ? eventStream(completionChunks(completion, request.includesUsage), {}, onCancel)
         : c.json(await wholeCompletion(completion));
     });
   },
