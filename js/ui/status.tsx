@@ -4,10 +4,10 @@ import "./status.css";
 import {
   Check,
   CircleHelp,
-  Hand,
   LoaderCircle,
   type LucideIcon,
   Minus,
+  Pause,
   Square,
   TriangleAlert,
   Undo2,
@@ -18,7 +18,7 @@ import { defineMessages } from "./i18n.js";
 /** The most pressing first. A node with several calls shows the first that applies. */
 const SIGNS = {
   uncertain: CircleHelp,
-  waiting: Hand,
+  waiting: Pause,
   failed: X,
   interrupted: Square,
   running: LoaderCircle,

@@ -1,8 +1,10 @@
 /** What the routes of `ditto studio` answer, and the app reads. */
 
+import type { RecordedBoundary, RunSummary } from "../../backends/runs/types.js";
 import type { JsonObject, JsonValue } from "../../contracts/index.js";
 import type { Problem } from "../problems.js";
 import type { Outline } from "../report/outline.js";
+import type { Chart, JudgedCall, Recording } from "../report/recording.js";
 
 export type { Outline, Problem };
 
@@ -45,4 +47,40 @@ export interface Proposal {
   readonly definition?: JsonValue;
   /** What is still wrong with `definition`. */
   readonly problems: readonly Problem[];
+}
+
+export interface ListedRun extends RunSummary {
+  /** The start of its input, or of the `message` in that. */
+  readonly title: string;
+  /** The `thread` in its input, which makes it a turn of a chat. */
+  readonly thread?: string | undefined;
+}
+
+export interface RunList {
+  readonly runs: readonly ListedRun[];
+  readonly next?: string | undefined;
+}
+
+/** What a client lacks of a run. It comes packed, as in a report. */
+export interface RunUpdate {
+  readonly run: Recording["run"];
+  /** Absent if the client has the one of this `revision`. */
+  readonly chart?: Chart | undefined;
+  readonly calls: Tail<JudgedCall>;
+  readonly boundaries: Tail<RecordedBoundary>;
+  /** Whether new runs have another definition. */
+  readonly isOutdated: boolean;
+  /** The query of the next request. */
+  readonly known: {
+    readonly revision: string;
+    readonly state: string;
+    readonly calls: number;
+    readonly boundaries: number;
+  };
+}
+
+/** The items that follow the settled ones of earlier answers. The first `settled` will not change. */
+export interface Tail<Item> {
+  readonly items: readonly Item[];
+  readonly settled: number;
 }

@@ -8,6 +8,7 @@ import type { Serving } from "../serve.js";
 import type { StaticFiles } from "./app.js";
 import { Assistant } from "./assistant.js";
 import { MAX_FILE_BYTES, reasonOf } from "./file.js";
+import { addRunRoutes } from "./runs.js";
 import { Workspace } from "./workspace.js";
 
 const TEXT = { type: "string" };
@@ -27,7 +28,10 @@ export function studioRoutes(file: string, files: StaticFiles, serving: Serving)
       for (const [path, answer] of files) app.get(path, answer);
     },
 
-    routes(app, { readJson, HttpError, report }) {
+    routes(app, server) {
+      const { readJson, HttpError, report } = server;
+      addRunRoutes(app, server);
+
       app.get("/studio/file", async (c) => {
         const state = await workspace.read();
         return state.revision === c.req.query("unless") ? c.body(null, 204) : c.json(state);

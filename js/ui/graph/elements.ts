@@ -11,6 +11,10 @@ export interface Elements {
   readonly edges: WireEdge[];
 }
 
+const BEHIND_WIRES = { className: "is-frame", zIndex: -1 };
+/** Wires cross a frame's heading, and must not strike it through. */
+const OVER_WIRES = { className: "is-frame is-crossed", style: { pointerEvents: "none" } } as const;
+
 /** What is the same as in `before` stays the same object, so that React leaves it alone. */
 export function elementsOf(
   whole: Drawing,
@@ -44,7 +48,7 @@ export function elementsOf(
       ],
       selected: isSelected(id),
       ariaLabel: title,
-      ...(isFrame && { className: "is-frame", zIndex: -1 }),
+      ...(isFrame && (hasPorts ? BEHIND_WIRES : OVER_WIRES)),
       ...(card.kind === "sheet" && { selectable: false, focusable: false }),
       data: { card, isFrame, hasPorts, mark: marks?.get(id), tools: shown },
     });

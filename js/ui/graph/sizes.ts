@@ -7,7 +7,7 @@ export interface Size {
   readonly height: number;
 }
 
-const CARD = { width: 232, height: 56 };
+const CARD = { width: 248, height: 56 };
 const [TRAITS_HEIGHT, TOOL_HEIGHT, TOOLS_PADDING] = [24, 28, 9];
 const LABEL = { character: 6.7, line: 15, padding: 16, maxWidth: 232, maxLines: 3 };
 

@@ -34,12 +34,12 @@ export function clockOf(calls: readonly Call[], now: number): Clock {
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 
-/** Round times from 0 up to `length`, at most `count` of them. */
+/** Round times from 0, at most `count` of them, with room for the last one's label. */
 export function ticksOf(length: number, count: number): number[] {
   if (length <= 0) return [];
   const least = length / count;
   const unit = least > HOUR / 2 ? HOUR : least > MINUTE / 2 ? MINUTE : 1;
   const power = unit * 10 ** Math.floor(Math.log10(least / unit));
   const step = power * ([1, 2, 5].find((it) => it * power >= least) ?? 10);
-  return Array.from({ length: Math.ceil(length / step) }, (_, at) => at * step);
+  return Array.from({ length: Math.ceil((length - least * 0.7) / step) }, (_, at) => at * step);
 }

@@ -18,12 +18,16 @@ export const Writing = createContext<ReadonlyMap<string, Written>>(new Map());
 
 export const useWritten = (call: Call) => useContext(Writing).get(callName(call));
 
-const SHOWN_AT_FIRST = 8;
-
 /** The instructions, if they come first, and the latest messages. */
-export function MessageList({ messages }: { messages: readonly unknown[] }) {
+export function MessageList({
+  messages,
+  atFirst = 8,
+}: {
+  messages: readonly unknown[];
+  atFirst?: number;
+}) {
   const t = useMessages();
-  const [count, setCount] = useState(SHOWN_AT_FIRST);
+  const [count, setCount] = useState(atFirst);
   const head = fieldsOf(messages[0]).role === "system" ? 1 : 0;
   const from = Math.max(head, messages.length - count);
   const shown = (start: number, end?: number) =>

@@ -4,6 +4,9 @@ import type { Language } from "../preferences.js";
 
 export const number = new Intl.NumberFormat("en").format;
 
+export const counted = (count: number, noun: string) =>
+  `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
 /** In whatever currency the prices were given. */
 export const money = (cost: number) =>
   cost.toLocaleString(

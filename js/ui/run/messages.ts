@@ -1,10 +1,7 @@
 import type { RunStatus } from "../../backends/runs/types.js";
 import { ENGLISH } from "../../cli/report/diagram.js";
 import { defineMessages } from "../i18n.js";
-import { number, timeIn } from "./format.js";
-
-const counted = (count: number, noun: string) =>
-  `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+import { counted, number, timeIn } from "./format.js";
 
 const statuses = (names: Record<RunStatus, string>) => names;
 

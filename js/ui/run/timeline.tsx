@@ -144,24 +144,25 @@ export function Timeline({ calls, clock, hasIterations, selected, onSelect }: Pr
   );
 }
 
-/** A tool's call goes by the tool, and any other by its id. A sub-agent's is set in. */
+/** A tool's call goes by the tool, and any other by its id. A sub-agent's has its callers first. */
 export function CallName({ call }: { call: Call }) {
   const t = useMessages();
   const { tool, callers, round, attempt, nodeId } = call;
-  const name = nameOf(call);
+  const [name, place] = [nameOf(call), placeOf(nodeId)];
   const notes = [
     tool !== undefined && !nodeId.includes(":") && name,
     round !== undefined && t.roundNumber(round),
     attempt > 1 && t.attemptNumber(attempt),
   ].filter(Boolean);
-  const chore = new Map(Object.entries(t.chores)).get(placeOf(nodeId).step?.split(".")[0] ?? "");
+  const chore = new Map(Object.entries(t.chores)).get(place.step?.split(".")[0] ?? "");
   const own = name
     .split(":")
     .slice(3 * callers.length)
     .join(":");
   return (
-    <span className="call-name" title={nodeId} style={{ marginLeft: 16 * callers.length }}>
+    <span className="call-name" title={nodeId}>
       <KindIcon of={call.node} />
+      {place.callers.length > 0 && <i>{place.callers.map((it) => `${it.tool} ›`).join(" ")}</i>}
       <b>{tool ?? own}</b>
       {notes.length > 0 && <small>{notes.join(" · ")}</small>}
       <span>

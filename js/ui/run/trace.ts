@@ -57,6 +57,7 @@ export function traceOf(recording: Recording): Trace {
   const uncertain = new Set(run.uncertain.map(({ id }) => latest.get(nodeIdOf(id))));
   const statusOf = (call: JudgedCall): Status => {
     if (call.status === "finished") return call.failure ? "errored" : "succeeded";
+    if (run.status === "cancelled" && isStop(call.error)) return "interrupted";
     if (call.status !== "started") return call.status;
     if (run.status === "running" && latest.get(call.nodeId) === call) return "running";
     return uncertain.has(call) ? "uncertain" : "interrupted";
@@ -94,6 +95,9 @@ export function traceOf(recording: Recording): Trace {
   }
   return { ...recording, calls };
 }
+
+const isStop = (error: RecordedCall["error"]) =>
+  error?.code === "RUN_CANCELLED" || error?.name === "AbortError";
 
 /** All attempts at one call have the same. */
 export const callName = ({ iteration, nodeId }: Pick<RecordedCall, "iteration" | "nodeId">) =>

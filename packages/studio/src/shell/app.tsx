@@ -1,11 +1,12 @@
 /** The frame around every page. */
 
 import "./app.css";
-import { Bug, type LucideIcon, PencilRuler } from "lucide-react";
+import { Bug, type LucideIcon, PencilRuler, Play } from "lucide-react";
 import { Component, type ReactNode } from "react";
 import { Button, Empty, Notice } from "../../../../js/ui/controls.js";
 import { Settings } from "../../../../js/ui/settings.js";
 import { EditPage } from "../edit/page.js";
+import { RunsPage } from "../run/page.js";
 import { linkTo, usePath } from "./address.js";
 import { useConnection } from "./api.js";
 import { useMessages } from "./messages.js";
@@ -17,7 +18,10 @@ interface Page {
   readonly View: (props: { readonly path: readonly string[] }) => ReactNode;
 }
 
-const PAGES: readonly Page[] = [{ name: "edit", icon: PencilRuler, View: EditPage }];
+const PAGES: readonly Page[] = [
+  { name: "edit", icon: PencilRuler, View: EditPage },
+  { name: "run", icon: Play, View: RunsPage },
+];
 
 export function App() {
   const t = useMessages();

@@ -1,0 +1,145 @@
+/** Where a chat or a run begins, beside the drawing of what will run. */
+
+import { Braces, MessagesSquare, PencilRuler, Play } from "lucide-react";
+import { useMemo, useState } from "react";
+import type { Outline } from "../../../../js/cli/studio/protocol.js";
+import { Button, Empty, Notice, Tabs } from "../../../../js/ui/controls.js";
+import { Canvas } from "../../../../js/ui/graph/canvas.js";
+import { drawingOf } from "../../../../js/ui/run/chart.js";
+import { useMessages as useRunMessages } from "../../../../js/ui/run/messages.js";
+import { useDocument } from "../edit/document.js";
+import { get, isObject, type Json, type JsonObject, set, textOf } from "../edit/json/value.js";
+import { linkTo, navigate } from "../shell/address.js";
+import { JsonEditor } from "../shell/json-editor.js";
+import { newId, parsed, startRun, useAction } from "./actions.js";
+import { Composer } from "./chat.js";
+import { setDraft, useDraft } from "./drafts.js";
+import { useMessages } from "./messages.js";
+import { usePolled } from "./polling.js";
+
+export function offerInput(input: unknown): void {
+  setDraft("input", JSON.stringify(input, null, 2));
+  setDraft("start", "input");
+  navigate("run");
+}
+
+/** With a `thread`, the chat goes on in that. */
+export function NewRun({ thread }: { thread: string | undefined }) {
+  const t = useMessages();
+  const agentId = useDocument((it) => it.agentId);
+  const isLoaded = useDocument((it) => it.disk !== undefined);
+  const definition = useDocument((it) => it.definition);
+  const sample = useMemo(() => sampleInput(definition), [definition]);
+  const readsMessage = Object.hasOwn(sample, "message");
+  const way = useDraft("start") ?? (readsMessage ? "chat" : "input");
+  const [newThread] = useState(newId);
+  if (!isLoaded) return null;
+  if (agentId === undefined) {
+    return (
+      <Empty icon={PencilRuler} title={t.nothingToRun}>
+        {t.noAgent}
+        <a href={linkTo("edit")}>{t.toEditor}</a>
+      </Empty>
+    );
+  }
+  const tabs = [
+    { id: "chat", label: t.chat, icon: MessagesSquare },
+    { id: "input", label: t.input, icon: Braces },
+  ];
+  return (
+    <div className="run">
+      <div className="run-panels">
+        <div className="run-main">
+          <Unserved />
+          <Preview agentId={agentId} />
+        </div>
+        <aside className="run-side">
+          <header className="run-side-tabs">
+            <Tabs value={way} tabs={tabs} onChange={(id) => setDraft("start", id)} />
+          </header>
+          {way === "chat" ? (
+            <>
+              <Empty icon={MessagesSquare} title={t.chatWith(agentId)}>
+                {readsMessage ? t.chatHelp : t.readsNoMessage}
+              </Empty>
+              <Composer thread={() => thread ?? newThread} draft={`message ${thread ?? ""}`} />
+            </>
+          ) : (
+            <InputForm sample={sample} />
+          )}
+        </aside>
+      </div>
+    </div>
+  );
+}
+
+function Unserved() {
+  const t = useMessages();
+  const reason = useDocument((it) => it.disk?.unserved);
+  const actions = <a href={linkTo("edit")}>{t.toEditor}</a>;
+  return (
+    <div className="run-notices">
+      {reason !== undefined && (
+        <Notice tone="warn" actions={actions}>
+          {t.unserved(reason)}
+        </Notice>
+      )}
+    </div>
+  );
+}
+
+function Preview({ agentId }: { agentId: string }) {
+  const { diagram, graph } = useRunMessages();
+  const outline = usePolled<Outline>(`/studio/outline?agent=${encodeURIComponent(agentId)}`).data;
+  const drawing = useMemo(() => outline && drawingOf(outline, diagram), [outline, diagram]);
+  return (
+    <section className="run-graph" aria-label={graph}>
+      {drawing && <Canvas drawing={drawing} />}
+    </section>
+  );
+}
+
+function InputForm({ sample }: { sample: JsonObject }) {
+  const t = useMessages();
+  const { act, isBusy, refusal } = useAction();
+  const isDirty = useDocument((it) => it.isDirty);
+  const text = useDraft("input") ?? JSON.stringify(sample, null, 2);
+  const start = () => act(() => startRun(parsed(text, t), t));
+  return (
+    <div
+      className="run-form"
+      onKeyDownCapture={(event) => {
+        if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+        event.preventDefault();
+        start();
+      }}
+    >
+      <p className="faint">{t.inputHelp}</p>
+      <JsonEditor label={t.input} value={text} onChange={(it) => setDraft("input", it)} />
+      {refusal}
+      <Button kind="primary" icon={Play} disabled={isBusy} onClick={start}>
+        {isDirty ? t.saveAndRun : t.run}
+      </Button>
+    </div>
+  );
+}
+
+/** An input with the fields that the definition refers to, as a start for the user. */
+function sampleInput(definition: JsonObject | undefined): JsonObject {
+  const sample: JsonObject = {};
+  function visit(value: Json | undefined): void {
+    const [root, key, ...deeper] = textOf(get(value, "$ref")).split(".");
+    if (root === "input" && key !== undefined && isObject(value)) {
+      const { default: given = "" } = value;
+      set(sample, [key], deeper.length > 0 ? {} : given);
+    } else if (typeof value === "object" && value !== null) Object.values(value).forEach(visit);
+  }
+  const loop = get(definition, "loop");
+  const step = get(loop, "steps", textOf(get(loop, "entry")));
+  visit(loop);
+  // The first Graph sees the run's input only if its step hands that on whole.
+  if (!loop) visit(get(definition, "graphs", "main"));
+  else if (get(step, "input", "$ref") === "input")
+    visit(get(definition, "graphs", textOf(get(step, "graph"))));
+  return sample;
+}
