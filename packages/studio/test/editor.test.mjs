@@ -38,10 +38,18 @@ test("forms and the JSON tab stay in step, and change no other byte", options, a
   await pick("first");
   assert.doesNotMatch(page.url(), /token/);
   await field("id").fill("start");
-  await page.keyboard.press("Enter");
+  await page.locator(".react-flow__pane").click({ position: { x: 20, y: 200 } });
   let expected = TEXT.replaceAll("first", "start");
   assert.equal(await saved(), asOnWindows(expected));
 
+  const config = await field("config").innerText();
+  await field("config").press("Control+a");
+  await page.keyboard.press("Backspace");
+  await page.getByText("Not saved").waitFor();
+  await field("config").fill(config);
+  assert.equal(await saved(), asOnWindows(expected));
+
+  await pick("start");
   await field("input").fill("config.na");
   await page.getByRole("option", { name: "config.names.shop" }).click();
   await page.locator("[data-field=input]").getByLabel("Written as").selectOption("json");

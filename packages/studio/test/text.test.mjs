@@ -66,6 +66,11 @@ const CASES = {
     (it) => set(it, ["a"], 3),
     '{ "a": 1, "a": 3 }',
   ],
+  "a list that stands where an object belongs": [
+    '{ "a": [] }',
+    (it) => set(it, ["a", "b"], 1),
+    '{ "a": { "b": 1 } }',
+  ],
   "the key __proto__": [
     '{ "a": 1 }',
     (it) => set(it, ["__proto__", "b"], 2),

@@ -4,11 +4,11 @@ import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { useEffectEvent, useLayoutEffect, useState } from "react";
 import { jsonText, onEdit, plainText, showText, useEditor } from "../../shell/code.js";
 import { jsonCompletion, pathCompletion } from "../completion.js";
-import { setText, useDocument } from "../document.js";
-import { sourceAt, withSource } from "../json/text.js";
+import { useDocument } from "../document.js";
+import { sourceAt } from "../json/text.js";
 import { get, type Json, keysOf, parse, pointerOf, ref } from "../json/value.js";
 import { useMessages } from "../messages.js";
-import { Field, type FieldProps, write } from "./field.js";
+import { Field, type FieldProps, write, writeSource } from "./field.js";
 
 const MODES = ["text", "reference", "template", "json"] as const;
 type Mode = (typeof MODES)[number];
@@ -41,9 +41,7 @@ export function ExpressionField(props: Props) {
     const isRemoved = isEmpty && presence !== "required";
     if (isRemoved) write(props, undefined);
     else if (mode !== "json") write(props, expressionOf(text, mode));
-    else if (!isUnfinished) {
-      setText(withSource(useDocument.getState().text, path, text), pointerOf(path));
-    }
+    else if (!isUnfinished) writeSource(props, text);
     const source = sourceAt(useDocument.getState().text, path);
     setDraft({ source, mode, text, ...(isUnfinished && !isRemoved && { refusal: "notJson" }) });
   }

@@ -4,13 +4,15 @@ import { ChevronRight } from "lucide-react";
 import { type ReactNode, useId, useLayoutEffect, useState } from "react";
 import { create } from "zustand";
 import { useChecks } from "../checks.js";
-import { change, useDocument } from "../document.js";
+import { setText, useDocument } from "../document.js";
+import { rewrite, withSource } from "../json/text.js";
 import {
   get,
   isWithin,
   type Json,
   keysOf,
   type Path,
+  parse,
   pointerOf,
   set,
   textOf,
@@ -31,13 +33,30 @@ export const useShownFields = create<{ pointers: readonly string[] }>(() => ({ p
 
 export const useValue = (path: Path) => useDocument((it) => get(it.definition, ...path));
 
+/** One often empties a field in order to type anew. Its key is then to be where it was. */
+let emptied: { pointer: string; before: string; after: string } | undefined;
+
+function textToChange(pointer: string): string {
+  const { text } = useDocument.getState();
+  return emptied?.pointer === pointer && emptied.after === text ? emptied.before : text;
+}
+
 export function write({ path, presence }: FieldProps, value: Json | undefined): void {
-  change((draft) => {
-    const parent = path.slice(0, -1);
-    set(draft, path, value);
-    const isLast = presence === "member" && keysOf(get(draft, ...parent)).length === 0;
-    if (isLast) set(draft, parent, undefined);
-  }, pointerOf(path));
+  const [pointer, parent] = [pointerOf(path), path.slice(0, -1)];
+  const before = textToChange(pointer);
+  const draft = parse(before) as Json;
+  set(draft, path, value);
+  const isLast = presence === "member" && keysOf(get(draft, ...parent)).length === 0;
+  if (isLast) set(draft, parent, undefined);
+  const after = rewrite(before, draft);
+  emptied = value === undefined ? { pointer, before, after } : undefined;
+  setText(after, pointer);
+}
+
+/** Writes JSON as it was typed. */
+export function writeSource({ path }: FieldProps, source: string): void {
+  setText(withSource(textToChange(pointerOf(path)), path, source), pointerOf(path));
+  emptied = undefined;
 }
 
 interface FrameProps extends FieldProps {

@@ -37,7 +37,7 @@ export function get(root: Json | undefined, ...path: Path): Json | undefined {
 export function set(root: Json, path: Path, value: Json | undefined): void {
   const [parentPath, key] = [path.slice(0, -1), path.at(-1) as string | number];
   const parent = get(root, ...parentPath);
-  if (typeof parent !== "object" || parent === null) {
+  if (!isObject(parent) && !(Array.isArray(parent) && Number.isInteger(Number(key)))) {
     if (value !== undefined) set(root, parentPath, { [key]: value });
   } else if (value !== undefined) {
     // An assignment would take the name `__proto__` for the prototype.
