@@ -1,6 +1,8 @@
 // Editing in Chromium, down to the bytes on disk.
 
 import assert from "node:assert/strict";
+import { renameSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { asOnWindows, filesWith, modelSaying, proposing, TEXT } from "./definitions.mjs";
 import { openPage, openStudio, skipWithoutBrowser, until } from "./support.mjs";
@@ -16,6 +18,11 @@ async function edit(t, files = filesWith(), settings = {}) {
     ...studio,
     card,
     button,
+    /** In one step, so that the studio never sees half of it. */
+    replace(content) {
+      studio.write("next.json", content);
+      renameSync(join(studio.cwd, "next.json"), join(studio.cwd, "agent.json"));
+    },
     pick: (name, how) => card(name).locator(".graph-heading").click(how),
     field: (key) => page.locator(`[data-field="${key}"] :is(.cm-content, input)`).first(),
     tab: (name) => page.getByRole("tab", { name }).click(),
@@ -82,6 +89,7 @@ test("a Graph that is built on the canvas runs", options, async (t) => {
   await pick("second");
   await page.keyboard.press("/");
   await page.keyboard.type("doub");
+  await page.locator(".library [aria-current=true]").waitFor();
   await page.keyboard.press("Enter");
   await wire("double", "Output");
   await button("Add a condition").click();
@@ -115,7 +123,7 @@ test("the keyboard moves, copies, pastes, connects and deletes", options, async 
   };
   await pick("first");
   await press("ArrowDown");
-  await page.getByRole("heading", { name: "second" }).waitFor();
+  await card("second").and(page.locator(".selected:focus")).waitFor();
   await press("Control+c", "Control+v");
   await card("second_2").waitFor();
   await press("Enter");
@@ -124,7 +132,9 @@ test("the keyboard moves, copies, pastes, connects and deletes", options, async 
   await press("Enter");
   await says("No problems");
   assert.deepEqual(JSON.parse(await saved()).graphs.main.nodes[2].dependsOn, ["first", "second"]);
-  await press("Escape", "Delete");
+  // The first may only close the browser's list of suggestions.
+  while (await page.locator(".form :focus").count()) await press("Escape");
+  await press("Delete");
   assert.equal(await saved(), TEXT);
 });
 
@@ -163,7 +173,7 @@ test("an agent node gets tools and a sub-agent, and the Loop its steps", options
 
 test("an invalid file opens, with each problem on its node and its field", options, async (t) => {
   const text = TEXT.replace('["first"]', '["firts"]').replace('"type"', '"typo": 1, "type"');
-  const { page, card, pick, button, write, says, saved } = await edit(t, filesWith(text));
+  const { page, card, pick, button, replace, says, saved } = await edit(t, filesWith(text));
   await card("second").locator("[data-problem=error]").waitFor();
   await pick("second");
   await page.locator("[data-field=dependsOn]").getByText('did you mean "first"?').waitFor();
@@ -176,25 +186,25 @@ test("an invalid file opens, with each problem on its node and its field", optio
     loops: [0],
     conditions: [[]],
   };
-  write("agent.json", { graphs: { main: odd } });
+  replace({ graphs: { main: odd } });
   await page.locator('[data-id="/graphs/main/nodes/2"] .graph-heading').click();
   await page.locator(".form .problem-note").first().waitFor();
 
-  write("agent.json", TEXT.replace('"sums",', '"sums"'));
+  replace(TEXT.replace('"sums",', '"sums"'));
   await says("line ");
   await button("Open the JSON").click();
   await page.locator(".cm-lint-marker-error").waitFor();
 });
 
 test("a change outside shows up, and is never overwritten unasked", options, async (t) => {
-  const { page, card, field, button, read, write, saved } = await edit(t);
+  const { page, card, field, button, read, replace, saved } = await edit(t);
   await card("first").waitFor();
-  write("agent.json", TEXT.replaceAll("first", "outer"));
+  replace(TEXT.replaceAll("first", "outer"));
   await card("outer").waitFor();
 
   await field("id").fill("mine");
   const theirs = TEXT.replaceAll("first", "theirs");
-  write("agent.json", theirs);
+  replace(theirs);
   await page.keyboard.press("Control+s");
   await page.getByText("has changed on disk").waitFor();
   page.once("dialog", (dialog) => dialog.accept());
@@ -206,7 +216,7 @@ test("a change outside shows up, and is never overwritten unasked", options, asy
   await card("theirs").waitFor();
 
   await page.getByLabel("Undo").click();
-  write("agent.json", TEXT);
+  replace(TEXT);
   await button("Overwrite it").click();
   assert.equal(await saved(), TEXT.replaceAll("first", "outer").replace("sums", "mine"));
 });
@@ -246,6 +256,7 @@ test("a new file begins from a choice, and edits outlast the server", options, a
   const env = { DITTO_SERVER_TOKEN: "another+token&of=32-characters-or-so" };
   await studio.start(["studio", "--port", port], { env }).says("#token=");
   await page.goto(`${origin}/#token=${encodeURIComponent(env.DITTO_SERVER_TOKEN)}`);
+  await page.getByRole("alert").waitFor({ state: "detached" });
   assert.equal(JSON.parse(await saved()).id, "kept");
 });
 
