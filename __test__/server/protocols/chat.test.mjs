@@ -70,7 +70,12 @@ describe("a turn", { skip }, () => {
     const looking = {
       ...asks(["find_order", { id: "A17" }, "x"], ["find_order", { id: "lost" }, "x"]),
       message: { role: "assistant", content: "Let me look." },
-      steps: [{ type: "reasoning_delta", delta: "Hm." }, "Let me ", "look."],
+      steps: [
+        () => until(() => chat.messages.length === 2),
+        { type: "reasoning_delta", delta: "Hm." },
+        "Let me ",
+        "look.",
+      ],
     };
     const served = await serveShop(t, script(looking, says("It has left.")));
     const chat = await open(served);

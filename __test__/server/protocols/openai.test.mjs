@@ -2,7 +2,17 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { agent, ref } from "../../support/agent.mjs";
 import { skipBeforeNode24 } from "../../support/requirements.mjs";
-import { asks, INSTRUCTIONS, outage, says, script, serveShop, shop, shopNode } from "./shop.mjs";
+import {
+  asks,
+  INSTRUCTIONS,
+  outage,
+  says,
+  script,
+  serveShop,
+  shop,
+  shopNode,
+  until,
+} from "./shop.mjs";
 
 const skip = skipBeforeNode24();
 const { OpenAI } = skip || (await import("openai"));
@@ -138,13 +148,25 @@ describe("the OpenAI client", { skip }, () => {
   });
 
   test("never gets two attempts' words as one answer", async (t) => {
-    const broken = () => says("", { steps: ["It h", outage] });
-    const replies = [broken(), says("It has left."), broken(), says("Gone."), broken(), says("It")];
-    replies.push(says("Rewritten", { steps: ["As streamed"] }));
+    let heard;
+    const firstWords = ["It h", () => until(() => heard)];
+    const replies = [];
     const { stream } = await connect(t, () => replies.shift());
-    assert.equal(await stream().finalContent(), "It has left.");
-    for (const _ of ["other words", "fewer words", "another result"])
-      await assert.rejects(stream().finalContent(), { code: "reply_changed" });
+    const contentOf = (...attempts) => {
+      heard = false;
+      replies.push(...attempts);
+      return stream()
+        .on("content", () => {
+          heard = true;
+        })
+        .finalContent();
+    };
+    const broken = says("", { steps: [...firstWords, outage] });
+    assert.equal(await contentOf(broken, says("It has left.")), "It has left.");
+    const changed = { code: "reply_changed" };
+    await assert.rejects(contentOf(broken, says("Gone.")), changed);
+    await assert.rejects(contentOf(broken, says("It")), changed);
+    await assert.rejects(contentOf(says("Rewritten", { steps: firstWords })), changed);
   });
 
   test("is told which calls wait, and with its key gets the answer after the decision", async (t) => {
