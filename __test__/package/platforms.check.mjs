@@ -18,12 +18,9 @@ import { listen } from "../support/http.mjs";
 import { projectRoot } from "../support/process.mjs";
 import { emptyProject, quickStart, tracedCopy } from "../support/project.mjs";
 import { skipWithoutProgram } from "../support/requirements.mjs";
+import { here, MAIN, system } from "./installed.mjs";
 
-const MAIN = "@codesoul-co/ditto";
 const platforms = readdirSync(join(projectRoot, "npm"));
-const system = `${process.platform}-${process.arch}`;
-const libc = process.report.getReport().header.glibcVersionRuntime ? "glibc" : "musl";
-const here = process.platform === "linux" ? `${system}-${libc}` : system;
 
 /** The tarballs by package name, each with the manifest that it holds. */
 async function packRelease(t) {

@@ -19,7 +19,7 @@ export function emptyProject(t, variables) {
   return { cwd, run, installed: join(cwd, "node_modules/@codesoul-co/ditto") };
 }
 
-function addQuickStart({ cwd, installed }) {
+export function addQuickStart({ cwd, installed }) {
   cpSync(join(fixtures, "quickstart"), cwd, { recursive: true });
   cpSync(join(installed, "agent_example.json"), join(cwd, "agent.json"));
 }

@@ -137,11 +137,11 @@ class Session {
   async #open(sdk: Sdk, launch: Launch, isSse: boolean, settings: Settings): Promise<McpClient> {
     const { command, args = [], env = {}, cwd = ".", url = "", headers = {} } = launch;
     const over = (transport: object) => this.#shakeHands(sdk, transport, settings);
-    if (command !== undefined) return over(await sdk.stdio({ command, args, env, cwd }));
+    if (command !== undefined) return over(sdk.stdio({ command, args, env, cwd }));
     const options = { requestInit: { headers } };
-    const overSse = async () => over(await sdk.sse(new URL(url), options));
+    const overSse = async () => over(sdk.sse(new URL(url), options));
     if (isSse) return overSse();
-    return over(await sdk.http(new URL(url), options)).catch((error) => {
+    return over(sdk.http(new URL(url), options)).catch((error) => {
       if (!SSE_ONLY_STATUSES.includes(error?.status ?? error?.code)) throw error;
       return overSse().catch(() => Promise.reject(error));
     });

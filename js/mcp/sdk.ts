@@ -24,9 +24,9 @@ interface Transports {
     args: string[];
     env: Record<string, string>;
     cwd: string;
-  }): Promise<object>;
-  http(url: URL, options: { requestInit: RequestInit }): Promise<object>;
-  sse(url: URL, options: { requestInit: RequestInit }): Promise<object>;
+  }): object;
+  http(url: URL, options: { requestInit: RequestInit }): object;
+  sse(url: URL, options: { requestInit: RequestInit }): object;
 }
 
 export interface Sdk extends Transports {
@@ -39,9 +39,12 @@ const info = () => ({ name: "ditto", version: PACKAGE_VERSION });
 // The SDKs type as `unknown` what the Worker goes on to check is JSON, hence each `never`.
 
 async function first(): Promise<Sdk | undefined> {
-  const sdk = await import("@modelcontextprotocol/sdk/client/index.js").catch(unlessMissing);
-  return (
-    sdk && {
+  try {
+    const sdk = await import("@modelcontextprotocol/sdk/client/index.js");
+    const stdio = await import("@modelcontextprotocol/sdk/client/stdio.js");
+    const http = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
+    const sse = await import("@modelcontextprotocol/sdk/client/sse.js");
+    return {
       create() {
         const client = new sdk.Client(info());
         const requests: McpClient = {
@@ -50,45 +53,31 @@ async function first(): Promise<Sdk | undefined> {
         };
         return [client as Client, requests];
       },
-      async stdio(options) {
-        const stdio = await import("@modelcontextprotocol/sdk/client/stdio.js").catch(rethrow);
-        return new stdio.StdioClientTransport(options);
-      },
-      async http(url, options) {
-        const http = await import("@modelcontextprotocol/sdk/client/streamableHttp.js").catch(
-          rethrow,
-        );
-        return new http.StreamableHTTPClientTransport(url, options);
-      },
-      async sse(url, options) {
-        const sse = await import("@modelcontextprotocol/sdk/client/sse.js").catch(rethrow);
-        return new sse.SSEClientTransport(url, options);
-      },
-    }
-  );
+      stdio: (options) => new stdio.StdioClientTransport(options),
+      http: (url, options) => new http.StreamableHTTPClientTransport(url, options),
+      sse: (url, options) => new sse.SSEClientTransport(url, options),
+    };
+  } catch (error) {
+    return unlessMissing(error);
+  }
 }
 
 async function second(): Promise<Sdk | undefined> {
-  const sdk = await import("@modelcontextprotocol/client").catch(unlessMissing);
-  return (
-    sdk && {
+  try {
+    const sdk = await import("@modelcontextprotocol/client");
+    const stdio = await import("@modelcontextprotocol/client/stdio");
+    return {
       create() {
         const client = new sdk.Client(info());
         return [client as Client, client as never];
       },
-      async stdio(options) {
-        const stdio = await import("@modelcontextprotocol/client/stdio").catch(rethrow);
-        return new stdio.StdioClientTransport(options);
-      },
-      http: async (url, options) => new sdk.StreamableHTTPClientTransport(url, options),
-      sse: async (url, options) => new sdk.SSEClientTransport(url, options),
-    }
-  );
-}
-
-/** A bundler lets an import of what is not installed pass only if it has a `catch`. */
-function rethrow(error: unknown): never {
-  throw error;
+      stdio: (options) => new stdio.StdioClientTransport(options),
+      http: (url, options) => new sdk.StreamableHTTPClientTransport(url, options),
+      sse: (url, options) => new sdk.SSEClientTransport(url, options),
+    };
+  } catch (error) {
+    return unlessMissing(error);
+  }
 }
 
 const SDKS = { "@modelcontextprotocol/sdk": first, "@modelcontextprotocol/client": second };

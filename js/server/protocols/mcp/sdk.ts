@@ -32,9 +32,29 @@ const options = () => ({ capabilities: { tools: {} } });
 
 // The SDKs type a schema more narrowly than a definition can promise, hence each `never`.
 
+async function importCurrent() {
+  try {
+    return await import("@modelcontextprotocol/server");
+  } catch (error) {
+    return unlessMissing(error);
+  }
+}
+
+async function importEarlier() {
+  try {
+    return {
+      sdk: await import("@modelcontextprotocol/sdk/server/index.js"),
+      http: await import("@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js"),
+      types: await import("@modelcontextprotocol/sdk/types.js"),
+    };
+  } catch (error) {
+    return unlessMissing(error);
+  }
+}
+
 /** It speaks the protocol of 2026 as well as the earlier ones. */
 async function current(): Promise<Serve | undefined> {
-  const sdk = await import("@modelcontextprotocol/server").catch(unlessMissing);
+  const sdk = await importCurrent();
   if (!sdk) return undefined;
   return (request, parsedBody, tools) => {
     const create = () => {
@@ -52,12 +72,9 @@ async function current(): Promise<Serve | undefined> {
 }
 
 async function earlier(): Promise<Serve | undefined> {
-  const [sdk, http, types] = await Promise.all([
-    import("@modelcontextprotocol/sdk/server/index.js").catch(unlessMissing),
-    import("@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js").catch(unlessMissing),
-    import("@modelcontextprotocol/sdk/types.js").catch(unlessMissing),
-  ]);
-  if (!sdk || !http || !types) return undefined;
+  const modules = await importEarlier();
+  if (!modules) return undefined;
+  const { sdk, http, types } = modules;
   return async (request, parsedBody, tools) => {
     const server = new sdk.Server(info(), options());
     server.setRequestHandler(types.ListToolsRequestSchema, () => ({ tools: tools.list() }));
