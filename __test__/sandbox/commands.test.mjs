@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { createLocalSandboxExecutor, Sandbox } from "@codesoul-co/ditto/runtime/sandbox";
@@ -144,18 +144,49 @@ test("an aborted command is gone by the time the call rejects", async (t) => {
 
 const skip = skipUnless(process.platform === "linux", "needs Linux");
 
-test("what a killed command has started ends with it", { skip }, async (t) => {
-  const { run, workspace } = shell(t);
-  const [controller, file] = [new AbortController(), join(workspace, "pid")];
-  const script = "(sleep 600 & echo $! >new; mv new pid; wait) & wait";
-  const running = run(script, controller.signal);
-  while (!existsSync(file)) await delay(5);
-  const commandLine = `/proc/${Number(readFileSync(file, "utf8"))}/cmdline`;
-  controller.abort();
-  await assert.rejects(running, { name: "AbortError" });
-  const isAlive = () => readFile(commandLine, "utf8").catch(() => "");
-  for (let tries = 0; tries < 1000 && (await isAlive()); tries++) await delay(10);
-  assert.equal(await isAlive(), "");
+/** Has the executor take the way of another system, as far as this one can follow it. */
+function pretend(t, value) {
+  const real = Object.getOwnPropertyDescriptor(process, "platform");
+  Object.defineProperty(process, "platform", { value });
+  t.after(() => Object.defineProperty(process, "platform", real));
+}
+
+for (const platform of ["linux", "darwin"]) {
+  const canList = platform === "linux" || existsSync("/usr/bin/pgrep");
+  const options = { skip: skip || skipUnless(canList, "needs pgrep: apt-get install procps") };
+  test(`what a killed command has started ends with it, as on ${platform}`, options, async (t) => {
+    pretend(t, platform);
+    const { run, workspace } = shell(t);
+    const [controller, file] = [new AbortController(), join(workspace, "pid")];
+    const script = "(sleep 600 & echo $! >new; mv new pid; wait) & wait";
+    const running = run(script, controller.signal);
+    while (!existsSync(file)) await delay(5);
+    const commandLine = `/proc/${Number(readFileSync(file, "utf8"))}/cmdline`;
+    controller.abort();
+    await assert.rejects(running, { name: "AbortError" });
+    const isAlive = () => readFile(commandLine, "utf8").catch(() => "");
+    for (let tries = 0; tries < 1000 && (await isAlive()); tries++) await delay(10);
+    assert.equal(await isAlive(), "");
+  });
+}
+
+test("on Windows, a name is looked up in the PATH and never in the workspace", async (t) => {
+  const [workspace, folder] = [temporaryDirectory(t), temporaryDirectory(t)];
+  const put = (file, word) => writeFileSync(file, `#!/bin/sh\necho ${word}`, { mode: 0o755 });
+  put(join(folder, "tool.exe"), "installed");
+  for (const name of ["tool", "tool.exe", "other", "other.exe"])
+    put(join(workspace, name), "written");
+  pretend(t, "win32");
+  const env = { PATH: ["", ".", `"${folder}"`].join(delimiter) };
+  const executor = createLocalSandboxExecutor({
+    commands: ["tool", "tool.exe", "other"],
+    env,
+    timeoutMs: 60_000,
+  });
+  const run = (command) => executor.run({ command, args: [] }, { workspace });
+  assert.equal((await run("tool")).stdout, "installed\n");
+  assert.equal((await run("tool.exe")).stdout, "installed\n");
+  await assert.rejects(run("other"), { code: "ENOENT" });
 });
 
 test("a command times out, also when only its child holds the pipes open", async (t) => {

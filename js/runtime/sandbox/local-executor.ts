@@ -43,7 +43,7 @@ function supervise(
   signal: AbortSignal | undefined,
 ): Promise<CommandResult> {
   return new Promise((resolve, reject) => {
-    const child = builtin("node:child_process").spawn(command, args, {
+    const child = builtin("node:child_process").spawn(programOf(command, env.PATH), args, {
       cwd,
       // Node passes its coverage directory on unless the key is present.
       env: { NODE_V8_COVERAGE: undefined, ...env },
@@ -87,4 +87,22 @@ function supervise(
       else resolve({ stdout: stdout(), stderr: stderr(), exitCode });
     });
   });
+}
+
+/**
+ * Windows looks for a bare name in the working directory first, where a model may have written a
+ * program of that name. So there the name is looked up here, in the PATH alone.
+ */
+function programOf(command: string, folders = ""): string {
+  const { delimiter, isAbsolute, join } = builtin("node:path");
+  if (process.platform !== "win32" || isAbsolute(command)) return command;
+  const names = /\.(com|exe)$/i.test(command) ? [command] : [`${command}.com`, `${command}.exe`];
+  const found = folders
+    .split(delimiter)
+    .map((folder) => folder.replaceAll('"', ""))
+    .filter(isAbsolute)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find(builtin("node:fs").existsSync);
+  if (found) return found;
+  throw Object.assign(new Error(`spawn ${command} ENOENT`), { code: "ENOENT", path: command });
 }

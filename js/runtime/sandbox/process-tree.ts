@@ -4,11 +4,11 @@ import { builtin } from "../../builtins.js";
 
 /**
  * A process group would be simpler, but would take the command out of reach of the terminal's
- * Ctrl-C. Only Linux lists a process's children, so elsewhere this ends the command alone.
+ * Ctrl-C. Windows cannot stop a process to list its children, so there this ends the command alone.
  */
 export function killTree(root: number): void {
   const tree = [root];
-  for (const pid of process.platform === "linux" ? tree : []) {
+  for (const pid of process.platform === "win32" ? [] : tree) {
     // Stopped, it starts no further child and reaps none.
     if (send(pid, "SIGSTOP")) tree.push(...childrenOf(pid));
   }
@@ -25,6 +25,17 @@ function send(pid: number, signal: NodeJS.Signals): boolean {
 }
 
 function childrenOf(pid: number): number[] {
+  return process.platform === "linux" ? childrenInProc(pid) : childrenByPgrep(pid);
+}
+
+function childrenByPgrep(pid: number): number[] {
+  const { spawnSync } = builtin("node:child_process");
+  const { stdout } = spawnSync("/usr/bin/pgrep", ["-P", `${pid}`], { encoding: "utf8" });
+  // There is no output if it could not start.
+  return (stdout?.match(/\d+/g) ?? []).map(Number);
+}
+
+function childrenInProc(pid: number): number[] {
   const { readdirSync, readFileSync } = builtin("node:fs");
   try {
     return readdirSync(`/proc/${pid}/task`)
