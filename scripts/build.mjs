@@ -2,7 +2,6 @@
 //
 //   node scripts/build.mjs [--profile dev|profiling|release] [--only addon|js|types]
 
-import { spawnSync } from "node:child_process";
 import {
   cpSync,
   existsSync,
@@ -18,6 +17,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { writeBoundary } from "./boundary.mjs";
 import { noticesOf } from "./notices.mjs";
+import { buildLibrary, run } from "./tools.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -50,15 +50,6 @@ const bundling = {
 const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const entriesOf = (root) => Object.values(manifestOf(root).exports).filter(({ types }) => types);
 
-/** A tool that fails has said why, so this adds no stack trace. */
-function run(command, values, options) {
-  const settings = { stdio: ["ignore", 2, 2], encoding: "utf8", maxBuffer: 1 << 28, ...options };
-  const { status, stdout, error } = spawnSync(command, values, settings);
-  if (error) throw error;
-  if (status !== 0) process.exit(status ?? 1);
-  return stdout;
-}
-
 function installTools() {
   const tools = Object.keys(manifestOf(".").devDependencies);
   if (tools.every((name) => existsSync(`node_modules/${name}`))) return;
@@ -79,23 +70,7 @@ function linkForUsers({ root, users }) {
 }
 
 function buildAddon() {
-  const messages = run(
-    "cargo",
-    [
-      "rustc",
-      "--lib",
-      "--crate-type=cdylib",
-      "--profile",
-      profile,
-      "--message-format=json-render-diagnostics",
-    ],
-    { stdio: ["ignore", "pipe", 2] },
-  );
-  const library = messages
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line))
-    .findLast((message) => message.target?.crate_types.includes("cdylib")).filenames[0];
+  const library = buildLibrary("cargo", profile);
   const addon = `dist/ditto.${process.platform}-${process.arch}.node`;
   // Overwriting a library that a process has loaded would crash that process.
   rmSync(addon, { force: true });

@@ -22,10 +22,10 @@ jobs:
           - libc: glibc
             # It has glibc 2.28, the oldest that Node.js supports.
             image: almalinux:8
-            tools: dnf install -y @nodejs:22 @redis:6 file findutils gcc git openssl
+            tools: dnf install -y @nodejs:22 @redis:6 file findutils gcc git openssl procps-ng
           - libc: musl
             image: node:24-alpine
-            tools: apk add bash build-base coreutils curl file findutils git grep openssl redis
+            tools: apk add bash build-base coreutils curl file findutils git grep openssl procps-ng redis
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5
@@ -52,8 +52,8 @@ jobs:
           - { platform: darwin-x64, runner: macos-15-intel }
           - platform: win32-x64
             runner: windows-2025
-            # The other tests start Unix programs, or send signals.
-            tests: agent boundary context flows infer memory providers retrieval runtime
+            # Folders. The other tests start Unix programs, or send signals.
+            tests: agent\ boundary\ context\ flows\ infer\ memory\ providers\ retrieval\ runtime\
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5
