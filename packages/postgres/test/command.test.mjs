@@ -1,32 +1,15 @@
 // `ditto --store postgres://...`, installed as a user has it.
 
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { ANY_TOOL, chain, project, ref, toolNode } from "../../../__test__/cli/support.mjs";
 import { PASSWORD } from "../../../__test__/support/postgres.mjs";
-import { projectRoot, temporaryDirectory } from "../../../__test__/support/process.mjs";
 import { freePort } from "../../../__test__/support/redis.mjs";
 import { turn } from "../../../__test__/support/threads.mjs";
 import { place, urlWith } from "./support/database.mjs";
-
-/** Gives the command's file. Copies, since Node.js resolves imports from where a link leads. */
-function install(t, hasPostgres = true) {
-  const modules = join(temporaryDirectory(t), "node_modules");
-  const add = (root, name) => {
-    for (const part of ["package.json", "dist"]) {
-      const filter = (from, to) => !/\.node$|types$/.test(from) || void symlinkSync(from, to);
-      cpSync(join(projectRoot, root, part), join(modules, name, part), { recursive: true, filter });
-    }
-  };
-  add(".", "@codesoul-co/ditto");
-  if (hasPostgres) {
-    add("packages/postgres", "@codesoul-co/ditto-postgres");
-    symlinkSync(join(projectRoot, "node_modules/pg"), join(modules, "pg"));
-  }
-  return join(modules, "@codesoul-co/ditto/dist/cli.js");
-}
+import { install } from "./support/install.mjs";
 
 const note = { id: "note", type: "MEMORY.WRITE", input: { memories: [{ content: ref("input") }] } };
 const files = {

@@ -1,5 +1,11 @@
 /** The tables of the memory store, by version. A version that has been released never changes. */
 
+const THREADS = 1;
+
+/** Spelt so that no other index serves it: a plan that read a whole section for each term is ruinous. */
+export const inTermIndexOf = (section: number) =>
+  `(section = ${THREADS}) IS ${section === THREADS}`;
+
 export const memoryScripts = (schema: string) => [
   `
 CREATE TABLE ${schema}.memories (
@@ -20,7 +26,10 @@ CREATE INDEX memories_by_age ON ${schema}.memories (section, document) INCLUDE (
 CREATE INDEX memories_by_field ON ${schema}.memories USING gin (fields jsonb_path_ops)
   WITH (fastupdate = off);
 CREATE INDEX memories_by_term ON ${schema}.memories USING gin (terms)
-  WITH (gin_pending_list_limit = 512);
+  WITH (fastupdate = off) WHERE ${inTermIndexOf(0)};
+-- Turns are written often and searched seldom, so their terms may wait in a list.
+CREATE INDEX turns_by_term ON ${schema}.memories USING gin (terms)
+  WITH (fastupdate = on, gin_pending_list_limit = 512) WHERE ${inTermIndexOf(THREADS)};
 `,
 ];
 

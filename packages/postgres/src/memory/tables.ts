@@ -10,7 +10,7 @@ import type {
 import { type Database, fromStored, type PostgresError, toStored } from "../database.js";
 import { migrate } from "../migrations.js";
 import type { PostgresMemoryOptions } from "../options.js";
-import { memoryScripts } from "./schema.js";
+import { inTermIndexOf, memoryScripts } from "./schema.js";
 import { digestOf, fieldsOf, Statement } from "./statement.js";
 import { openVectors, type Vectors } from "./vectors.js";
 
@@ -79,16 +79,17 @@ export async function openTables(
     byTerms(filter, terms, bm25, limit) {
       const sql = new Statement();
       const [k1, b] = [sql.bind(bm25.k1, "float8"), sql.bind(bm25.b, "float8")];
-      const inSection = sql.matches({ ...filter, tests: [] });
+      const section = sql.bind(filter.section, "smallint");
       return records<Hit>(
         `WITH corpus AS MATERIALIZED (
           SELECT count(*)::float8 AS size, avg(length)::float8 AS mean
-          FROM ${memories} WHERE ${inSection}
+          FROM ${memories} WHERE section = ${section}
         ), postings AS (
           SELECT posting.* FROM unnest(${sql.bind(terms, "text[]")}) term, LATERAL (
             SELECT document, length, (terms -> term)::float8 AS frequency,
               count(*) OVER () AS matches, ${sql.matches(filter)} AS passes
-            FROM ${memories} WHERE ${inSection} AND terms ? term
+            FROM ${memories}
+            WHERE terms ? term AND ${inTermIndexOf(filter.section)} AND section + 0 = ${section}
           ) posting
         ), best AS (
           SELECT document, sum(

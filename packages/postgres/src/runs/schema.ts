@@ -32,6 +32,8 @@ CREATE TABLE ${schema}.run_heads (
 ) WITH (fillfactor = 70);
 CREATE INDEX run_heads_by_user ON ${schema}.run_heads (${indexedPartOf("user_name")}, key);
 CREATE INDEX run_heads_in_progress ON ${schema}.run_heads (key) WHERE ${IS_IN_PROGRESS};
+CREATE INDEX run_heads_unfinished ON ${schema}.run_heads (status, key) WHERE status <> 'completed';
+CREATE INDEX run_heads_cancelled ON ${schema}.run_heads (key) WHERE cancelled_at IS NOT NULL;
 
 CREATE TABLE ${schema}.run_entries (
   run bigint, number bigint, kind text NOT NULL, body text NOT NULL, PRIMARY KEY (run, number)

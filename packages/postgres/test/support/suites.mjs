@@ -7,6 +7,8 @@ import pg from "pg";
 const nameOf = (pid) => `test-${pid}`;
 const schemaOf = (path) => createHash("sha256").update(path).digest("hex").slice(0, 20);
 
+const optionsFor = (path) => ({ schema: schemaOf(path), timeoutMs: 600_000 });
+
 const pool = new pg.Pool({
   connectionString: process.env.DITTO_TEST_POSTGRES,
   application_name: nameOf(process.pid),
@@ -22,7 +24,7 @@ const later = (opening, methods) =>
 
 /** No lease ends by itself, however slow the machine. */
 export function openRuns(path) {
-  const opening = openPostgresRunStore(pool, { schema: schemaOf(path), leaseMs: 3_600_000 });
+  const opening = openPostgresRunStore(pool, { ...optionsFor(path), leaseMs: 3_600_000 });
   return {
     ...later(opening, "create run resume replay fork cancel list get prune close"),
     ...later(opening, "calls boundaries readCalls readBoundaries readEvents"),
@@ -33,13 +35,13 @@ export function openRuns(path) {
 }
 
 export function openMemory(path, options) {
-  const opening = openPostgresMemory(pool, { schema: schemaOf(path), ...options });
+  const opening = openPostgresMemory(pool, { ...optionsFor(path), ...options });
   const store = later(
     opening.then((it) => it.store),
     "get query search write update delete",
   );
   for (const method of [store.get, store.delete]) method.refusesUnknownFields = true;
-  return { store, close: () => opening.then((it) => it).then(({ close }) => close()) };
+  return { store, close: () => opening.then((it) => it.close()) };
 }
 
 /** Waits for the last statement of the process, and then skips the wait for its leases. */
