@@ -345,3 +345,10 @@ test("its fields are checked when it is compiled, or else when they are known", 
     ["/graphs/main/nodes/0/input", "chat"],
   );
 });
+
+test("a call without an id in the input is refused before the model is asked", async () => {
+  const running = host(assistant(), () => says("A"));
+  const asked = { role: "assistant", content: "", metadata: { actionRequests: [{ name: "a" }] } };
+  await assert.rejects(running.run([asked]), { code: "INVALID_INPUT", message: /action\.id/ });
+  assert.deepEqual(running.requests, []);
+});

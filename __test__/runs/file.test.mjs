@@ -127,3 +127,14 @@ test("when the file cannot grow, the run stops, and goes on later", async (t) =>
   const result = await store.resume(roomy, "r", { resolutions: { big: { retry: true } } });
   assert.deepEqual({ ...result }, { big: "small", next: "next" });
 });
+
+test("a replay ends with the journal, whatever the header counts", { skip }, async (t) => {
+  const { store, path } = temporaryStore(t);
+  await store.run(harness(echo), 1, { id: "r" });
+  await store.close();
+  const inflate = `UPDATE run_heads SET header = json_set(header, '$.iteration', ${2 ** 53 - 1})`;
+  withSql(path, (database) => database.exec(inflate));
+  const reopened = openRunStore(path);
+  assert.equal((await reopened.replay("r")).callCount, 1);
+  await reopened.close();
+});

@@ -1,7 +1,7 @@
 //! An agent node whose model, tools and thread answer anything at all.
 
 use std::cell::RefCell;
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use crate::agent::Plan;
@@ -56,18 +56,18 @@ impl AgentDispatch for Scripted {}
 
 /// Each call is followed by its result, and each result follows its call.
 fn assert_paired(messages: &Value) -> Result<()> {
-    let mut open = HashSet::new();
+    let mut open = VecDeque::new();
     for message in messages.items()?.unwrap_or_default().iter() {
         let [role, metadata] = message.fields(["role", "metadata"])?;
         let [id, calls] = metadata.fields(["actionRequestId", "actionRequests"])?;
         if role == "tool".into() {
-            assert!(open.remove(&id.to_js_string()?), "{id:?} answers no call in {messages:?}");
+            assert_eq!(open.pop_front(), Some(id), "in {messages:?}");
             continue;
         }
         assert!(open.is_empty(), "{open:?} have no result in {messages:?}");
         for call in calls.items()?.filter(|_| role == "assistant".into()).unwrap_or_default().iter()
         {
-            open.insert(call.get("id")?.to_js_string()?);
+            open.push_back(call.get("id")?);
         }
     }
     assert!(open.is_empty(), "{open:?} have no result in {messages:?}");

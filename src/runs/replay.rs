@@ -219,7 +219,7 @@ impl Replay<'_> {
         let earlier = self.found.borrow_mut().earlier.take();
         let stopped_at = self.iteration.get();
         let mut removed = self.removed();
-        while removed.is_none() && self.iteration.get() < self.last_iteration {
+        while removed.is_none() && !self.current.borrow().is_last() {
             self.next_iteration().await?;
             removed = self.removed();
         }

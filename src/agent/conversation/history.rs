@@ -57,7 +57,7 @@ impl History {
         paired(&settings.messages)?.into_iter().for_each(|message| history.add(message));
         let messages = history.earlier.iter().flat_map(|(turn, _)| &turn.messages);
         for message in messages.chain(&history.turn) {
-            history.call_ids.extend(calls_in(message)?.into_iter().map(|(id, _)| id));
+            history.call_ids.extend(call_ids_in(message)?);
         }
         Ok(history)
     }
@@ -125,7 +125,10 @@ fn paired(messages: &[Value]) -> Result<Vec<Value>> {
             |result: &'_ Value| result.get("metadata").ok()?.get("actionRequestId").ok()?.as_text();
         let mut results: HashMap<_, _> =
             group[1..].iter().filter_map(|it| Some((answered(it)?, it.clone()))).collect();
-        for (id, name) in calls_in(&group[0])? {
+        let [role, metadata] = group[0].fields(["role", "metadata"])?;
+        let asked =
+            if role == "assistant".into() { metadata.get("actionRequests")? } else { ().into() };
+        for ActionRequest { id, name, .. } in ActionRequest::read_asked(&asked)? {
             let missing = || refusal(&id, &name, "No result of this call is known.");
             paired.push(results.remove(&id).unwrap_or_else(missing));
         }
@@ -133,11 +136,9 @@ fn paired(messages: &[Value]) -> Result<Vec<Value>> {
     Ok(paired)
 }
 
-/// The id and the name of each.
-fn calls_in(message: &Value) -> Result<Vec<(Text, Text)>> {
+fn call_ids_in(message: &Value) -> Result<Vec<Text>> {
     let requests = message.get("metadata")?.get("actionRequests")?.items()?.unwrap_or_default();
-    let read = |it: &Value| Ok((it.get("id")?.to_js_string()?, it.get("name")?.to_js_string()?));
-    requests.iter().map(read).collect()
+    requests.iter().map(|request| request.get("id")?.to_js_string()).collect()
 }
 
 fn tokens_in(value: &Value) -> usize {

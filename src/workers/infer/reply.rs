@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::check::{Check, REPLY, infer_error, optional};
+use super::check::{Check, INPUT, REPLY, infer_error, optional};
 use super::input::Message;
 use super::usage::Usage;
 use crate::error::Result;
@@ -110,6 +110,12 @@ impl ActionRequest {
         let (id, name) = (check.text(&id, "action.id")?, check.text(&name, "action.name")?);
         check.object(&arguments, "value")?;
         Ok(Self { id, name, arguments, mistake: mistake.as_nonempty() })
+    }
+
+    /// Reads the `metadata.actionRequests` of an assistant's message in a history.
+    pub fn read_asked(requests: &Value) -> Result<Vec<Self>> {
+        let requests = optional(requests, |it| INPUT.list(it, "metadata.actionRequests"))?;
+        requests.unwrap_or_default().iter().map(|request| Self::read(INPUT, request)).collect()
     }
 }
 

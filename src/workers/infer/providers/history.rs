@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::error::Result;
 use crate::value::{Row, Text, Value, json};
-use crate::workers::infer::check::{INPUT, optional};
+use crate::workers::infer::check::INPUT;
 use crate::workers::infer::content::{Media, Part};
 use crate::workers::infer::input::Message;
 use crate::workers::infer::reply::ActionRequest;
@@ -34,7 +34,7 @@ pub fn read(messages: &[Message]) -> Result<Vec<Turn>> {
         let (role, content) = (message.role, message.content.clone());
         let mut calls = Vec::new();
         if role == "assistant" {
-            calls = asked.next().map_or(Ok(calls), action_requests)?;
+            calls = asked.next().map_or(Ok(calls), ActionRequest::read_asked)?;
             unanswered = calls.iter().map(|call| (call.id.clone(), call.name.clone())).collect();
         }
         let [call_id, tool_name] = match role {
@@ -44,14 +44,6 @@ pub fn read(messages: &[Message]) -> Result<Vec<Turn>> {
         Ok(Turn { role, content, metadata, calls, call_id, tool_name })
     };
     messages.iter().zip(rows).map(turn).collect()
-}
-
-fn action_requests(requests: &Value) -> Result<Vec<ActionRequest>> {
-    let requests = optional(requests, |requests| {
-        let requests = INPUT.list(requests, "metadata.actionRequests")?;
-        requests.iter().map(|request| ActionRequest::read(INPUT, request)).collect()
-    });
-    Ok(requests?.unwrap_or_default())
 }
 
 /// OBSERVE's message has no id, only the tool's `name`, after `server:` for a tool of MCP. It
