@@ -134,7 +134,7 @@ test("a fork goes on from a boundary with a changed state", async (t) => {
     [201, "paused", { id: "r", iteration: 1 }],
   );
   assert.deepEqual((await post("/runs/f/resume?wait=true")).result, [1, 11]);
-  assert.equal(refusal(await post("/runs/r/fork", { iteration: 9 })), "404 BOUNDARY_NOT_FOUND");
+  assert.equal(refusal(await post("/runs/r/fork", { iteration: 9 })), "409 BOUNDARY_NOT_FOUND");
 });
 
 test("a run goes on under its recorded definition, unless the served one is asked for", async (t) => {

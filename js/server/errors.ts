@@ -24,7 +24,7 @@ export const draining = () => new HttpError(503, "DRAINING", "The server is shut
 const STATUSES: Record<RunStoreErrorCode, ContentfulStatusCode> = {
   INVALID_INPUT: 400,
   RUN_NOT_FOUND: 404,
-  BOUNDARY_NOT_FOUND: 404,
+  BOUNDARY_NOT_FOUND: 409,
   RUN_EXISTS: 409,
   RUN_BUSY: 409,
   RUN_CANCELLED: 409,

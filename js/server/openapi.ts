@@ -56,12 +56,13 @@ export interface Operation {
 
 export function operation(operationId: string, summary: string, details: Operation) {
   const { body, responses, ...rest } = details;
+  const required = Object(body).required?.length > 0;
   const error = { $ref: "#/components/responses/Error" };
   return {
     operationId,
     summary,
     ...rest,
-    ...(body && { requestBody: json("Any content type is read as JSON", body) }),
+    ...(body && { requestBody: { ...json("The request", body), required } }),
     responses: { ...responses, "4XX": error, "5XX": error },
   };
 }
