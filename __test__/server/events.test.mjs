@@ -107,6 +107,7 @@ test("a stream ends when its run waits, and rejoining is a 204 until that has mo
 
 test("a reader that takes nothing holds no run up, and later gets all", async (t) => {
   const gate = deferred();
+  t.after(() => gate.resolve());
   const ids = Array.from({ length: 200 }, (_, n) => `n${n}`);
   const steps = stepping(inOrder(ids), ([id]) => gate.promise.then(() => id));
   const { server, get, post, store } = await serve(t, steps);
@@ -114,9 +115,10 @@ test("a reader that takes nothing holds no run up, and later gets all", async (t
   // Without a socket, no buffer of the system's takes the events in its place.
   const headers = { authorization: `Bearer ${TOKEN}` };
   const response = await server.fetch(new Request("http://localhost/runs/r/events", { headers }));
+  const reader = readerOf(response);
+  await reader.until("node.started");
   gate.resolve();
   assert.equal((await get("/runs/r?wait=true")).status, "completed");
-  const reader = readerOf(response);
   await reader.until("end");
   assert.deepEqual(journaled(reader.seen), (await store.readEvents("r")).events);
 });

@@ -61,6 +61,7 @@ test("runs are listed newest first, in pages and by status", async (t) => {
 
 test("each waiting call takes one decision, and answers may come while the run goes on", async (t) => {
   const [paid, release] = [[], deferred()];
+  t.after(() => release.resolve());
   const pay = tool("pay", async ({ to }) => paid.push(to) && release.promise, {
     requiresApproval: true,
   });

@@ -9,6 +9,7 @@ const IDEMPOTENT = { idempotent: true };
 
 test("a server that drains refuses new runs, and lets its streams see theirs end", async (t) => {
   const gate = deferred();
+  t.after(() => gate.resolve());
   const steps = stepping(inOrder(["a", "b"]), ([id]) => gate.promise.then(() => id));
   const { get, post, follow, server } = await serve(t, steps, { drainMs: 600_000 });
   await post("/runs", { id: "r" });
@@ -22,11 +23,13 @@ test("a server that drains refuses new runs, and lets its streams see theirs end
 });
 
 test("another instance takes up what a drain cut off, under its recorded definition", async (t) => {
+  const gate = deferred();
+  t.after(() => gate.resolve());
   const start = cluster(t);
   const first = stepping(inOrder(["a", "b"], IDEMPOTENT), (given, call) =>
     given[0] === "a" ? 1 : hang(given, call),
   );
-  const second = stepping(inOrder(["other"]));
+  const second = stepping(inOrder(["other"]), (given) => gate.promise.then(() => given));
   const [old, young] = [await start(first), await start(second)];
   await old.post("/runs", { id: "r", input: 7 });
   const [near, far] = [await old.follow("r"), await young.follow("r")];
@@ -34,6 +37,7 @@ test("another instance takes up what a drain cut off, under its recorded definit
   await old.server.close();
 
   assert.equal(await near.until("end"), undefined);
+  gate.resolve();
   assert.deepEqual((await far.until("end")).run.result, ["b", 7]);
   assert.deepEqual(far.seen.slice(0, -1), (await young.store.readEvents("r")).events);
   assert.deepEqual([second.ran, old.errors, young.errors], [["b"], [], []]);

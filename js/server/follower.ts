@@ -4,13 +4,14 @@
  * store. So a slow client costs no memory, and holds nothing up.
  */
 
-import type { Run, RunEvent, RunStore } from "../backends/runs/types.js";
+import type { Run, RunEvent, RunStatus, RunStore } from "../backends/runs/types.js";
 import { withSafeError } from "./errors.js";
-import { type Draft, type HeldRuns, type Place, placeOf } from "./held.js";
+import { type Draft, type HeldRun, type HeldRuns, type Place, placeOf } from "./held.js";
 import { textOf } from "./text.js";
 import { type ServedRun, viewOf } from "./views.js";
 
 const EVENTS_AT_ONCE = 64;
+const LET_GO_MS = 5000;
 /** Nothing tells of what another process writes. A run that has just moved is asked for sooner. */
 const [MIN_POLL_MS, MAX_POLL_MS] = [50, 800];
 const DELTA_TYPES = ["reasoning_delta", "text_delta"] as const;
@@ -38,6 +39,11 @@ export class Follower {
   /** By `nodeId`. */
   readonly #sent = new Map<string, Sent>();
   readonly #stops: (() => void)[];
+  #live: HeldRun | undefined;
+  /** Read from the store, and not yet taken. */
+  #ahead: RunEvent[] = [];
+  /** As the store gave it last. */
+  #status: RunStatus | undefined = "running";
   #hasChanged = false;
   #wake: (() => void) | undefined;
   #pollMs = MIN_POLL_MS;
@@ -64,40 +70,54 @@ export class Follower {
 
   /** Ends without `end` on an abort, or when the server closes before the run has stopped. */
   async *events(from: number): AsyncGenerator<ServerEvent, void, undefined> {
-    const { store, held } = this.source;
-    let [seq, live, status] = [from, held.get(this.id), "running"];
-    while (!this.signal?.aborted) {
+    const { held } = this.source;
+    const timer = setInterval(() => this.#letGo(), LET_GO_MS).unref();
+    this.#stops.push(() => clearInterval(timer));
+    for (let seq = from; !this.signal?.aborted; ) {
       this.#hasChanged = false;
-      if (!live || (live.isOver && !live.eventAt(seq))) {
-        if (live) status = "unknown";
-        live = held.get(this.id);
+      if (this.#live?.isOver && !this.#live.eventAt(seq)) {
+        this.#live = undefined;
+        this.#status = undefined;
       }
-      const recent = live?.eventAt(seq);
-      if (recent) {
+      this.#live ??= held.get(this.id);
+      const next = this.#ahead.shift() ?? this.#live?.eventAt(seq);
+      if (next) {
         seq++;
-        for (const delta of this.#deltas(live?.endedBy(recent) ?? [])) yield delta;
-        for (const event of this.#shown(recent)) yield event;
-      } else if (live?.next === seq) {
-        for (const delta of this.#deltas(live.drafts.values())) yield delta;
+        for (const delta of this.#deltas(this.#live?.endedBy(next) ?? [])) yield delta;
+        for (const event of this.#shown(next)) yield event;
+      } else if (this.#live?.next === seq) {
+        for (const delta of this.#deltas(this.#live.drafts.values())) yield delta;
         if (held.isClosed && !this.#hasChanged) return;
         await this.#change();
       } else {
         const isLastLook = held.isClosed;
-        // The run comes first: if no event follows, it is the run that these events led to.
-        const run = live || status === "running" ? undefined : await store.get(this.id);
-        const page = await store.readEvents(this.id, { from: seq, limit: EVENTS_AT_ONCE });
-        status = page.status;
-        seq += page.events.length;
-        for (const stored of page.events) for (const event of this.#shown(stored)) yield event;
-        if (page.events.length > 0) this.#pollMs = MIN_POLL_MS;
-        else if (run?.status === status && this.source.hasStopped(run))
-          return yield { type: "end", run: viewOf(run) };
-        else if (live || run || status === "running") {
-          if (isLastLook) return;
-          await this.#poll();
-        }
+        const found = await this.#look(seq);
+        if (typeof found === "object") return yield { type: "end", run: viewOf(found) };
+        if (found === "more") continue;
+        if (isLastLook) return;
+        await this.#poll();
       }
     }
+  }
+
+  /** Reads on in the store. Gives the run if that has stopped, and has no further event. */
+  async #look(from: number): Promise<Run | "more" | "nothing"> {
+    const { store } = this.source;
+    const mayHaveStopped = !this.#live && this.#status !== "running";
+    // The run comes first: if no event follows, it is the run that these events led to.
+    const run = mayHaveStopped ? await store.get(this.id) : undefined;
+    const { events, status } = await store.readEvents(this.id, { from, limit: EVENTS_AT_ONCE });
+    [this.#ahead, this.#status] = [events, status];
+    if (events.length > 0) this.#pollMs = MIN_POLL_MS;
+    else if (run) return run.status === status && this.source.hasStopped(run) ? run : "nothing";
+    else if (this.#live || status === "running") return "nothing";
+    return "more";
+  }
+
+  /** A client that has stalled is to keep nothing in memory that the store can give again. */
+  #letGo(): void {
+    this.#ahead = [];
+    if (this.#live?.isOver) this.#live = undefined;
   }
 
   /** Gives nothing on an abort, or when the server closes first. */
