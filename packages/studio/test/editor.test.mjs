@@ -194,6 +194,10 @@ test("an invalid file opens, with each problem on its node and its field", optio
   await says("line ");
   await button("Open the JSON").click();
   await page.locator(".cm-lint-marker-error").waitFor();
+  await page.locator(".source .cm-line", { hasText: '"dependsOn"' }).click();
+  await page.keyboard.press("End");
+  await page.keyboard.type('"x": { "$ref": "no');
+  await page.getByRole("option", { name: "nodes.first" }).waitFor();
 });
 
 test("a change outside shows up, and is never overwritten unasked", options, async (t) => {

@@ -7,7 +7,7 @@ import {
   startCompletion,
 } from "@codemirror/autocomplete";
 import { EditorView, keymap } from "@codemirror/view";
-import { getLocation } from "jsonc-parser";
+import { getLocation, parse as parseLeniently } from "jsonc-parser";
 import schema from "../../../../js/runtime/agent/schema.json";
 import { useDocument } from "./document.js";
 import { get, type Json, listOf, type Path, textOf } from "./json/value.js";
@@ -31,7 +31,11 @@ function offer(context: CompletionContext, labels: readonly string[]) {
   return { from, to: context.pos + rest.length, options, filter: false };
 }
 
-const references = (path: Path) => referencesAt(useDocument.getState().definition, path);
+/** A reference is often typed before the comma that goes after it. */
+function references(path: Path): string[] {
+  const { definition, text } = useDocument.getState();
+  return referencesAt(definition ?? parseLeniently(text), path);
+}
 
 const completing = (source: (context: CompletionContext) => ReturnType<typeof offer> | null) => [
   autocompletion({ override: [source], icons: false }),

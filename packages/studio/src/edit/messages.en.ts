@@ -31,7 +31,7 @@ export const en = {
   unchanged: "$ unchanged lines",
   unreadable: (file: string) => `${file} cannot be opened`,
   brokenTitle: "The file is not a JSON object",
-  brokenHelp: "The canvas comes back as soon as it is. The problem is named below.",
+  brokenHelp: "The canvas and the forms come back as soon as it is.",
   openJson: "Open the JSON",
   startTitle: "Begin an Agent",
   startHelp: (file: string) => `Choose what ${file} starts with. You can change all of it.`,

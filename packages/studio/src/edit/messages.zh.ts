@@ -29,7 +29,7 @@ export const zh: typeof en = {
   unchanged: "$ 行未改动",
   unreadable: (file) => `无法打开 ${file}`,
   brokenTitle: "文件不是 JSON 对象",
-  brokenHelp: "修正后画布会立即恢复。问题已在下方列出。",
+  brokenHelp: "修正后，画布和表单会立即恢复。",
   openJson: "打开 JSON",
   startTitle: "新建 Agent",
   startHelp: (file) => `选择 ${file} 的初始内容，之后可以随意修改。`,

@@ -79,7 +79,15 @@ function Workspace() {
         <header>
           <Tabs value={panel} tabs={panels} onChange={(panel) => useView.setState({ panel })} />
         </header>
-        <div>{panel === "assistant" ? <Assistant /> : definition && <Details focus={focus} />}</div>
+        <div>
+          {panel === "assistant" ? (
+            <Assistant />
+          ) : definition ? (
+            <Details focus={focus} />
+          ) : (
+            tab === "json" && notJson
+          )}
+        </div>
       </aside>
       <ProposalReview />
     </div>

@@ -37,7 +37,7 @@ export function Source() {
         jsonCompletion([]),
         plainText("JSON"),
         indentUnit.of(styleOf(text).indent.includes("\t") ? "\t" : styleOf(text).indent || "  "),
-        [lintGutter(), lineNumbers(), foldGutter(), highlightActiveLine()],
+        [lintGutter(), lineNumbers(), foldGutter(), highlightActiveLine(), EditorView.lineWrapping],
         [search({ top: true }), keymap.of(searchKeymap)],
         EditorView.updateListener.of(followCursor),
         onEdit((update) => setText(edited(useDocument.getState().text, update), "source")),
