@@ -16,6 +16,7 @@ const optional = readdirSync(join(projectRoot, "packages"))
 
 for (const root of [projectRoot, ...optional]) {
   const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  if (entriesOf(root, manifest).length === 0) continue;
   const snapshot = join(projectRoot, "__test__/fixtures/typings", `${basename(manifest.name)}.txt`);
 
   test(`the typings of ${manifest.name} are as \`typings:update\` left them`, { skip }, () => {

@@ -1,24 +1,12 @@
 /** Finding and changing the references in expressions. */
 
-import { get, isObject, type Json, type JsonObject } from "../json/value.js";
+import { isObject, type Json, type JsonObject } from "../json/value.js";
 
 /** `$${` is how a template writes `${` itself. */
 const PLACEHOLDER = /\$\$\{|\$\{([^}]*)\}/g;
 
-const NODE_EXPRESSIONS = [
-  "input",
-  "instructions",
-  "model",
-  "thread",
-  "maxSteps",
-  "contextWindow",
-  "generation",
-  "forEach",
-];
-
-/** A schema has `$ref`s of its own, which point at `#…` and so never at a node. */
-export const expressionsOf = (node: Json | undefined) =>
-  [...NODE_EXPRESSIONS, "outputFormat"].map((key) => get(node, key));
+/** The fields of a node that may read others. What `require` and `tools` hold is only data. */
+export const expressionsOf = ({ require, tools, ...others }: JsonObject) => Object.values(others);
 
 /** Calls `visit` with each path that is read, and writes what it gives in that path's place. */
 function visitReferences(value: Json | undefined, visit: (path: string) => string): void {
