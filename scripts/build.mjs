@@ -201,6 +201,7 @@ for (const project of packages) {
   if (only.includes("types")) buildTypes(project);
 }
 if (only.includes("js")) cpSync("js/runtime/agent/schema.json", "dist/runtime/agent.schema.json");
+if (only.includes("js")) cpSync("js/worker/interaction/converters.cjs", "dist/converters.cjs");
 if (only.includes("js")) writePlatformPackages();
 if (only.includes("types")) compileTypes(UI);
 if (only.includes("addon")) buildAddon();

@@ -65,15 +65,7 @@ function convert(schema: object, { vendor, jsonSchema }: Standard): JsonObject {
   return load("zod-to-json-schema").zodToJsonSchema(schema, { $refStrategy: "none" });
 }
 
-/** Bundlers and tracers follow only a name that is spelt out, and in a `try` let it be missing. */
 function load(name: "@valibot/to-json-schema" | "zod/v4/core" | "zod-to-json-schema") {
   const require = createRequire(import.meta.url);
-  try {
-    if (name === "zod/v4/core") return require("zod/v4/core");
-    if (name === "zod-to-json-schema") return require("zod-to-json-schema");
-    return require("@valibot/to-json-schema");
-  } catch (cause) {
-    if ((cause as { code?: string }).code !== "MODULE_NOT_FOUND") throw cause;
-    throw new Error(`that needs the package ${name}, which is not installed`, { cause });
-  }
+  return require("./converters.cjs")(name);
 }
