@@ -3,11 +3,13 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { describe, test } from "node:test";
-import { chat } from "../../agent-node/support.mjs";
+import { createInteractionWorker } from "@codesoul-co/ditto";
+import { chat, tool } from "../../agent-node/support.mjs";
 import { agent, call, node, op, ref } from "../../support/agent.mjs";
 import { skipWithoutBrowser } from "../../support/browser.mjs";
 import { model, reply, scripted, user } from "../../support/models.mjs";
 import { thrower } from "../../support/runtime.mjs";
+import { toolNode } from "../support.mjs";
 import { recording } from "./support.mjs";
 
 const ask = (id, content, dependsOn = []) =>
@@ -286,6 +288,17 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
       assert.match(await notice(), /^Failed at (think|chat:1)[A-Z_]+: The quota is used up/);
       assert.match(await text("Error"), /The quota is used up/);
     }
+  });
+
+  test("says what to set when a tool is not permitted", async (t) => {
+    const workers = { tools: createInteractionWorker({ tools: [tool("pay", () => "paid")] }) };
+    const { run, open } = await recording(t, agent({ nodes: [toolNode("a", "pay")] }), { workers });
+    await assert.rejects(run());
+    const { notice } = await open();
+    assert.match(
+      await notice(),
+      /^Failed at pay.*Hint: add pay to DITTO_SHARED_SANDBOX_ALLOW_TOOLS/,
+    );
   });
 
   test("shows a model call whose messages are of any shape", async (t) => {

@@ -2,7 +2,7 @@
 
 import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
 import { type AgentDefinition, compileAgent } from "../../index.js";
-import { failureIn } from "../failure.js";
+import { failureIn, remedyFor } from "../failure.js";
 import { type Outline, outlineOf } from "./outline.js";
 
 export interface Recording {
@@ -27,6 +27,8 @@ export interface Chart {
 export interface JudgedCall extends RecordedCall {
   /** The failure that its output reports. */
   readonly failure?: string | undefined;
+  /** What to set, if that or its error is one of the usual ones. */
+  readonly hint?: string | undefined;
 }
 
 export function recordingOf(
@@ -44,10 +46,11 @@ export function chartOf(definition: AgentDefinition): Chart {
   return { outline: outlineOf(definition), paths };
 }
 
-export const judged = (call: RecordedCall): JudgedCall => ({
-  ...call,
-  failure: failureIn(call.output),
-});
+export function judged(call: RecordedCall): JudgedCall {
+  const failure = failureIn(call.output);
+  const message = failure ?? call.error?.message;
+  return { ...call, failure, hint: message && remedyFor(message) };
+}
 
 const mapValues = <From, To>(all: Readonly<Record<string, From>>, change: (value: From) => To) =>
   Object.fromEntries(Object.entries(all).map(([key, value]) => [key, change(value)]));

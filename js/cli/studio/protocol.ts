@@ -74,7 +74,9 @@ export interface RunUpdate {
   readonly known: {
     readonly revision: string;
     readonly state: string;
+    /** The place in the journal up to which the calls are `settled`, and their number. */
     readonly calls: number;
+    readonly settled: number;
     readonly boundaries: number;
   };
 }

@@ -55,6 +55,7 @@ export function addRunRoutes(app: App, server: ServerContext): void {
         return { items: calls.map(judged), next };
       },
       (call) => call.status !== "started",
+      run.callCount - from("settled"),
     );
     const boundaries = await tailOf(from("boundaries"), async (page) => {
       const { boundaries, next } = await runs.boundaries(user, id, page);
@@ -66,23 +67,32 @@ export function addRunRoutes(app: App, server: ServerContext): void {
       calls: calls.tail,
       boundaries: boundaries.tail,
       isOutdated,
-      known: { revision, state, calls: calls.from, boundaries: boundaries.from },
+      known: {
+        revision,
+        state,
+        calls: calls.from,
+        settled: from("settled") + calls.tail.settled,
+        boundaries: boundaries.from,
+      },
     };
     return c.body(packed(update), 200, { "content-type": "application/json" });
   });
 }
 
-/** All from a place in the journal on, and the place of the first page that may still change. */
+/** All from a place in the journal on, about `expected` items, and the place of the first page that may still change. */
 async function tailOf<Item>(
   start: number,
   read: (page: PageOptions) => Promise<{ items: Item[]; next: number | undefined }>,
   isSettled: (item: Item) => boolean = () => true,
+  expected = 0,
 ) {
   const items: Item[] = [];
   let [from, settled] = [start, 0];
   for (let place: number | undefined = start; place !== undefined; ) {
-    const { items: page, next } = await read({ from: place, limit: ITEMS_A_PAGE });
-    items.push(...page);
+    // Pages get shorter towards the end, so that few are read and little is read again.
+    const limit = Math.max(ITEMS_A_PAGE, (expected - items.length) >> 1);
+    const { items: page, next } = await read({ from: place, limit });
+    for (const item of page) items.push(item);
     if (from === place && next !== undefined && page.every(isSettled)) {
       [from, settled] = [next, items.length];
     }

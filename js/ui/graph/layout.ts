@@ -28,7 +28,7 @@ export interface Layout extends Size {
 
 const GAP = { across: 28, down: 44 };
 /** Past these, layers would be too wide to read or too slow to order, and a grid is used. */
-const MAX = { cards: 800, sideBySide: 40, spannedRows: 3000 };
+const MAX = { cards: 800, sideBySide: 40, spannedRows: 1500, width: 12_000 };
 const GRID_COLUMNS = 12;
 
 export function layOut(drawing: Drawing): Layout {
@@ -48,7 +48,9 @@ export function layOut(drawing: Drawing): Layout {
     rows.some((row) => row.length > MAX.sideBySide) ||
     wires.reduce((sum, wire) => sum + span(wire), 0) > MAX.spannedRows;
   const isRow = wires.length === 0 && !drawing.frames?.length;
-  const whole = isTooLarge || isRow ? inGrid(rows, sizes, wires) : inLayers(drawing, sizes, wires);
+  const layers = isTooLarge || isRow ? undefined : inLayers(drawing, sizes, wires);
+  // Wires that cross much push layers far apart.
+  const whole = layers && layers.width <= MAX.width ? layers : inGrid(drawing, rows, sizes, wires);
 
   for (const [id, inside] of inner) {
     const { x, y, width } = whole.rects.get(id) as Rect;
@@ -136,7 +138,12 @@ function usedFrames({ cards, frames = [] }: Drawing): Frame[] {
 }
 
 /** Each row is centred, and wraps. */
-function inGrid(rows: string[][], sizes: Map<string, Size>, wires: readonly Wire[]): Layout {
+function inGrid(
+  drawing: Drawing,
+  rows: string[][],
+  sizes: Map<string, Size>,
+  wires: readonly Wire[],
+): Layout {
   const columns = Math.max(GRID_COLUMNS, Math.ceil(Math.sqrt(sizes.size) / 2));
   const lines = rows.flatMap((row) => [
     ...Map.groupBy(row, (_, at) => Math.floor(at / columns)).values(),
@@ -155,9 +162,26 @@ function inGrid(rows: string[][], sizes: Map<string, Size>, wires: readonly Wire
     }
     y += Math.max(...line.map((id) => sizeOf(id).height)) + GAP.down;
   }
+  for (const { id } of usedFrames(drawing)) rects.set(id, frameAround(id, drawing, rects));
   const routes = wires.map(({ id, to }): [string, Route] => {
     const { x, y, width } = rects.get(to) as Rect;
     return [id, { through: [], label: { x: x + width / 2, y: y - GAP.down / 2 }, isDirect: true }];
   });
   return { width, height: Math.max(0, y - GAP.down), rects, routes: new Map(routes) };
+}
+
+/** In a grid, other cards may lie within it too. */
+function frameAround(id: string, drawing: Drawing, rects: Map<string, Rect>): Rect {
+  const within = ({ frame }: Card | Frame) => frame === id;
+  const held = [
+    ...drawing.cards.filter(within).map((card) => rects.get(card.id) as Rect),
+    ...usedFrames(drawing)
+      .filter(within)
+      .map((frame) => frameAround(frame.id, drawing, rects)),
+  ];
+  const x = Math.min(...held.map((it) => it.x)) - 10;
+  const y = Math.min(...held.map((it) => it.y)) - 34;
+  const right = Math.max(...held.map((it) => it.x + it.width)) + 10;
+  const bottom = Math.max(...held.map((it) => it.y + it.height)) + 8;
+  return { x, y, width: right - x, height: bottom - y };
 }

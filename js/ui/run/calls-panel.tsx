@@ -76,7 +76,11 @@ export const CallsPanel = memo(({ calls, children, ...rest }: Props) => {
         )}
         {children}
       </header>
-      {showsTokens ? <Tokens calls={calls} /> : <Timeline calls={listed} {...rest} />}
+      {showsTokens ? (
+        <Tokens calls={calls} />
+      ) : (
+        <Timeline key={`${filter.status} ${filter.text}`} calls={listed} {...rest} />
+      )}
     </section>
   );
 });

@@ -5,7 +5,7 @@ import { Fragment, memo, type ReactNode, useMemo, useState } from "react";
 import { IconButton, Tabs } from "../controls.js";
 import { KindIcon } from "../graph/icons.js";
 import { StatusSign, useStatusNames } from "../status.js";
-import { isModelCall, modelOf, nameOf, type Selection, spotId, timeOf } from "./calls.js";
+import { isModelCall, modelOf, nameOf, type Selection, timeOf } from "./calls.js";
 import { MessageList, Reply, replyOf } from "./conversation.js";
 import { duration, fieldsOf, money, number, textOf } from "./format.js";
 import { useMessages } from "./messages.js";
@@ -40,7 +40,11 @@ export const Details = memo((props: Props) => {
 
 function OfCall({ trace, calls, call, onSelect, callActions }: Props & { call: Call }) {
   const t = useMessages();
-  const siblings = useMemo(() => calls.filter((it) => spotId(it) === spotId(call)), [calls, call]);
+  const { path, graphId } = call;
+  const siblings = useMemo(
+    () => calls.filter((it) => it.path === path && it.graphId === graphId),
+    [calls, path, graphId],
+  );
   const position = siblings.indexOf(call);
   const turn = (by: number) => () => onSelect(siblings.at((position + by) % siblings.length));
   const [view, setView] = useState<"conversation" | "json">("conversation");
@@ -84,12 +88,16 @@ function OfCall({ trace, calls, call, onSelect, callActions }: Props & { call: C
 }
 
 /** What the output reports comes first: a missed `require` only says that there was a failure. */
-function Failure({ call: { failure, error } }: { call: Call }) {
+function Failure({ call: { failure, error, hint } }: { call: Call }) {
   const t = useMessages();
   if (!failure && !error) return null;
   return (
     <section className="run-failure" aria-label={t.error} data-tone={error ? "bad" : "warn"}>
-      {[failure, error && `${error.code ?? error.name}: ${error.message}`].map(
+      {[
+        failure,
+        error && `${error.code ?? error.name}: ${error.message}`,
+        hint && t.hint(hint),
+      ].map(
         (text) =>
           text && (
             <p key={text}>

@@ -29,6 +29,7 @@ export const useMessages = defineMessages(
 
     failedAt: (name: string) => `Failed at ${name}`,
     failed: "The run failed",
+    hint: (hint: string) => `Hint: ${hint}`,
     showCause: "Show the call",
     paused: (iteration: number) => `Paused after iteration ${number(iteration)}.`,
     suspended: (names: string) => `Waiting for approval of ${names}.`,
@@ -145,6 +146,7 @@ export const useMessages = defineMessages(
 
     failedAt: (name) => `在 ${name} 处失败`,
     failed: "运行失败",
+    hint: (hint) => `提示：${hint}`,
     showCause: "查看调用",
     paused: (iteration) => `已在第 ${number(iteration)} 次迭代后暂停。`,
     suspended: (names) => `正在等待批准：${names}。`,

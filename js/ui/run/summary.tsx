@@ -89,6 +89,7 @@ export function Situation(props: Selection & { trace: Trace; children?: ReactNod
                 <LongText text={thrown ?? ""} />
               </p>
             )}
+            {cause?.hint && <p className="faint">{t.hint(cause.hint)}</p>}
           </>
         ) : (
           <p>{situation(run, t)}</p>

@@ -124,13 +124,12 @@ describe("a run", { skip: skipWithoutBrowser() }, () => {
     write("begin", "");
     await shows("after", "running");
     const last = page.waitForResponse(async (response) => {
-      return (
-        response.url().includes("/studio/runs/") && (await response.text()).includes("completed")
-      );
+      const isOfRun = response.url().includes("/studio/runs/");
+      return isOfRun && (await response.text().catch(() => "")).includes("completed");
     });
     write("end", "");
     await hasStatus("completed");
-    assert.ok((await (await last).text()).match(/each\[/g).length < 100);
+    assert.ok((await (await last).text()).split("each[").length <= 100);
     const rows = page.getByRole("listbox").getByRole("option");
     assert.equal(await rows.first().getAttribute("aria-setsize"), String(length + 2));
     assert.ok((await rows.count()) < 60);

@@ -16,6 +16,11 @@ import { isPassing, noteChange, POLL_MS, pause } from "./polling.js";
 
 const [LEAST_PAUSE_MS, TEXT_PAUSE_MS, REJOIN_MS, KEPT_MS] = [50, 30, 300, 10_000];
 
+const WRITTEN = new Map<string, keyof Written>([
+  ["text_delta", "text"],
+  ["reasoning_delta", "reasoning"],
+]);
+
 export interface Followed {
   readonly trace?: Trace;
   readonly isOutdated?: boolean;
@@ -154,15 +159,17 @@ class Follower {
 
   #hear(event: { type: string; iteration: number; nodeId: string; offset: number; delta: string }) {
     const name = callName(event);
-    if (event.type === "node.started") this.#written.delete(name);
-    if (event.type !== "text_delta" && event.type !== "reasoning_delta")
-      return void this.#refresh();
-    const kind = event.type === "text_delta" ? "text" : "reasoning";
-    const before = this.#written.get(name) ?? { text: "", reasoning: "" };
-    this.#written.set(name, {
-      ...before,
-      [kind]: before[kind].slice(0, event.offset) + event.delta,
-    });
+    const kind = WRITTEN.get(event.type);
+    if (kind) {
+      const before = this.#written.get(name) ?? { text: "", reasoning: "" };
+      const text = before[kind].slice(0, event.offset) + event.delta;
+      this.#written.set(name, { ...before, [kind]: text });
+    } else this.#refresh();
+    // Another attempt begins its text anew.
+    if (kind || (event.type === "node.started" && this.#written.delete(name))) this.#showText();
+  }
+
+  #showText(): void {
     if (this.#isTextDue) return;
     this.#isTextDue = true;
     setTimeout(() => {

@@ -7,6 +7,7 @@ import { Button, Empty, Notice, Tabs } from "../../../../js/ui/controls.js";
 import { Canvas } from "../../../../js/ui/graph/canvas.js";
 import { drawingOf } from "../../../../js/ui/run/chart.js";
 import { useMessages as useRunMessages } from "../../../../js/ui/run/messages.js";
+import { useChecks } from "../edit/checks.js";
 import { useDocument } from "../edit/document.js";
 import { get, isObject, type Json, type JsonObject, set, textOf } from "../edit/json/value.js";
 import { linkTo, navigate } from "../shell/address.js";
@@ -28,6 +29,8 @@ export function NewRun({ thread }: { thread: string | undefined }) {
   const t = useMessages();
   const agentId = useDocument((it) => it.agentId);
   const isLoaded = useDocument((it) => it.disk !== undefined);
+  const unserved = useDocument((it) => it.disk?.unserved);
+  const hint = useChecks((it) => it.problems.find(({ message }) => message === unserved)?.hint);
   const definition = useDocument((it) => it.definition);
   const sample = useMemo(() => sampleInput(definition), [definition]);
   const readsMessage = Object.hasOwn(sample, "message");
@@ -37,7 +40,8 @@ export function NewRun({ thread }: { thread: string | undefined }) {
   if (agentId === undefined) {
     return (
       <Empty icon={PencilRuler} title={t.nothingToRun}>
-        {t.noAgent}
+        {unserved === undefined ? t.noAgent : t.unserved(unserved)}
+        {hint && <small>{hint}</small>}
         <a href={linkTo("edit")}>{t.toEditor}</a>
       </Empty>
     );
