@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { get as httpGet } from "node:http";
+import { join } from "node:path";
 import { test } from "node:test";
 import { clientOf, eventually, refusal, TOKEN } from "../server/support.mjs";
 import { ANY_TOOL, chain, HOST, project, ref, toolNode } from "./support.mjs";
@@ -125,6 +126,30 @@ test("the host module names the user, and each run has the default Worker's scop
     const { result } = await post("/runs/r/decisions?wait=true", { approvals: { pay: true } });
     assert.equal(result, name);
   }
+});
+
+test("definitions share the servers of --mcp, and --retention deletes their runs", async (t) => {
+  const call = { id: "c", name: "add", arguments: { a: 2, b: 3 } };
+  const input = { operation: "invoke", server: "math", call };
+  const sum = chain(
+    [{ id: "sum", type: "INTERACTION.ACT.MCP", input }],
+    ref("nodes.sum.result.content.0.text"),
+  );
+  const script = join(import.meta.dirname, "../interaction/mcp-server.mjs");
+  const mcpServers = { math: { command: process.execPath, args: [script] } };
+  const files = { "a.json": sum, "b.json": { ...sum, id: "b" }, "mcp.json": { mcpServers } };
+  const folder = project(t, files, { ...VARIABLES, DITTO_SHARED_SANDBOX_ALLOW_MCP: "math" });
+  const args = ["a.json", "b.json", "--mcp", "mcp.json"];
+  const { post, agents, child, ended } = await serve(folder, args);
+  for (const agent of agents) assert.equal((await post("/runs?wait=true", { agent })).result, "5");
+  child.kill("SIGINT");
+  assert.equal((await ended).code, 0);
+  const { get } = await serve(folder, ["a.json", "--mcp", "mcp.json", "--retention", "0"]);
+  await eventually(async () => (await get("/runs")).runs.length < 2);
+  assert.deepEqual(
+    (await get("/runs")).runs.map(({ agentId }) => agentId),
+    ["b"],
+  );
 });
 
 test("it does not start on a mistake, and says which", async (t) => {
