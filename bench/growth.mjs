@@ -2,6 +2,8 @@
 
 import * as ditto from "@codesoul-co/ditto";
 import { openRunStore, openSqliteMemory } from "@codesoul-co/ditto/backends";
+import { createAgentServer } from "@codesoul-co/ditto/server";
+import { asks, assistant, host, says, script, tool } from "../__test__/agent-node/support.mjs";
 import { agent, call, harness, node, op, ref, repeating } from "../__test__/support/agent.mjs";
 import { item } from "../__test__/support/context.mjs";
 import { model, user } from "../__test__/support/models.mjs";
@@ -176,6 +178,46 @@ const JOBS = {
           tool_calls: [{ index, id: `c${index}`, function: { name: "f", arguments: "{}" } }],
         })),
       ),
+  ],
+  "tool calls in one reply": [
+    100,
+    (size) => {
+      const answer = script(asks(...list(size, () => ["echo"])), says("A"));
+      const { run, requests } = host(assistant({ tools: ["echo"] }), answer, {
+        tools: [tool("echo", () => "done")],
+      });
+      return () => run().then(() => requests.splice(0));
+    },
+  ],
+  "tools of an agent node": [
+    50,
+    (size) => {
+      const names = list(size, (n) => `tool_${n}`);
+      const tools = names.map((name) => tool(name, () => "done"));
+      const { run, requests } = host(assistant({ tools: names }), () => says("A"), { tools });
+      return () => run().then(() => requests.splice(0));
+    },
+  ],
+  "messages for an agent node": [
+    200,
+    (size) => {
+      const { run, requests } = host(assistant(), () => says("A"));
+      const messages = list(size, (n) => user(`turn ${n}`));
+      return () => run(messages).then(() => requests.splice(0));
+    },
+  ],
+  "calls served as events": [
+    200,
+    (size) => async () => {
+      const store = openRunStore(newFile());
+      const agents = [harness(agent(single(ref("item"), { forEach: { items: list(size) } })))];
+      const server = createAgentServer({ agents, store, authenticate: () => "ada" });
+      const send = (path, init) => server.fetch(new Request(`http://localhost/runs${path}`, init));
+      await send("", { method: "POST", body: '{"id":"job"}' });
+      await (await send("/job/events")).text();
+      await server.close();
+      await store.close();
+    },
   ],
   "memories written and indexed": [
     200,

@@ -1,9 +1,16 @@
 // For each limit of docs/limits.md: an input that is far past it, yet cheap to make, and its refusal.
 
-import { writeFileSync } from "node:fs";
+import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as ditto from "@codesoul-co/ditto";
-import { openRunStore, openSqliteMemory } from "@codesoul-co/ditto/backends";
+import {
+  createHttpEmbeddingProvider,
+  openCollection,
+  openRunStore,
+  openSqliteMemory,
+} from "@codesoul-co/ditto/backends";
+import { createAgentServer } from "@codesoul-co/ditto/server";
+import { asks, assistant, host, says, script } from "../agent-node/support.mjs";
 import { agent, call, harness, node, op, ref, repeating } from "../support/agent.mjs";
 import { item } from "../support/context.mjs";
 import { model, question, reasoningWith, scripted } from "../support/models.mjs";
@@ -313,5 +320,86 @@ const streams = [
   ],
 ];
 
+/** It takes no room on the disk. */
+function hugeFile(directory) {
+  writeFileSync(join(directory, "huge.txt"), "");
+  truncateSync(join(directory, "huge.txt"), 2 ** 36);
+  return "huge.txt";
+}
+
+/** Fails with the server's answer. */
+async function post(directory, path, body) {
+  const store = openRunStore(join(directory, "runs.sqlite"));
+  const agents = [host(assistant(), () => says("A"))];
+  const server = createAgentServer({ agents, store, authenticate: () => "ada" });
+  const headers = {
+    "content-type": "application/json",
+    accept: "application/json, text/event-stream",
+  };
+  const request = { method: "POST", headers, body, duplex: "half" };
+  const response = await server.fetch(new Request(`http://localhost${path}`, request));
+  const answer = `${response.status} ${await response.text()}`;
+  await server.close();
+  throw new Error(answer);
+}
+
+const assistants = [
+  ...withValues("an agent node's input", "deep sparse doubled wordy", EXCESS, (value) =>
+    host(assistant(), () => says("A")).run([{ role: "user", content: [value] }]),
+  ),
+  ...withValues("a model's arguments", "deep doubled wordy", EXCESS, (value) =>
+    host(assistant(), script(asks(["a", { value }]), says("A"))).run(),
+  ),
+  ...["/runs", "/chat/test", "/v1/chat/completions", "/mcp"].flatMap((path) => [
+    [
+      `a body for ${path}`,
+      /^413/,
+      async (at) => post(at, path, (await endless(mebibyte())()).body),
+    ],
+    [
+      `the nesting of a body for ${path}`,
+      /^4\d\d/,
+      (at) => post(at, path, `{"input":${"[".repeat(1e6)}${"]".repeat(1e6)}}`),
+    ],
+  ]),
+  [
+    "an embedding reply",
+    /exceeds 256 MiB/,
+    () => {
+      const options = {
+        baseUrl: "http://127.0.0.1",
+        model: "m",
+        sandbox: { assert() {} },
+        timeoutMs: 2 ** 31 - 1,
+      };
+      const { embed } = createHttpEmbeddingProvider({ ...options, fetch: endless(mebibyte()) });
+      return embed({ contents: ["a"], purpose: "query" });
+    },
+  ],
+  [
+    "a file in the Sandbox",
+    /exceeds 512 MiB/,
+    (at) => new ditto.Sandbox(at, { read: true }).readText(hugeFile(at)),
+  ],
+  [
+    "a document",
+    /huge\.txt: .*MiB/,
+    async (directory) => {
+      hugeFile(directory);
+      const { failed } = await openCollection(join(directory, "documents.sqlite")).ingest(
+        directory,
+      );
+      throw new Error(`${failed[0].source}: ${failed[0].reason}`);
+    },
+  ],
+];
+
 /** Each is `[name, refusal, attempt(directory)]`. */
-export const cases = [...definitions, ...expressions, ...values, ...runs, ...streams];
+export const cases = [
+  ...definitions,
+  ...expressions,
+  ...values,
+  ...runs,
+  ...streams,
+  ...assistants,
+];
