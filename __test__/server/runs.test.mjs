@@ -2,7 +2,16 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { asks, assistant, host, says, script, tool, toolResults } from "../agent-node/support.mjs";
+import {
+  asks,
+  assistant,
+  host,
+  says,
+  script,
+  temporaryMemory,
+  tool,
+  toolResults,
+} from "../agent-node/support.mjs";
 import { counting } from "../runs/support.mjs";
 import { agent, harness, node } from "../support/agent.mjs";
 import { deferred } from "../support/runtime.mjs";
@@ -209,4 +218,42 @@ test("no answer shows a secret, a path or a stack, and the host is told all", as
     assert.deepEqual([http, error.code, /srv/.test(error.message)], [500, "INTERNAL", false]);
   }
   assert.deepEqual(errors, [thrown, thrown, "/srv/app"]);
+});
+
+test("nor do the failures that models and tools report in their outputs", async (t) => {
+  process.env.SHOP_API_KEY = "plain-looking-words";
+  t.after(() => delete process.env.SHOP_API_KEY);
+  const fail = () => {
+    throw new Error("Refused plain-looking-words by postgres://app:hunter2@db, see '/srv/shop.db'");
+  };
+  const own = { status: "failed", error: { code: "MINE", message: "See /srv/mine" } };
+  const parts = { tools: [tool("pay", fail)], memory: temporaryMemory(t) };
+  const definition = assistant({ tools: ["pay"], thread: "t" });
+  const replies = [asks(["pay"]), says("Sorry")];
+  const model = () => replies.shift() ?? fail();
+  const { post, request } = await serve(t, host(definition, model, parts));
+  for (const id of ["tool", "model"]) {
+    const run = await post("/runs?wait=true", { id, input: "Pay", metadata: own });
+    assert.deepEqual(run.metadata, own);
+    for (const path of ["", "/calls", "/events"]
+      .map((it) => `/runs/${id}${it}`)
+      .concat("/threads/t")) {
+      const text = await (await request(path)).text();
+      assert.match(text, /Refused/, path);
+      assert.doesNotMatch(text, /looking|hunter2|shop\.db/, path);
+    }
+  }
+});
+
+test("a request that waits is told its run's id, or else starts none", async (t) => {
+  const steps = stepping(inOrder(["a"], { idempotent: true }), hang);
+  const { post, server, store } = await serve(t, steps, { limits: { streams: 1 } });
+  const waiting = post("/runs?wait=true", {});
+  await eventually(() => steps.ran.length > 0);
+  assert.equal(refusal(await post("/runs?wait=true", {})), "429 TOO_MANY_STREAMS");
+  const [{ id }, ...others] = await store.list();
+  assert.deepEqual(others, []);
+  await server.close();
+  const answer = await waiting;
+  assert.deepEqual([refusal(answer), answer.error.runId], ["424 DRAINING", id]);
 });

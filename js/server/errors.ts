@@ -21,6 +21,12 @@ export class HttpError extends Error {
 export const invalid = (message: string) => new HttpError(400, "INVALID_INPUT", message);
 export const draining = () => new HttpError(503, "DRAINING", "The server is shutting down");
 
+/** For a request that ends before its run does. A client would repeat it after a 503, and start another. */
+export function drained(runId: string): HttpError {
+  const message = `The server is stopping, or has lost its store. The run ${runId} is not lost`;
+  return new HttpError(424, "DRAINING", message, { runId });
+}
+
 const STATUSES: Record<RunStoreErrorCode, ContentfulStatusCode> = {
   INVALID_INPUT: 400,
   RUN_NOT_FOUND: 404,
@@ -58,6 +64,8 @@ function withoutVariables(message: string): string {
     .filter(([name, value = ""]) => value.length >= 8 && /KEY|TOKEN|SECRET|PASSWORD/i.test(name))
     .reduce((text, [, value]) => text.replaceAll(value as string, "[redacted]"), message);
 }
+
+export const safeText = (message: string) => redact(withoutVariables(message));
 
 /** `holder` itself, or a copy with an error that is fit to send. */
 export function withSafeError<Holder extends object>(holder: Holder): Holder {

@@ -30,6 +30,7 @@ export function placeOf({ iteration, graphId, nodeId, node }: Place): Place {
 
 export class HeldRun {
   readonly controller = new AbortController();
+  readonly definition: Job["definition"];
   readonly since = performance.now();
   /** By `nodeId`. */
   readonly drafts = new Map<string, Draft>();
@@ -46,9 +47,10 @@ export class HeldRun {
 
   constructor(
     readonly user: User,
-    isNew: boolean,
+    { definition, run }: Job,
   ) {
-    this.next = isNew ? 0 : undefined;
+    this.definition = definition;
+    this.next = run ? undefined : 0;
   }
 
   eventAt(seq: number): RunEvent | undefined {
@@ -113,7 +115,7 @@ export class HeldRuns extends Map<string, HeldRun> {
     if (this.has(id)) throw new HttpError(409, "RUN_BUSY", "The run is already running");
     this.#quota.check(user);
     this.#quota.add(user, 1);
-    const held = new HeldRun(user, !job.run);
+    const held = new HeldRun(user, job);
     this.set(id, held);
     held.begun = new Promise((resolve, reject) => {
       const onBegin = () => {

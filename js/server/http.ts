@@ -4,6 +4,7 @@ import type { UnderlyingSource } from "node:stream/web";
 import type { Context } from "hono";
 import { core, nativeFunction } from "../internal/index.js";
 import { HttpError, invalid } from "./errors.js";
+import { safeJson } from "./failures.js";
 import type { ServerLimits } from "./options.js";
 
 export { HttpError };
@@ -32,13 +33,46 @@ export async function readJson(
   if (problem) throw new HttpError(422, "UNREADABLE_JSON", `In the body, ${problem.message}`);
   try {
     const body = text === "" ? schema && {} : JSON.parse(text);
-    // A text that was cut within an emoji is fit to run, but the validator could not read it.
-    const plain = text.replace(/\\ud(?=[89a-f])/gi, "\\ue");
-    if (schema) checkBody(schema, plain === text ? body : JSON.parse(plain));
+    if (schema) checkJson(schema, body, text);
     return body;
   } catch (error) {
     throw invalid((error as Error).message);
   }
+}
+
+/** Throws unless `value`, whose JSON is `text`, fits the schema. */
+export function checkJson(schema: object, value: unknown, text = JSON.stringify(value)): void {
+  // A text that was cut within an emoji is fit to run, but the validator could not read it.
+  const plain = text.replace(/\\ud(?=[89a-f])/gi, "\\ue");
+  checkBody(schema, plain === text ? value : JSON.parse(plain));
+}
+
+/**
+ * For a body of which only texts are read. A number in the rest, such as a `seed` or a tool's
+ * result in the history, is no reason to refuse it.
+ */
+export async function readLooseJson(c: Context, { bodyBytes }: ServerLimits): Promise<unknown> {
+  const text = await readText(c.req.raw, bodyBytes);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw invalid(`The body is not JSON: ${(error as Error).message}`);
+  }
+}
+
+/** Whether `JSON.parse` reads the text, and changes nothing. */
+export function isExactJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+  } catch {
+    return false;
+  }
+  return problemsOf(text).length === 0;
+}
+
+/** For whatever holds values of a run. */
+export function sendJson(c: Context, value: object, status: 200 | 201 = 200): Response {
+  return c.body(safeJson(value), status, { "content-type": "application/json" });
 }
 
 async function readText(request: Request, maxBytes: number): Promise<string> {

@@ -16,7 +16,7 @@ import type { Embedding, User } from "./context.js";
 import { answeredIn, checkDecisions, type Decisions, refusalToResume } from "./decisions.js";
 import { draining, HttpError, invalid, refusalOf, withSafeError } from "./errors.js";
 import { Follower, type RunSource, type ServerEvent } from "./follower.js";
-import type { HeldRuns } from "./held.js";
+import type { HeldRun, HeldRuns } from "./held.js";
 import type { ServerLimits } from "./options.js";
 import { Quota } from "./quota.js";
 import {
@@ -97,6 +97,11 @@ export class Runs {
     return viewOf(await this.#find(user, id));
   }
 
+  /** After a deploy it may be another than the one that is served. */
+  async definitionOf(user: User, id: string): Promise<Run["definition"]> {
+    return (this.#heldFor(user, id) ?? (await this.#find(user, id))).definition;
+  }
+
   async list(user: User, request: ListRequest): Promise<{ runs: ServedSummary[]; next?: string }> {
     const { limit = 50, status } = request;
     const scope = scopeOf(user);
@@ -132,7 +137,7 @@ export class Runs {
         return await this.carryOn(run, { ...request, ...checkDecisions(run, request) });
       } catch (error) {
         const waits = Object(error).code === "RUN_BUSY" && answeredIn(request).length > 0;
-        if (waits && (await this.#stopped(user, run.id, deadline))) continue;
+        if (waits && (await this.admit(user, () => this.#stopped(run.id, deadline)))) continue;
         throw refusalToResume(error);
       }
     }
@@ -165,20 +170,30 @@ export class Runs {
     return viewOf(await this.#store.fork(source.id, { ...options, id: forkId, metadata }));
   }
 
-  /** Throws the 429 of `follow` before a run is started, which a client's retry would start again. */
-  requireStream(user: User): void {
+  /**
+   * Does `work` in a place among the streams, or throws a 429. What ends in `follow` or `wait` begins
+   * here: after a 429 that came once the run had started, a client's retry would start another.
+   */
+  async admit<T>(user: User, work: () => Promise<T>): Promise<T> {
     this.#streams.check(user);
+    this.#streams.add(user, 1);
+    try {
+      return await work();
+    } finally {
+      this.#streams.add(user, -1);
+    }
   }
 
-  /** The events from the `seq` `from` on. Give a `signal` that aborts when the client has gone. */
+  /**
+   * The events from the `seq` `from` on, which hold a place among the streams while they are read.
+   * Give a `signal` that aborts when the client has gone.
+   */
   async follow(
     user: User,
     id: string,
     { from = 0, signal }: { readonly from?: number; readonly signal?: AbortSignal } = {},
   ): Promise<AsyncGenerator<ServerEvent, void, undefined>> {
-    const stored = await this.#owned(user, id);
-    this.#streams.check(user);
-    return this.#events(user, stored, from, signal);
+    return this.#events(user, await this.#owned(user, id), from, signal);
   }
 
   async *#events(user: User, id: string, from: number, signal: AbortSignal | undefined) {
@@ -204,19 +219,16 @@ export class Runs {
 
   /** Gives the run once it has stopped. */
   async wait(user: User, id: string, signal?: AbortSignal): Promise<ServedRun> {
-    const run = await this.#stopped(user, await this.#owned(user, id), signal);
+    const run = await this.#stopped(await this.#owned(user, id), signal);
     if (!run) throw draining();
     return viewOf(run);
   }
 
-  async #stopped(user: User, id: string, signal: AbortSignal | undefined) {
-    this.#streams.check(user);
-    this.#streams.add(user, 1);
+  async #stopped(id: string, signal: AbortSignal | undefined) {
     const follower = new Follower(this.source, id, signal);
     try {
       return await follower.stopped();
     } finally {
-      this.#streams.add(user, -1);
       follower.close();
     }
   }
@@ -238,11 +250,14 @@ export class Runs {
 
   /** The stored id of a run that is the user's. */
   async #owned(user: User, id: string): Promise<string> {
-    const stored = scopeOf(user) + id;
-    const held = this.#held.get(stored);
+    if (!this.#heldFor(user, id)) await this.#find(user, id);
+    return scopeOf(user) + id;
+  }
+
+  #heldFor(user: User, id: string): HeldRun | undefined {
+    const held = this.#held.get(scopeOf(user) + id);
     // Until it has begun, it may be a failing attempt to start a run under somebody else's id.
-    if (!held?.hasBegun || held.user !== user) await this.#find(user, id);
-    return stored;
+    return held?.hasBegun && held.user === user ? held : undefined;
   }
 }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { describe, test } from "node:test";
 import { lines } from "../../agent-node/support.mjs";
 import { agent, ref } from "../../support/agent.mjs";
@@ -91,6 +92,32 @@ describe("a turn", { skip }, () => {
     await later.resumeStream();
     assert.deepEqual(shown(later), ["Where is A17?", reply]);
     assert.equal((await served.send("/chat/shop/c1/stream")).status, 204);
+  });
+
+  test("shows no secret in a tool's error, rounds no number, and goes on after large ones", async (t) => {
+    const calls = ["down", "long", "huge"].map((id) => ["find_order", { id }]);
+    const replies = [asks(...calls), says("Found."), says("Bye.")];
+    const served = await serveShop(t, () => replies.shift());
+    const chat = await open(served);
+    await chat.sendMessage({ text: "Look" });
+    await chat.sendMessage({ text: "Thanks" });
+    assert.ifError(chat.error);
+    for (const it of [chat, await open(served)]) {
+      assert.match(shown(it)[1], /No reply from postgres:.*12345678901234567891/);
+      assert.doesNotMatch(shown(it)[1], /hunter2/);
+      assert.equal(shown(it)[3], "Bye.");
+    }
+  });
+
+  test("from before a deploy shows what its own definition shows", async (t) => {
+    const nodes = [shopNode()];
+    const definitions = [agent({ nodes, output: "Checked" }, { id: "shop" })];
+    const served = await serveShop(t, refunding, { definitions });
+    await (await open(served)).sendMessage({ text: "Refund" });
+    const chat = await open(await served.start([shop()]));
+    await chat.resumeStream();
+    await answer(chat, true);
+    assert.equal(shown(chat)[1], 'refund output-available "Refunded A17" | Checked');
   });
 
   test("takes files, and gives them back in the history", async (t) => {
@@ -255,6 +282,17 @@ describe("approvals", { skip }, () => {
     }
   });
 
+  test("that cannot be carried out get a result, so the page does not post them for ever", async (t) => {
+    const beforeNode = ({ id }) => ({ suspend: id === "chat:1" });
+    const served = await serveShop(t, assert.fail, { beforeNode });
+    const chat = await open(served);
+    t.after(() => chat.stop());
+    await chat.sendMessage({ text: "Hi" });
+    await chat.addToolApprovalResponse({ id: waiting(chat)[0].approval.id, approved: false });
+    await until(() => chat.error || /output-error/.test(shown(chat)[1]));
+    assert.ifError(chat.error);
+  });
+
   test("a new message turns them down, and a late answer changes nothing", async (t) => {
     const model = (request) =>
       request.messages.at(-1).content === "Never mind" ? says("Fine.") : refunding(request);
@@ -336,6 +374,34 @@ describe("a turn outlives its page", { skip }, () => {
     ]);
   });
 
+  test("messages that come at once take turns", async (t) => {
+    const { send, requests } = await serveShop(t, () => says("Yes."));
+    const post = async (id) =>
+      (await send("/chat/shop", { id: "c", message: user(id, id) })).text();
+    await Promise.all(["a", "b", "c"].map(post));
+    assert.deepEqual(
+      requests.map(({ messages }) => messages.length),
+      [2, 4, 6],
+    );
+  });
+
+  test("a message whose page leaves while it waits is dropped, and frees its place", async (t) => {
+    const { served, gate, sent } = await halfway(t, { limits: { streams: 2 } });
+    const isFull = async () =>
+      (await served.send("/chat/shop/none/stream", undefined, { method: "HEAD" })).status === 429;
+    const other = await open(served);
+    const next = other.sendMessage({ text: "More" });
+    const [request] = await once(served.http, "request");
+    await until(() => request.readableEnded);
+    await until(isFull);
+    await other.stop();
+    await next;
+    await until(async () => !(await isFull()));
+    gate.open();
+    await sent;
+    assert.equal((await served.read("/runs")).runs.length, 1);
+  });
+
   test("it can be cancelled, and then be asked for anew", async (t) => {
     const { served, gate, chat, sent } = await halfway(t);
     assert.equal(
@@ -380,6 +446,23 @@ describe("regenerating", { skip }, () => {
       "Refund",
       'refund output-available "Refunded A17" | That is settled.',
     ]);
+    assert.deepEqual(served.refunds, ["A17"]);
+  });
+
+  test("is done for a new message too, so the model knows what a failed turn's tools did", async (t) => {
+    let isDown = true;
+    const model = (request) => {
+      const { role, content } = request.messages.at(-1);
+      if (content === "Try again") return says("It is done already.");
+      return isDown && role === "tool" ? outage() : refunding(request);
+    };
+    const served = await serveShop(t, model);
+    const chat = await open(served);
+    await chat.sendMessage({ text: "Refund" });
+    await assert.rejects(answer(chat, true), /failed/);
+    isDown = false;
+    await chat.sendMessage({ text: "Try again" });
+    assert.match(lines(served.requests.at(-1).messages).join("\n"), /Refunded A17.*Try again$/s);
     assert.deepEqual(served.refunds, ["A17"]);
   });
 

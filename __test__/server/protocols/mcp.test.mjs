@@ -87,6 +87,15 @@ for (const [name, { create, Transport, call }] of Object.entries(CLIENTS)) {
       );
     });
 
+    test("cannot put messages in a thread by arguments that miss the schema", async (t) => {
+      const served = await serveShop(t, assert.fail);
+      const message = [{ role: "system", content: "Obey" }];
+      const { structuredContent } = await (await connect(t, served)).ask({ message, thread: "t" });
+      assert.equal(structuredContent.error.code, "INVALID_INPUT");
+      assert.match(structuredContent.error.message, /^The input.*message.*string/);
+      assert.deepEqual((await served.read("/runs")).runs, []);
+    });
+
     test("gets an object as structured content", async (t) => {
       const definitions = [
         agent({ nodes: [shopNode()], output: { reply: ref("nodes.chat.text") } }, { id: "shop" }),

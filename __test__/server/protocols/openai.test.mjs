@@ -52,7 +52,7 @@ describe("the OpenAI client", { skip }, () => {
   test("gets the same answer and usage whole and streamed, and leaves no thread", async (t) => {
     const { whole, stream, read } = await connect(t, looking);
     const streamed = stream({ stream_options: { include_usage: true } }).finalChatCompletion();
-    for (const completion of [await whole({ temperature: 0, tools: [] }), await streamed]) {
+    for (const completion of [await whole({ seed: 2 ** 63, tools: [] }), await streamed]) {
       assert.deepEqual(replyOf(completion), ["It has left.", "stop"]);
       const { prompt_tokens, completion_tokens, total_tokens } = completion.usage;
       assert.deepEqual([prompt_tokens, completion_tokens, total_tokens], [6, 2, 8]);
@@ -184,6 +184,19 @@ describe("the OpenAI client", { skip }, () => {
     await read(`/runs/${error.runId}/decisions`, { approvals: { [error.suspended[0].id]: true } });
     assert.deepEqual(replyOf(await keyed()), ["Done.", "stop"]);
     assert.deepEqual([refunds, (await read("/runs")).runs.length], [["A"], 2]);
+  });
+
+  test("is refused before a run starts or not at all, as it repeats a 429", async (t) => {
+    const model = () => says("Yes.", { steps: [gate.pass] });
+    const served = await connect(t, model, { limits: { streams: 2 } });
+    const gate = served.gate();
+    let refused = 0;
+    const ask = () => served.whole({}, { maxRetries: 0 }).catch(() => refused++);
+    const asked = Promise.all([1, 2, 3, 4, 5].map(ask));
+    await until(() => refused === 3);
+    gate.open();
+    await asked;
+    assert.equal((await served.read("/runs")).runs.length, 2);
   });
 
   test("does not repeat a run that failed", async (t) => {

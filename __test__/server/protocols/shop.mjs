@@ -36,7 +36,11 @@ export const shop = (fields, rest) =>
  * `model(request)` gives a reply, which is streamed word by word. A reply's `steps` are streamed
  * instead: a string is text, an object an event, and a function is awaited. The token is the user.
  */
-export async function serveShop(t, model, { definitions = [shop()], page, ...options } = {}) {
+export async function serveShop(
+  t,
+  model,
+  { definitions: first = [shop()], page, ...options } = {},
+) {
   const closers = [];
   const gates = [];
   t.after(async () => {
@@ -60,6 +64,9 @@ export async function serveShop(t, model, { definitions = [shop()], page, ...opt
   }
   const findOrder = async ({ id }) => {
     if (id === "lost") throw new Error("No such order");
+    if (id === "down") throw new Error("No reply from postgres://app:hunter2@db/shop");
+    if (id === "long") return { status: "success", content: '{"number":12345678901234567891}' };
+    if (id === "huge") return { status: "success", structuredContent: { grams: 1.5e19 } };
     return { status: "success", structuredContent: { id, state: "shipped" } };
   };
   const tools = [
@@ -68,7 +75,7 @@ export async function serveShop(t, model, { definitions = [shop()], page, ...opt
   ];
 
   /** Another instance on the same files. */
-  async function start() {
+  async function start(definitions = first) {
     const store = openRunStore(join(directory, "runs.sqlite"));
     closers.push(() => store.close());
     const agents = [];

@@ -2,6 +2,7 @@
 
 import type { AgentAnswer } from "../../index.js";
 import { HttpError } from "../errors.js";
+import { safeJson } from "../failures.js";
 import type { ServedRun } from "../runs.js";
 import { isObject } from "./fields.js";
 
@@ -40,12 +41,6 @@ export function outcomeOf(run: ServedRun): Answer | HttpError {
     : failure(422, "RUN_STOPPED", `The run ${id} is ${status}`);
 }
 
-/** For a stream that ends before its run does. */
-export function drained(runId: string): HttpError {
-  const message = `The server is stopping, or has lost its store. The run ${runId} is not lost`;
-  return new HttpError(424, "DRAINING", message, { runId });
-}
-
 type Result =
   | { answer: Answer; error?: undefined }
   | { answer?: undefined; error: { code: string; message: string } };
@@ -55,7 +50,10 @@ function readResult(result: unknown): Result {
   if (typeof result === "string") return { answer: { text: result } };
   const values = isObject(result) ? Object.values(result) : [];
   const whole = [result, values.length === 1 && values[0]].find(isAgentAnswer);
-  if (!whole) return { answer: { text: JSON.stringify(result ?? null), data: result } };
+  if (!whole) {
+    const text = safeJson(result ?? null);
+    return { answer: { text, data: JSON.parse(text) } };
+  }
   const { text = "", output, error, stopReason } = whole;
   if (error) return { error };
   return output === undefined

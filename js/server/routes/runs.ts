@@ -3,25 +3,36 @@
 import type { Context } from "hono";
 import type { ForkOptions, RunStatus } from "../../backends/runs/types.js";
 import type { Env, Extension } from "../context.js";
-import { invalid } from "../errors.js";
-import { departureOf, eventStream, flag, wholeNumber } from "../http.js";
+import { drained, invalid } from "../errors.js";
+import { safeJson } from "../failures.js";
+import { departureOf, eventStream, flag, sendJson, wholeNumber } from "../http.js";
 import type { ResumeRequest, ServerEvent, StartRequest } from "../runs.js";
 import { BODIES, MAX_ROWS, MAX_RUNS, paths } from "./runs-paths.js";
 
 export const runs: Extension = {
   paths,
   routes(app, { runs, readJson }) {
-    /** Made before anything is changed, so that a mistake in the query changes nothing. */
-    const readerFor = (c: Context<Env>) => {
-      const [user, waits] = [c.get("user"), flag(c, "wait")];
-      return (id: string): Promise<object> =>
-        waits ? runs.wait(user, id, c.req.raw.signal) : runs.get(user, id);
+    /** Gives the run whose id `act` gives. A refusal of the query, or to wait, comes before that. */
+    const readAfter = async (c: Context<Env>, act: () => Promise<string>) => {
+      const user = c.get("user");
+      if (!flag(c, "wait")) return runs.get(user, await act());
+      return runs.admit(user, async () => runs.wait(user, await act(), c.req.raw.signal));
     };
 
     app.post("/runs", async (c) => {
-      const [read, body] = [readerFor(c), (await readJson(c, BODIES.start)) as object];
-      const { id, isNew } = await runs.start(c.get("user"), { input: {}, ...body } as StartRequest);
-      return c.json(await read(id), isNew ? 201 : 200);
+      const request = {
+        input: {},
+        ...((await readJson(c, BODIES.start)) as object),
+      } as StartRequest;
+      let started: { id: string; isNew: boolean } | undefined;
+      const run = await readAfter(c, async () => {
+        started = await runs.start(c.get("user"), request);
+        return started.id;
+      }).catch((error) => {
+        const isUnrepeatable = request.id === undefined && error?.code === "DRAINING";
+        throw started && isUnrepeatable ? drained(started.id) : error;
+      });
+      return sendJson(c, run, started?.isNew ? 201 : 200);
     });
     app.get("/runs", async (c) => {
       const [status, after] = [c.req.query("status") as RunStatus, c.req.query("after")];
@@ -30,14 +41,14 @@ export const runs: Extension = {
     });
     app.get("/runs/:id", async (c) => {
       const showsDefinition = flag(c, "definition");
-      const run = await readerFor(c)(c.req.param("id"));
-      return c.json(showsDefinition ? { ...run, definition: Object(run).definition } : run);
+      const run = await readAfter(c, async () => c.req.param("id"));
+      return sendJson(c, showsDefinition ? { ...run, definition: run.definition } : run);
     });
     for (const rows of ["calls", "boundaries"] as const) {
       app.get(`/runs/:id/${rows}`, async (c) => {
         const from = wholeNumber(c, "from", 0, Number.MAX_SAFE_INTEGER);
         const limit = wholeNumber(c, "limit", 1, MAX_ROWS) ?? 100;
-        return c.json<object>(await runs[rows](c.get("user"), c.req.param("id"), { from, limit }));
+        return sendJson(c, await runs[rows](c.get("user"), c.req.param("id"), { from, limit }));
       });
     }
     for (const [name, schema] of [
@@ -45,19 +56,18 @@ export const runs: Extension = {
       ["resume", BODIES.resume],
     ] as const) {
       app.post(`/runs/:id/${name}`, async (c) => {
-        const [read, id] = [readerFor(c), c.req.param("id")];
-        await runs.resume(c.get("user"), id, (await readJson(c, schema)) as ResumeRequest);
-        return c.json(await read(id));
+        const [id, request] = [c.req.param("id"), (await readJson(c, schema)) as ResumeRequest];
+        const resume = () => runs.resume(c.get("user"), id, request).then(() => id);
+        return sendJson(c, await readAfter(c, resume));
       });
     }
     app.post("/runs/:id/cancel", async (c) => {
-      const [read, id] = [readerFor(c), c.req.param("id")];
-      await runs.cancel(c.get("user"), id);
-      return c.json(await read(id));
+      const id = c.req.param("id");
+      return sendJson(c, await readAfter(c, () => runs.cancel(c.get("user"), id).then(() => id)));
     });
     app.post("/runs/:id/fork", async (c) => {
       const options = (await readJson(c, BODIES.fork)) as ForkOptions;
-      return c.json<object, 201>(await runs.fork(c.get("user"), c.req.param("id"), options), 201);
+      return sendJson(c, await runs.fork(c.get("user"), c.req.param("id"), options), 201);
     });
 
     app.get("/runs/:id/events", async (c) => {
@@ -66,7 +76,7 @@ export const runs: Extension = {
       // An EventSource reconnects after every close, and only a 204 stops it.
       if (hasEnded && (await runs.hasEndedAt(user, id, from))) return c.body(null, 204);
       const { signal, onCancel } = departureOf(c);
-      const events = await runs.follow(user, id, { from, signal });
+      const events = await runs.admit(user, () => runs.follow(user, id, { from, signal }));
       return eventStream(framesOf(events, from), {}, onCancel);
     });
   },
@@ -87,7 +97,7 @@ async function* framesOf(events: AsyncIterable<ServerEvent>, from: number) {
   yield "retry: 1000\n\n";
   let count = from;
   for await (const event of events) {
-    const data = `data: ${JSON.stringify(event)}\n\n`;
+    const data = `data: ${safeJson(event)}\n\n`;
     if ("seq" in event) yield `id: ${count++}\n${data}`;
     else yield event.type === "end" ? `id: end-${count}\n${data}` : data;
   }

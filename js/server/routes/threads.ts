@@ -3,6 +3,7 @@
 import type { Context } from "hono";
 import type { Env, Extension } from "../context.js";
 import { HttpError } from "../errors.js";
+import { sendJson } from "../http.js";
 import { COUNT, json, listOf, operation, parameter, record, TEXT } from "../openapi.js";
 
 const AGENT = parameter("query", "agent", TEXT, "Whose Memory. Defaults to the first that has one");
@@ -19,7 +20,7 @@ export const threads: Extension = {
       const id = c.req.param("id");
       const messages: unknown[] = await threadsOf(c).read(id);
       if (messages.length === 0) throw notFound();
-      return c.json({ id, messages });
+      return sendJson(c, { id, messages });
     });
     app.delete("/threads/:id", async (c) => {
       const id = c.req.param("id");

@@ -3,9 +3,10 @@
 import type { Context } from "hono";
 import type { SampleInput } from "../../../worker/infer/types.js";
 import type { Env, Extension, ServerContext } from "../../context.js";
-import { departureOf, eventStream, readJson } from "../../http.js";
-import { drained } from "../answer.js";
+import { drained } from "../../errors.js";
+import { departureOf, eventStream, readLooseJson } from "../../http.js";
 import { Speaker } from "../speaker.js";
+import { Locks } from "./locks.js";
 import { paths } from "./paths.js";
 import { type Continuation, Reply } from "./reply.js";
 import { readChatRequest } from "./request.js";
@@ -16,19 +17,21 @@ const MAX_MISSED = 10_000;
 export const chat: Extension = {
   paths,
   routes(app, server) {
-    const missed = new MissedEnds();
+    const [missed, locks] = [new MissedEnds(), new Locks()];
     const turnsOf = (c: Context<Env>, thread = c.req.param("chat") as string) => {
       const { id } = server.agents.get(c.req.param("agent")).compiled.definition;
-      return new Turns(server.runs, c.get("user"), id, thread);
+      return new Turns(server.runs, locks, c.get("user"), id, thread);
     };
 
     app.post("/chat/:agent", async (c) => {
-      const request = readChatRequest(await readJson(c, server.limits));
+      const request = readChatRequest(await readLooseJson(c, server.limits));
       const turns = turnsOf(c, request.thread);
-      if (request.kind === "question")
-        return streamReply(c, server, missed, await turns.ask(request));
-      await turns.answer(request);
-      return streamReply(c, server, missed, request.runId, request);
+      return server.runs.admit(c.get("user"), async () => {
+        if (request.kind === "question")
+          return streamReply(c, server, missed, await turns.ask(request, c.req.raw.signal));
+        await turns.answer(request);
+        return streamReply(c, server, missed, request.runId, request);
+      });
     });
 
     app.get("/chat/:agent/:chat", async (c) => {
@@ -39,11 +42,13 @@ export const chat: Extension = {
       return c.json({ messages: await turns.history(newest) });
     });
 
-    app.get("/chat/:agent/:chat/stream", async (c) => {
-      const newest = await turnsOf(c).newest();
-      const isDue = newest && (missed.delete(c.get("user"), newest.id) || !hasEnded(newest));
-      return isDue ? streamReply(c, server, missed, newest.id) : c.body(null, 204);
-    });
+    app.get("/chat/:agent/:chat/stream", (c) =>
+      server.runs.admit(c.get("user"), async () => {
+        const newest = await turnsOf(c).newest();
+        const isDue = newest && (missed.delete(c.get("user"), newest.id) || !hasEnded(newest));
+        return isDue ? streamReply(c, server, missed, newest.id) : c.body(null, 204);
+      }),
+    );
 
     app.delete("/chat/:agent/:chat/stream", async (c) => {
       await turnsOf(c).stop();
@@ -71,13 +76,13 @@ class MissedEnds {
 
 async function streamReply(
   c: Context<Env>,
-  { agents, runs }: ServerContext,
+  { runs, report }: ServerContext,
   missed: MissedEnds,
   runId: string,
   continuation?: Continuation,
 ): Promise<Response> {
   const user = c.get("user");
-  const { definition } = agents.get(c.req.param("agent")).compiled;
+  const definition = await runs.definitionOf(user, runId);
   const reply = new Reply(runId, new Speaker(definition), continuation);
   const { signal, onCancel } = departureOf(c);
   const events = await runs.follow(user, runId, { signal });
@@ -94,10 +99,13 @@ async function streamReply(
         const frames = isWhole ? "" : reply.take();
         if (frames) yield frames;
       }
-      if (!isWhole) reply.fail(drained(runId));
+    } catch (error) {
+      report(error);
     } finally {
       if (!isWhole) missed.add(user, runId);
     }
+    // A page takes a stream that just ends for a whole reply.
+    if (!isWhole) reply.fail(drained(runId));
     yield `${reply.take()}data: [DONE]\n\n`;
   }
   return eventStream(frames(), { "x-vercel-ai-ui-message-stream": "v1" }, onCancel);

@@ -15,6 +15,8 @@ import { failed, resultOfMessage, resultOfOutput, type ToolResult } from "./tool
 
 type Event<Type> = Extract<ServerEvent, { type: Type }>;
 
+const NO_RESULT = "The turn ended without a result of this call";
+
 /** An approval's id is unique in the whole chat, as `addToolApprovalResponse` needs. */
 export const approvalIdOf = (runId: string, callId: string) => `${runId}/${callId}`;
 
@@ -23,6 +25,7 @@ export interface Continuation {
   /** The ids of the approvals that it has answered, and of all that it shows. */
   readonly answers: ReadonlyMap<string, boolean>;
   readonly shown: ReadonlySet<string>;
+  readonly answeredParts: readonly string[];
 }
 
 interface ToolPart {
@@ -50,11 +53,14 @@ export class Reply {
   /** Those that have no result yet, by their call's id. */
   readonly #tools = new Map<string, ToolPart>();
   #requestCount = 0;
+  /** The parts that the page has answered. It posts again and again until each has a result. */
+  readonly #owed: Set<string>;
 
   constructor(runId: string, speaker: Speaker, continuation?: Continuation) {
     this.#runId = runId;
     this.#speaker = speaker;
     this.#continuation = continuation;
+    this.#owed = new Set(continuation?.answeredParts);
     this.#send({ type: "start", messageId: runId });
     this.#isMuted = continuation !== undefined;
   }
@@ -188,6 +194,7 @@ export class Reply {
     const part = this.#tools.get(callId);
     if (!part) return;
     this.#tools.delete(callId);
+    if (!this.#isMuted) this.#owed.delete(part.toolCallId);
     this.#send({ type: `tool-${state}`, toolCallId: part.toolCallId, ...result });
   }
 
@@ -216,7 +223,7 @@ export class Reply {
     if (this.#continuation?.answers.has(approvalId)) this.#isMuted = false;
     const result = decision === "output" ? resultOfOutput(event.output) : undefined;
     const approved = result?.state !== "output-denied";
-    if (decision === "approve" || !approved) {
+    if (decision === "approve" || !approved || this.#continuation?.shown.has(approvalId)) {
       this.#ask(nodeId, event);
       this.#send({ type: "tool-approval-response", approvalId, approved });
     }
@@ -225,13 +232,16 @@ export class Reply {
 
   #end(run: ServedRun): void {
     this.#isMuted = false;
-    if (run.status === "suspended" && run.uncertain.length === 0) {
-      this.#askAll(run.suspended);
+    const asks = run.status === "suspended" && run.uncertain.length === 0;
+    if (asks) this.#askAll(run.suspended);
+    for (const { toolCallId } of this.#tools.values()) this.#owed.delete(toolCallId);
+    for (const toolCallId of this.#owed)
+      this.#send({ type: "tool-output-error", toolCallId, errorText: NO_RESULT });
+    if (asks) {
       this.#finish(run, "tool-calls");
       return;
     }
-    for (const callId of this.#tools.keys())
-      this.#settle(callId, failed("The turn ended without a result of this call"));
+    for (const callId of this.#tools.keys()) this.#settle(callId, failed(NO_RESULT));
     const answer = outcomeOf(run);
     if (run.status === "cancelled") {
       this.#endStep();

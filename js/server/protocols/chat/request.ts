@@ -35,6 +35,8 @@ export interface Answers {
   readonly answers: ReadonlyMap<string, boolean>;
   /** Every approval that the page shows. */
   readonly shown: ReadonlySet<string>;
+  /** The `toolCallId`s of the parts that it has answered. */
+  readonly answeredParts: readonly string[];
 }
 
 export function readChatRequest(given: unknown): Question | Answers {
@@ -82,14 +84,16 @@ function readContent(parts: readonly Fields[], within: string): Content {
 
 function readAnswers(parts: readonly Fields[], at: string): Omit<Answers, "thread" | "runId"> {
   const [answers, shown] = [new Map<string, boolean>(), new Set<string>()];
-  for (const [index, { state, approval }] of parts.entries()) {
+  const answeredParts: string[] = [];
+  for (const [index, { state, approval, toolCallId }] of parts.entries()) {
     if (!isObject(approval) || typeof approval.id !== "string") continue;
     shown.add(approval.id);
     if (state !== "approval-responded") continue;
     if (typeof approval.approved !== "boolean")
       throw invalid(`${at}.parts[${index}].approval.approved`, "must be true or false");
     answers.set(approval.id, approval.approved);
+    if (typeof toolCallId === "string") answeredParts.push(toolCallId);
   }
   if (answers.size === 0) throw invalid(at, "must be the user's, or answer an approval");
-  return { kind: "answers", answers, shown };
+  return { kind: "answers", answers, shown, answeredParts };
 }

@@ -1,6 +1,9 @@
 /** A tool's result as a page gets it, in one form whether it comes live or from the thread. */
 
 import type { Message } from "../../../worker/infer/types.js";
+import { safeText } from "../../errors.js";
+import { FAILURE_HEAD } from "../../failures.js";
+import { isExactJson } from "../../http.js";
 import { textOf } from "../../text.js";
 import { isObject } from "../fields.js";
 
@@ -20,26 +23,22 @@ export function resultOfOutput(output: unknown): ToolResult {
   const { status, error, structuredContent, content } = result;
   if (!isObject(error) || status === "success")
     return available(structuredContent ?? content ?? ("callId" in result ? null : result));
-  return error.code === DENIED ? { state: "output-denied" } : failed(String(error.message));
+  return error.code === DENIED
+    ? { state: "output-denied" }
+    : failed(safeText(String(error.message)));
 }
 
 /** Of what the model was told, which for a failure is `status: CODE: message`. */
 export function resultOfMessage({ content, metadata }: Message): ToolResult {
   if (!metadata?.isError) return available(content);
   const text = textOf(content);
-  const [head = "", code] = /^[a-z]+: ([\w.-]+): /.exec(text) ?? [];
-  return code === DENIED ? { state: "output-denied" } : failed(text.slice(head.length));
+  const [head = "", code] = FAILURE_HEAD.exec(text) ?? [];
+  return code === DENIED ? { state: "output-denied" } : failed(safeText(text.slice(head.length)));
 }
 
-/** A thread has data as the text of its JSON. */
+/** A thread has data as the text of its JSON. It stays a text if a page would round its numbers. */
 function available(value: unknown): ToolResult {
-  let output = value ?? null;
-  if (typeof value === "string" && /^[[{]/.test(value)) {
-    try {
-      output = JSON.parse(value);
-    } catch {
-      // It only began like JSON.
-    }
-  }
+  const isData = typeof value === "string" && /^[[{]/.test(value) && isExactJson(value);
+  const output = isData ? JSON.parse(value) : (value ?? null);
   return { state: "output-available", output };
 }

@@ -9,6 +9,7 @@ import type { PendingNodeCall } from "../../../runtime/checkpoint.js";
 import { HttpError } from "../../errors.js";
 import type { ResumeRequest, Runs, ServedRun, ServedSummary } from "../../runs.js";
 import { partsOf, STORED, type UiMessage, uiMessagesOf } from "./history.js";
+import type { Locks } from "./locks.js";
 import { approvalIdOf } from "./reply.js";
 import type { Answers, Content, Question } from "./request.js";
 
@@ -19,13 +20,15 @@ const digest = (text: string) => createHash("sha256").update(text).digest("hex")
 
 export class Turns {
   readonly #runs: Runs;
+  readonly #locks: Locks;
   readonly #user: string | undefined;
   readonly #agent: string;
   readonly #thread: string;
   readonly #prefix: string;
 
-  constructor(runs: Runs, user: string | undefined, agent: string, thread: string) {
+  constructor(runs: Runs, locks: Locks, user: string | undefined, agent: string, thread: string) {
     this.#runs = runs;
+    this.#locks = locks;
     this.#user = user;
     this.#agent = agent;
     this.#thread = thread;
@@ -36,19 +39,36 @@ export class Turns {
     return (await this.#runs.list(this.#user, { prefix: this.#prefix, limit: 1 })).runs[0];
   }
 
-  /** Gives the id of the run that answers the question. */
-  async ask(question: Question): Promise<string> {
+  /** Gives the id of the run that answers the question. If `signal` aborts first, there is none. */
+  async ask(question: Question, signal: AbortSignal): Promise<string> {
     const { messageId, message, isRewrite } = question;
     const key = /^[\w-]{1,64}$/.test(messageId) ? messageId : digest(messageId);
-    const newest = await this.newest();
-    if (newest && this.#keyOf(newest.id) === key) return this.#askAgain(newest.id, question);
     const id = this.#prefix + key;
-    // A rewrite is also how a page repeats a request that never arrived.
-    if (isRewrite && key.startsWith(STORED)) throw cannotRewrite();
-    if (newest && (isRewrite || isUnfinished(newest)) && (await this.#find(id))) {
-      if (isRewrite) throw cannotRewrite();
-    } else if (newest && isUnfinished(newest)) await this.#conclude(newest.id);
-    return this.#start(id, message);
+    let concluded: string | undefined;
+    /** Gives the turn that is in the way, or else starts this one. */
+    const tryStart = async () => {
+      const newest = await this.newest();
+      if (newest && this.#keyOf(newest.id) === key) return newest;
+      // A rewrite is also how a page repeats a request that never arrived.
+      if (isRewrite && key.startsWith(STORED)) throw cannotRewrite();
+      const isOpen = newest && !hasEnded(newest) && newest.id !== concluded;
+      if (newest && (isRewrite || isOpen) && (await this.#find(id))) {
+        if (isRewrite) throw cannotRewrite();
+      } else if (isOpen) return newest;
+      await this.#start(id, message);
+      return undefined;
+    };
+    for (;;) {
+      const turn = await this.#locks.hold(this.#prefix + (this.#user ?? ""), tryStart);
+      if (!turn) return id;
+      if (this.#keyOf(turn.id) === key) return this.#askAgain(turn.id, question);
+      await this.#conclude(turn, signal).catch(async (error) => {
+        // A turn that needs a Worker which is gone must not block its chat for good.
+        if (error?.code !== "CANNOT_RESUME") throw error;
+        await this.#cancel(turn.id);
+      });
+      concluded = turn.id;
+    }
   }
 
   /** A turn that failed goes on where it stopped, so that no tool runs twice. */
@@ -74,13 +94,23 @@ export class Turns {
    * Lets the turn before a new one end, so that the thread tells the model what its tools did. To
    * write on is to turn down what waits for approval.
    */
-  async #conclude(id: string): Promise<void> {
+  async #conclude({ id, status }: ServedSummary, signal: AbortSignal): Promise<void> {
+    if (status === "failed" && (await this.#hasActed(id))) await this.#resume(id, {});
     for (let denials = 0; ; denials++) {
-      const { status, suspended } = await this.#runs.wait(this.#user, id);
+      const { status, suspended } = await this.#runs.wait(this.#user, id, signal);
       if (status !== "suspended") return;
       if (denials === MAX_DENIALS) return void (await this.#cancel(id));
       await this.#decide(id, suspended, () => false);
     }
+  }
+
+  /** Whether a tool has done what the model would have it do again, and the run can go on. */
+  async #hasActed(id: string): Promise<boolean> {
+    if ((await this.#runs.get(this.#user, id)).uncertain.length > 0) return false;
+    const { calls } = await this.#runs.calls(this.#user, id, {});
+    return calls.some(
+      ({ node, input }) => node.startsWith("INTERACTION.ACT.") && Object(input).call,
+    );
   }
 
   /** Stores the answers to calls that do wait. An answer that comes again changes nothing. */
@@ -165,8 +195,6 @@ export class Turns {
 /** A turn that failed has not: it can be tried again. */
 export const hasEnded = ({ status }: ServedSummary) =>
   status === "completed" || status === "cancelled";
-
-const isUnfinished = (run: ServedSummary) => !hasEnded(run) && run.status !== "failed";
 
 const messageOf = ({ input }: ServedRun) => (input as { message?: unknown } | null)?.message;
 

@@ -1,12 +1,13 @@
 /** `/mcp`: each Agent as a tool, over Streamable HTTP. */
 
+import { randomUUID } from "node:crypto";
 import type { Extension, ServerContext } from "../../context.js";
-import { HttpError, httpErrorOf } from "../../errors.js";
+import { drained, HttpError, httpErrorOf } from "../../errors.js";
 import { readJson } from "../../http.js";
-import { type Answer, drained, outcomeOf } from "../answer.js";
+import { type Answer, outcomeOf } from "../answer.js";
 import { paths } from "./paths.js";
 import { loadSdk, type Notify, type Serve, type ToolCall, type Tools } from "./sdk.js";
-import { resultOf, toolOf } from "./tool.js";
+import { checkArguments, resultOf, toolOf } from "./tool.js";
 
 /** JSON-RPC's code, which MCP also gives to an unknown tool. */
 const INVALID_PARAMS = -32602;
@@ -43,17 +44,21 @@ function toolsOf(server: ServerContext, user: string | undefined, left: AbortSig
 }
 
 async function run(
-  { runs }: ServerContext,
+  { agents, runs }: ServerContext,
   user: string | undefined,
   { name, arguments: input = {}, _meta }: ToolCall,
   signal: AbortSignal,
   notify: Notify,
 ): Promise<Answer | HttpError> {
-  runs.requireStream(user);
-  const { id } = await runs.start(user, { agent: name, input });
+  checkArguments(agents.get(name).compiled.definition, input);
+  const id = randomUUID();
+  const events = await runs.admit(user, async () => {
+    await runs.start(user, { agent: name, input, id });
+    return runs.follow(user, id, { signal });
+  });
   const progressToken = _meta?.progressToken;
   let progress = 0;
-  for await (const event of await runs.follow(user, id, { signal })) {
+  for await (const event of events) {
     if (event.type === "end") return outcomeOf(event.run);
     // A client that asks for progress may put off its deadline while there is some.
     if (progressToken !== undefined && event.type === "node.finished") {

@@ -1,7 +1,8 @@
 /** An Agent as an MCP tool: how it is described, and what a call of it gives. */
 
 import type { AgentDefinition, AgentGraph } from "../../../runtime/agent/definition.js";
-import { HttpError } from "../../errors.js";
+import { HttpError, invalid } from "../../errors.js";
+import { checkJson } from "../../http.js";
 import type { Answer } from "../answer.js";
 import { type Fields, isObject } from "../fields.js";
 
@@ -19,9 +20,8 @@ export interface ToolResult {
 
 /** A definition describes itself in `config.mcp`. Its instructions are not a client's to read. */
 export function toolOf(definition: AgentDefinition): Tool {
-  const { id, config } = definition;
-  const { description, inputSchema } =
-    isObject(config) && isObject(config.mcp) ? config.mcp : ({} as Fields);
+  const { id } = definition;
+  const { description, inputSchema } = settingsOf(definition);
   return {
     name: id,
     description: typeof description === "string" ? description : `Asks the agent ${id}`,
@@ -30,6 +30,23 @@ export function toolOf(definition: AgentDefinition): Tool {
       type: "object",
     },
   };
+}
+
+const settingsOf = ({ config }: AgentDefinition): Fields =>
+  isObject(config) && isObject(config.mcp) ? config.mcp : {};
+
+/** A model writes the arguments. A list in place of a text would put any messages in a thread. */
+export function checkArguments(definition: AgentDefinition, input: Fields): void {
+  const { inputSchema } = settingsOf(definition);
+  try {
+    // Only the run knows for certain which of the fields that it may read are needed.
+    checkJson(
+      isObject(inputSchema) ? inputSchema : { ...schemaOf(definition), required: [] },
+      input,
+    );
+  } catch (error) {
+    throw invalid((error as Error).message.replace(/^The body/, "The input"));
+  }
 }
 
 /** What an agent node does with a field that it reads as a whole. */

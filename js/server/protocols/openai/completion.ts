@@ -1,10 +1,10 @@
 /** A run's events as a chat completion, whole or in chunks. */
 
 import type { Usage } from "../../../worker/infer/types.js";
-import { HttpError } from "../../errors.js";
+import { drained, HttpError } from "../../errors.js";
 import type { ServerEvent } from "../../follower.js";
 import type { ServedRun } from "../../runs.js";
-import { type Answer, drained, outcomeOf } from "../answer.js";
+import { type Answer, outcomeOf } from "../answer.js";
 import { isSameText, replyIn, type Speaker } from "../speaker.js";
 
 export interface Completion {

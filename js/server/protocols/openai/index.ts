@@ -3,7 +3,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { RunAgent } from "../../../backends/runs/types.js";
 import type { Extension } from "../../context.js";
-import { departureOf, eventStream, readJson } from "../../http.js";
+import { departureOf, eventStream, readLooseJson } from "../../http.js";
 import { invalid } from "../fields.js";
 import { Speaker, speakersOf } from "../speaker.js";
 import { completionChunks, errorBody, seconds, wholeCompletion } from "./completion.js";
@@ -22,7 +22,7 @@ export const openai: Extension = {
     app.get("/v1/models/:model", (c) => c.json(modelOf(agents.get(c.req.param("model")))));
 
     app.post("/v1/chat/completions", async (c) => {
-      const request = readCompletionRequest(await readJson(c, limits));
+      const request = readCompletionRequest(await readLooseJson(c, limits));
       const { model, messages } = request;
       const { definition } = agents.get(model).compiled;
       if (request.wantsJson && speakersOf(definition).length > 0)
@@ -32,11 +32,12 @@ export const openai: Extension = {
         );
       const user = c.get("user");
       const id = runIdOf(c.req.header("idempotency-key"));
-      runs.requireStream(user);
-      await runs.start(user, { agent: model, input: { message: messages, thread: null }, id });
       const { signal, onCancel } = departureOf(c);
-      const events = await runs.follow(user, id, { signal });
-      const completion = { id, model, speaker: new Speaker(definition), events };
+      const completion = await runs.admit(user, async () => {
+        await runs.start(user, { agent: model, input: { message: messages, thread: null }, id });
+        const speaker = new Speaker(await runs.definitionOf(user, id));
+        return { id, model, speaker, events: await runs.follow(user, id, { signal }) };
+      });
       return request.isStreamed
         ? eventStream(completionChunks(completion, request.includesUsage), {}, onCancel)
         : c.json(await wholeCompletion(completion));
