@@ -36,6 +36,7 @@ export interface ProjectOptions {
   readonly hasOtherHost?: boolean;
   /** A run tells only of the failures that happen. */
   readonly warnsOfFailures?: boolean;
+  /** A path, or the URL of a Postgres. */
   readonly memoryFile: string;
 }
 

@@ -58,6 +58,17 @@ test("filters, orders, pages and searches give what SQLite gives", async (t) => 
   await fc.assert(fc.asyncProperty(requests, alike), { seed: 1, numRuns: 150 });
 });
 
+test("a long query scores as a short one does, however long the record", async (t) => {
+  const { store } = await place(t).memory();
+  const words = (letter) => Array.from({ length: 20_000 }, (_, at) => letter + at).join(" ");
+  const contents = [`tea ${words("a")}`, "tea tea", "tea pot", "cup"];
+  await store.write({ memories: contents.map((content, n) => ({ content, metadata: { n } })) });
+  const find = (query) => store.search({ strategy: "fulltext", query, filter: { n: { lt: 2 } } });
+  const hits = await find("tea");
+  assert.deepEqual([hits.length, await find(`tea ${words("b")}`)], [2, hits]);
+  assert.equal((await find(words("a"))).length, 1);
+});
+
 test("of writers who bring one key together, all get the same record", async (t) => {
   const { memory } = place(t);
   const stores = await Promise.all([1, 2, 3, 4].map(async () => (await memory()).store));

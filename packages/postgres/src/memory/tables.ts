@@ -10,7 +10,8 @@ import type {
 import { type Database, fromStored, type PostgresError, toStored } from "../database.js";
 import { migrate } from "../migrations.js";
 import type { PostgresMemoryOptions } from "../options.js";
-import { inTermIndexOf, memoryScripts } from "./schema.js";
+import { bestByTerms } from "./fulltext.js";
+import { memoryScripts } from "./schema.js";
 import { digestOf, fieldsOf, Statement } from "./statement.js";
 import { openVectors, type Vectors } from "./vectors.js";
 
@@ -75,32 +76,12 @@ export async function openTables(
       );
     },
 
-    /** The statistics span the section, whatever the rest of the filter. */
     byTerms(filter, terms, bm25, limit) {
       const sql = new Statement();
-      const [k1, b] = [sql.bind(bm25.k1, "float8"), sql.bind(bm25.b, "float8")];
-      const section = sql.bind(filter.section, "smallint");
+      const best = bestByTerms(sql, memories, filter, terms, bm25);
       return records<Hit>(
-        `WITH corpus AS MATERIALIZED (
-          SELECT count(*)::float8 AS size, avg(length)::float8 AS mean
-          FROM ${memories} WHERE section = ${section}
-        ), postings AS (
-          SELECT posting.* FROM unnest(${sql.bind(terms, "text[]")}) term, LATERAL (
-            SELECT document, length, (terms -> term)::float8 AS frequency,
-              count(*) OVER () AS matches, ${sql.matches(filter)} AS passes
-            FROM ${memories}
-            WHERE terms ? term AND ${inTermIndexOf(filter.section)} AND section + 0 = ${section}
-          ) posting
-        ), best AS (
-          SELECT document, sum(
-            ln((size + 1) / (matches::float8 + 0.5)) * (${k1} + 1) * frequency
-              / (frequency + ${k1} * (1 - ${b} + ${b} * length / mean))
-          )::real AS score
-          FROM postings, corpus WHERE passes GROUP BY document
-          ORDER BY score DESC, document LIMIT ${sql.bind(limit, "bigint")}
-        )
-        SELECT ${RECORD}, score FROM best JOIN ${memories} USING (document)
-        ORDER BY score DESC, document`,
+        `SELECT ${RECORD}, score FROM (${best} LIMIT ${sql.bind(limit, "bigint")}) best
+        JOIN ${memories} USING (document) ORDER BY score DESC, document`,
         sql.values,
       );
     },
