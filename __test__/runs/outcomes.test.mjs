@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createInteractionWorker } from "@codesoul-co/ditto";
 import { agent, harness, node, ref } from "../support/agent.mjs";
 import { deferred, nextTurn } from "../support/runtime.mjs";
+import { onlyOnSqlite } from "../support/stores.mjs";
 import { journalOf, temporaryStore } from "./support.mjs";
 
 const single = (input, extra) =>
@@ -128,20 +129,26 @@ test("an attempt that gives up at its timeout is retried, once it has", async ()
   assert.deepEqual(log, ["began", "gave up", "began"]);
 });
 
-test("an attempt that outlasts the grace period is uncertain, and is not retried", async (t) => {
-  const { store } = temporaryStore(t);
-  t.mock.timers.enable({ apis: ["setTimeout"] });
-  const begun = deferred();
-  const host = harness(single(0, slow), {
-    nodes: { "T.ECHO": () => new Promise(begun.resolve.bind(null, 0)) },
-  });
-  const run = store.run(host, null, { id: "r" });
-  await begun.promise;
-  t.mock.timers.tick(10);
-  t.mock.timers.tick(5000);
-  await assert.rejects(run, { name: "TimeoutError" });
-  assert.deepEqual([(await store.get("r")).uncertain.length, host.ran.length], [1, 1]);
-});
+const fakesTimers = onlyOnSqlite("a driver that fake timers leave alone");
+
+test(
+  "an attempt that outlasts the grace period is uncertain, and is not retried",
+  fakesTimers,
+  async (t) => {
+    const { store } = temporaryStore(t);
+    t.mock.timers.enable({ apis: ["setTimeout"] });
+    const begun = deferred();
+    const host = harness(single(0, slow), {
+      nodes: { "T.ECHO": () => new Promise(begun.resolve.bind(null, 0)) },
+    });
+    const run = store.run(host, null, { id: "r" });
+    await begun.promise;
+    t.mock.timers.tick(10);
+    t.mock.timers.tick(5000);
+    await assert.rejects(run, { name: "TimeoutError" });
+    assert.deepEqual([(await store.get("r")).uncertain.length, host.ran.length], [1, 1]);
+  },
+);
 
 test("an approved call is attempted once, unless it is idempotent", async (t) => {
   const { store } = temporaryStore(t);

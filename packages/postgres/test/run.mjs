@@ -27,6 +27,8 @@ const filters = process.argv.slice(2);
 const isWanted = (name) => filters.length === 0 || filters.some((it) => name.includes(it));
 const files = [...testsIn("packages/postgres/test"), ...shared].filter(isWanted);
 
+// Leaving by `exit` stops the server.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
 const server = await startPostgres({ fsync: "off" });
 async function run(program, values) {
   const env = { ...process.env, DITTO_TEST_POSTGRES: server.url };

@@ -7,7 +7,7 @@ import pg from "pg";
 const nameOf = (pid) => `test-${pid}`;
 const schemaOf = (path) => createHash("sha256").update(path).digest("hex").slice(0, 20);
 
-const optionsFor = (path) => ({ schema: schemaOf(path), timeoutMs: 600_000 });
+const optionsFor = (path) => ({ schema: schemaOf(path), timeoutMs: 120_000 });
 
 const pool = new pg.Pool({
   connectionString: process.env.DITTO_TEST_POSTGRES,
