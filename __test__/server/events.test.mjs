@@ -147,3 +147,24 @@ test("a stream past the limit is refused, and one whose client has gone frees it
   await direct.close();
   await eventually(isFree);
 });
+
+test("a client that stops reading loses its place after five minutes, and one that reads never", async (t) => {
+  t.mock.timers.enable({ apis: ["setInterval"] });
+  const { post, server } = await serve(t, stepping(inOrder(["a"]), hang), {
+    limits: { streams: 1 },
+  });
+  await post("/runs", { id: "r" });
+  const headers = { authorization: `Bearer ${TOKEN}` };
+  const follow = () => server.fetch(new Request("http://localhost/runs/r/events", { headers }));
+  const body = (await follow()).body.getReader();
+  await body.read();
+  await body.read();
+  for (let minutes = 0; minutes < 10; minutes += 2) {
+    t.mock.timers.tick(120_000);
+    await body.read();
+  }
+  assert.equal((await follow()).status, 429);
+  t.mock.timers.tick(330_000);
+  await assert.rejects(body.read(), /stopped reading/);
+  await eventually(async () => (await follow()).ok);
+});

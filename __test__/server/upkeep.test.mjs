@@ -44,10 +44,11 @@ test("another instance takes up what a drain cut off, under its recorded definit
 });
 
 test("runs that need a decision, or that no server started, are left alone", async (t) => {
+  const controller = new AbortController();
+  t.after(() => controller.abort());
   const start = cluster(t);
   const [hanging, repeatable] = [{}, IDEMPOTENT].map((it) => stepping(inOrder(["a"], it), hang));
   const [one, two] = [await start(hanging), await start(repeatable)];
-  const controller = new AbortController();
   const own = one.store.run(repeatable, null, { id: "own", signal: controller.signal });
   await one.post("/runs", { id: "uncertain" });
   await two.post("/runs", { id: "served" });

@@ -11,6 +11,8 @@ export { HttpError };
 
 /** Proxies close a connection that is silent for 30 or 60 seconds. */
 const KEEP_ALIVE_MS = 15_000;
+/** A client that takes nothing for this long would else keep its place among the streams for good. */
+const STALLED_MS = 300_000;
 
 const problemsOf = nativeFunction<(text: string) => { code: string; message: string }[]>(
   core.check.json,
@@ -135,14 +137,25 @@ export function eventStream(
   const iterator = frames[Symbol.asyncIterator]();
   let keepAlive: NodeJS.Timeout | undefined;
   let isOver = false;
+  let stalledMs = 0;
   const end = () => {
     isOver = true;
     clearInterval(keepAlive);
   };
+  const cancel = () => {
+    end();
+    onCancel?.();
+    iterator.return?.().catch(() => {});
+  };
   const source: UnderlyingSource<Uint8Array> = {
     async pull(controller) {
       keepAlive ??= setInterval(() => {
-        if (controller.desiredSize === 0) controller.enqueue(encoder.encode(":\n\n"));
+        const isTaken = controller.desiredSize === 0;
+        stalledMs = isTaken ? 0 : stalledMs + KEEP_ALIVE_MS;
+        if (isTaken) controller.enqueue(encoder.encode(":\n\n"));
+        if (stalledMs < STALLED_MS) return;
+        cancel();
+        controller.error(new Error("A client has stopped reading its stream, which is closed"));
       }, KEEP_ALIVE_MS).unref();
       const next = await iterator.next().catch(() => undefined);
       if (isOver) return;
@@ -150,11 +163,7 @@ export function eventStream(
       end();
       controller.close();
     },
-    cancel() {
-      end();
-      onCancel?.();
-      iterator.return?.().catch(() => {});
-    },
+    cancel,
   };
   // So a body that nobody reads, as that of a HEAD request, starts nothing.
   return new Response(new ReadableStream(source, { highWaterMark: 0 }), {
