@@ -12,7 +12,7 @@ const paying = (pay) => harness(order, { nodes: { "T.PAY": pay } });
 const takenOver = refused("RUN_BUSY", /taken over/);
 const isRenewal = ({ text }) => text.includes("SKIP LOCKED");
 const becomes = (t, store, status) =>
-  until(t, async () => (await store.get("r")).status === status);
+  until(t, async () => (await store.list())[0].status === status);
 
 /** The run `r`, in the middle of `pay` on a store whose renewals never arrive. */
 async function slowOwner(t) {
@@ -27,25 +27,24 @@ async function slowOwner(t) {
   return { slow, other, stuck, ended, paid };
 }
 
-test("an owner renews its lease throughout a long call, and not after", options, async (t) => {
-  const { pool, runs, sql } = place(t);
-  let renewals = 0;
-  const counted = behind(pool, (send, query) =>
-    send().finally(() => (renewals += isRenewal(query))),
-  );
-  const store = await runs({ leaseMs: 100 }, counted);
-  const renewedAt = async () => (await sql("SELECT renewed_at::text FROM $s.run_heads"))[0];
-  const long = paying(async () => {
-    for (let round = 0; round < 3; round++) {
-      const { renewed_at } = await renewedAt();
-      await until(t, async () => (await renewedAt()).renewed_at !== renewed_at);
-    }
-    return "paid";
-  });
-  await store.run(long, null, { id: "r" });
-  assert.ok(renewals >= 2);
-  assert.deepEqual(await sql("SELECT lease FROM $s.run_heads"), [{ lease: null }]);
-});
+test(
+  "an owner renews its lease throughout a long call, and then gives it up",
+  options,
+  async (t) => {
+    const { runs, sql } = place(t);
+    const store = await runs({ leaseMs: 100 });
+    const renewedAt = async () => (await sql("SELECT renewed_at::text FROM $s.run_heads"))[0];
+    const long = paying(async () => {
+      for (let round = 0; round < 3; round++) {
+        const { renewed_at } = await renewedAt();
+        await until(t, async () => (await renewedAt()).renewed_at !== renewed_at);
+      }
+      return "paid";
+    });
+    await store.run(long, null, { id: "r" });
+    assert.deepEqual(await sql("SELECT lease FROM $s.run_heads"), [{ lease: null }]);
+  },
+);
 
 test("a slow owner whose run nobody took goes on", options, async (t) => {
   const { slow, other, ended, paid } = await slowOwner(t);
@@ -53,6 +52,14 @@ test("a slow owner whose run nobody took goes on", options, async (t) => {
   paid.open("receipt");
   await ended;
   assert.deepEqual(await journalOf(other, "r"), ["pay finished", "mail finished"]);
+});
+
+test("once another has seen its call as uncertain, that stays so", options, async (t) => {
+  const { other, stuck, ended, paid } = await slowOwner(t);
+  const run = await other.get("r");
+  paid.open("late");
+  await assert.rejects(ended, takenOver);
+  assert.deepEqual([run.uncertain[0].id, stuck.ran, await other.get("r")], ["pay", ["pay"], run]);
 });
 
 test("after a takeover its call is uncertain, and it adds nothing", options, async (t) => {

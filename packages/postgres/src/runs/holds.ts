@@ -1,8 +1,8 @@
 /**
  * The runs that this store holds, and the renewal of their leases.
  *
- * A lease only says when another may take a run. What keeps a former holder from writing is that
- * the run then has a new claim, so no clock decides that.
+ * Time only says when another may take a run. What keeps a former holder from writing is that the
+ * other has replaced its claim or zeroed its lease, so no clock decides that.
  */
 
 import type { Database } from "../database.js";

@@ -21,11 +21,12 @@ import { Writes } from "./writes.js";
 /** Writes with new pieces wait for the end of a deletion, so each is kept short. */
 const DELETED_AT_ONCE = 32;
 
-const HEAD = `key, id, claim, writes, status, header, entry_count AS "entryCount",
+const HEAD = `key, id, claim, writes, lease > '0' AS "hasLease", status, header,
+  entry_count AS "entryCount",
   created_at AS "createdAt", updated_at AS "updatedAt", cancelled_at AS "cancelledAt",
   CASE WHEN lease IS NULL THEN 'nobody' WHEN ${IS_ALIVE} THEN 'alive' ELSE 'dead' END AS holder`;
 
-type Head = StoredRun & { claim: string; writes: number };
+type Head = StoredRun & { claim: string; writes: number; hasLease: boolean | null };
 
 export async function openStorage(database: Database, leaseMs = 15_000): Promise<RunStorage> {
   const storage = new Storage(database, milliseconds("leaseMs", leaseMs));
@@ -58,8 +59,20 @@ class Storage implements RunStorage {
     return key;
   }
 
+  /**
+   * A holder that is reported dead here never writes again. If it could, an answer to one of its
+   * uncertain calls might reach a later call that has come to wait under the same id.
+   */
   async find(id: string) {
-    return (await this.#select("id = $1", [toStored(id)]))[0];
+    for (;;) {
+      const [run] = await this.#select("id = $1", [toStored(id)]);
+      if (run?.holder !== "dead" || !run.hasLease) return run;
+      await this.#database.query(
+        `UPDATE ${this.#schema}.run_heads SET lease = '0'
+        WHERE key = $1 AND lease > '0' AND NOT ${IS_ALIVE}`,
+        [run.key],
+      );
+    }
   }
 
   /** It takes the run only as it was read, and reads again if that has changed. */

@@ -67,7 +67,9 @@ export async function chaos(t, rounds) {
     slow.send("stop");
     const { id } = await event(from, "stopped", by(slow));
     const stoppedAt = events(from).findIndex((it) => it.event === "stopped") + from;
-    await event(stoppedAt, "took over", (it) => it.id === id);
+    // On a busy machine it may have lost the run just before.
+    const isBeginning = (it) => it.id === id && /accepted|took over/.test(it.event);
+    await until(() => !by(slow)(events().findLast(isBeginning)));
     slow.kill("SIGCONT");
     await event(stoppedAt, "fenced", (it) => it.id === id && by(slow)(it));
 
