@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { join } from "node:path";
+import path, { join } from "node:path";
 import { test } from "node:test";
 import { PermissionDeniedError, Sandbox } from "@codesoul-co/ditto/runtime/sandbox";
 import { temporaryDirectory } from "../support/process.mjs";
@@ -136,4 +136,17 @@ test("a file that no string could hold is refused unread", async (t) => {
   const { at, sandbox } = layout(t);
   fs.truncateSync(at("work/f"), 2 ** 29 + 1);
   await assert.rejects(sandbox.readText("f"), { name: "RangeError", message: /exceeds 512 MiB/ });
+});
+
+test("a share or a device of Windows is denied without a look at it", async (t) => {
+  const { at, sandbox } = layout(t);
+  const { resolve } = path;
+  const asOnWindows = (...parts) => (parts[1]?.startsWith("\\\\") ? parts[1] : resolve(...parts));
+  t.mock.method(path, "resolve", asOnWindows);
+  const { mock } = t.mock.method(fs.promises, "realpath");
+  for (const name of ["\\\\host\\share\\f", "\\\\?\\UNC\\host\\share\\f", "\\\\.\\pipe\\f"]) {
+    await assert.rejects(sandbox.readText(name), PermissionDeniedError);
+    await assert.rejects(sandbox.writeText(name, "new"), PermissionDeniedError);
+  }
+  assert.deepEqual([...new Set(mock.calls.map((call) => call.arguments[0]))], [at("work")]);
 });

@@ -62,6 +62,10 @@ fn child_environment(extra: &Value) -> Result<Object> {
     let extra = extra.entries()?.filter(|extra| extra.iter().all(is_variable));
     let extra = extra.ok_or_else(|| Error::new("Invalid executor environment"))?;
     variables.extend(extra.iter().cloned());
+    // Windows spells it `Path`, and of two spellings Node passes on only the first in order.
+    let is_path = |name: &Text| cfg!(windows) && name.eq_ignore_ascii_case("PATH");
+    let paths = extra.iter().filter(|(name, _)| is_path(name));
+    variables.extend(paths.map(|(_, value)| (Text::from("PATH"), value.clone())));
     Ok(variables)
 }
 

@@ -71,6 +71,10 @@ pub async fn check_inside(disk: &impl FileSystem, workspace: &Value, path: &str)
 /// A `target` that leads nowhere is judged by the nearest folder above it, so that the error does
 /// not tell what exists outside.
 async fn resolve_inside(disk: &impl FileSystem, root: &str, target: &str) -> Result<Text> {
+    // Merely looking at `\\host\share` has Windows log on to that host, as the process's user.
+    if target.starts_with(r"\\") {
+        confined(root, target.into())?;
+    }
     let error = match disk.real_path(&target.into()).await {
         Err(error) if leads_nowhere(&error) => error,
         outcome => return confined(root, outcome?),
