@@ -119,6 +119,11 @@ test("a failure stays a failure, whatever its message holds", async (t) => {
     ["first\r\n\tsecond", "first second"],
     ["sent Bearer\nabc.def, then sk-proj-4fQ9x2.", "sent [redacted] then [redacted]."],
     ["ENOENT: open '/Users/Ann Lee/a.txt' or C:\\a", "ENOENT: open '[redacted]' or [redacted]"],
+    ["no postgres://ada:p@ss@db:5432/shop", "no postgres://ada:[redacted]@db:5432/shop"],
+    [
+      "GET https://a.test:8/x?q=1&api_key=s3cr3t&n=2",
+      "GET https://a.test:8/x?q=1&api_key=[redacted]&n=2",
+    ],
     [stack, "Error: boom [redacted] [redacted] [redacted]"],
     ["😀".repeat(1e6), `${"😀".repeat(255)}…`],
     ["", "No message can be shown"],

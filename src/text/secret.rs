@@ -1,4 +1,4 @@
-//! Hides what looks like a credential in text that ends up in logs.
+//! Hides what looks like a credential in text that others will read.
 
 use std::sync::LazyLock;
 
@@ -14,6 +14,16 @@ pub fn without_credentials(message: &str) -> Text {
     static SECRET: LazyLock<Regex> =
         LazyLock::new(|| pattern(&format!(r"(://)\S*(@)|(\bbearer |{NAME}\s?[=:]\s?)\S+")));
     SECRET.replace_all(message, "$1$3***$2").as_ref().into()
+}
+
+/// For what a model is told of a mistake, where `key: missing` must stay readable.
+pub fn without_url_secrets(message: &str) -> Text {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(
+            r#"(://[^/\s:@]*:)[^\s/]*(@)|([?&][\w-]*(?:{NAME}|sig|signature)=)[^\s&"')]+"#
+        ))
+    });
+    SECRET.replace_all(message, "${1}${3}[redacted]${2}").as_ref().into()
 }
 
 /// For a line of JSON or YAML, which may be malformed. Every character keeps its column.

@@ -6,6 +6,7 @@ use regex_lite::Regex;
 
 use super::check::{is_composite, nonblank};
 use crate::error::{Result, ensure};
+use crate::text::secret::without_url_secrets;
 use crate::value::{Text, Value};
 
 const MAX_CODE_LENGTH: usize = 64;
@@ -93,10 +94,12 @@ fn is_safe(message: &Text) -> bool {
 
 /// `message` if it is safe, and else one short line of what is safe in it.
 pub fn redacted(message: Text) -> Text {
-    if is_safe(&message) && !message.is_blank() {
-        return message;
-    }
     let start: String = message.chars().take(MAX_SEARCHED_LENGTH).collect();
+    // These are masked here but not refused by `is_safe`, since the JS package lets them pass.
+    let start = without_url_secrets(&start);
+    if is_safe(&start) && !start.is_blank() {
+        return start;
+    }
     let words = start.split(|it| it < ' ' || Text::is_space(it)).filter(|word| !word.is_empty());
     let mut line = words.collect::<Vec<_>>().join(" ");
     // A frame takes the space before the next one with it, so a stack needs a second pass.
