@@ -1,7 +1,6 @@
 // The page that `ditto report` writes, in Chromium.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { describe, test } from "node:test";
 import { createInteractionWorker } from "@codesoul-co/ditto";
 import { chat, tool } from "../../agent-node/support.mjs";
@@ -209,8 +208,8 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     write("agent.json", definition);
     write("host.mjs", HANGING_HOST);
     const options = ["--host", "host.mjs", "--store", "runs.sqlite", "--id", "r", "--quiet"];
-    const { child, ended } = start(["run", "agent.json", ...options]);
-    await once(child.stderr, "data");
+    const { child, ended, says } = start(["run", "agent.json", ...options]);
+    await says("called");
     assert.deepEqual(await (await open()).boxes(), ["slow: running", "next: not called"]);
     child.kill("SIGKILL");
     await ended;

@@ -48,6 +48,7 @@ async function open(t, file) {
   const page = await (await launched).newPage({
     viewport: { width: 1400, height: 1000 },
     locale: "en-US",
+    timezoneId: "UTC",
   });
   page.setDefaultTimeout(120_000);
   const { href } = pathToFileURL(file);

@@ -22,6 +22,8 @@ export interface Chart {
   readonly outline: Outline;
   /** By Graph and leaf: the ids of the calls of Graphs that lead to the leaf, and last its node's. */
   readonly paths: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>>;
+  /** By Graph: the ids of its nodes, in the order of the file. */
+  readonly ids: Readonly<Record<string, readonly string[]>>;
 }
 
 export interface JudgedCall extends RecordedCall {
@@ -43,7 +45,8 @@ export function chartOf(definition: AgentDefinition): Chart {
   const paths = mapValues(compileAgent(definition).sourceMap, (leaves) =>
     mapValues(leaves, (source) => source.invocationPath),
   );
-  return { outline: outlineOf(definition), paths };
+  const ids = mapValues(definition.graphs, ({ nodes }) => nodes.map(({ id }) => id));
+  return { outline: outlineOf(definition), paths, ids };
 }
 
 export function judged(call: RecordedCall): JudgedCall {

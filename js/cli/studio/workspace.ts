@@ -1,6 +1,7 @@
 /** The edited file together with the Agent that is served from it, which follows it. */
 
 import { unwatchFile, watchFile } from "node:fs";
+import { relative } from "node:path";
 import { Sandbox, ToolRegistry } from "../../index.js";
 import { messageOf } from "../failure.js";
 import { definitionProblems, failureWarnings } from "../files.js";
@@ -65,7 +66,7 @@ export class Workspace {
       }
     }
     const served = { ...(agentId && { agentId }), ...(unserved && { unserved }) };
-    this.#state = { file: this.#file, ...contents, ...served };
+    this.#state = { file: relative(".", this.#file), ...contents, ...served };
     return this.#state;
   }
 

@@ -52,6 +52,15 @@ export function causeOf({ run, calls }: Trace): Call | undefined {
   return errored.findLast(isNamed) ?? thrown ?? errored.find((call) => call === last.at(-1));
 }
 
+/** The node that failed before it made any call. The run's error has only its position in the file. */
+export function faultOf(trace: Trace): Spot | undefined {
+  const place = /^Agent \/graphs\/([^/]+)\/nodes\/(\d+)\b/.exec(trace.run.error?.message ?? "");
+  if (!place || causeOf(trace)) return undefined;
+  const [, graphId = "", at] = place;
+  const path = trace.chart.ids[graphId]?.[Number(at)];
+  return path === undefined ? undefined : { graphId, path };
+}
+
 /** What to look at first, if the run has stopped short. */
 export function firstSight(trace: Trace): Call | undefined {
   if (trace.run.status === "completed") return undefined;

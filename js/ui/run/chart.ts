@@ -10,9 +10,18 @@ import {
 } from "../../cli/report/diagram.js";
 import type { Outline } from "../../cli/report/outline.js";
 import type { Card, Drawing, Mark, Tool } from "../graph/drawing.js";
-import { mostPressing, needsAttention, spotId, timeOf, total, wasMade } from "./calls.js";
+import {
+  causeOf,
+  faultOf,
+  mostPressing,
+  needsAttention,
+  spotId,
+  timeOf,
+  total,
+  wasMade,
+} from "./calls.js";
 import { duration, number } from "./format.js";
-import type { Call } from "./trace.js";
+import type { Call, Trace } from "./trace.js";
 
 /** The Loop and each Graph that runs by itself, side by side. */
 export function drawingOf(outline: Outline, words: typeof ENGLISH): Drawing {
@@ -58,16 +67,34 @@ export function drawingOf(outline: Outline, words: typeof ENGLISH): Drawing {
 
 const stepId = (name: string) => `#step ${name}`;
 
+/** The node and the step at which a run failed, though none of their calls did. */
+export function failedCards(trace: Trace): string[] {
+  const { run, calls, boundaries } = trace;
+  if (!run.error || causeOf(trace)) return [];
+  const [fault, last] = [faultOf(trace), calls.at(-1)];
+  const step = last?.iteration === boundaries.length ? last.step : undefined;
+  return [...(fault ? [spotId(fault)] : []), ...(step === undefined ? [] : [stepId(step)])];
+}
+
 export interface Marked extends Mark {
   /** The one to show when it is clicked. */
   readonly call?: Call | undefined;
 }
 
-export function marksOf(whole: Drawing, calls: readonly Call[]): Map<string, Marked> {
+/** `failed` are the ids of the cards that failed without a call to show for it. */
+export function marksOf(
+  whole: Drawing,
+  calls: readonly Call[],
+  failed: readonly string[],
+): Map<string, Marked> {
   const byId = callsById(calls);
   const marks = new Map<string, Marked>();
   const mark = (id: string, call: Call | undefined, amount: string) =>
-    marks.set(id, { status: call?.status ?? "idle", call, amount });
+    marks.set(id, {
+      status: failed.includes(id) ? "failed" : (call?.status ?? "idle"),
+      call,
+      amount,
+    });
 
   function markCard({ id, kind, tools = [] }: Card): void {
     const own = byId.get(id) ?? [];

@@ -3,24 +3,27 @@
 import { Panel } from "@xyflow/react";
 import { Maximize2, Minimize2 } from "lucide-react";
 import { memo, useMemo, useState } from "react";
-import type { Outline } from "../../cli/report/outline.js";
 import { IconButton } from "../controls.js";
 import { Canvas } from "../graph/canvas.js";
 import { type Selection, spotId } from "./calls.js";
-import { drawingOf, marksOf } from "./chart.js";
+import { drawingOf, failedCards, marksOf } from "./chart.js";
 import { useMessages } from "./messages.js";
-import type { Call } from "./trace.js";
+import type { Call, Trace } from "./trace.js";
 
 interface Props extends Selection {
-  readonly outline: Outline;
+  readonly trace: Trace;
   readonly calls: readonly Call[];
 }
 
-export const GraphPanel = memo(({ outline, calls, selected, onSelect }: Props) => {
+export const GraphPanel = memo(({ trace, calls, selected, onSelect }: Props) => {
   const t = useMessages();
+  const { outline } = trace.chart;
   const [isLarge, setLarge] = useState(false);
   const drawing = useMemo(() => drawingOf(outline, t.diagram), [outline, t]);
-  const marks = useMemo(() => marksOf(drawing, calls), [drawing, calls]);
+  const marks = useMemo(() => {
+    const showsEnd = calls.at(-1) === trace.calls.at(-1);
+    return marksOf(drawing, calls, showsEnd ? failedCards(trace) : []);
+  }, [drawing, calls, trace]);
   const id = selected && spotId(selected);
   const ids = useMemo(() => new Set(id === undefined ? [] : [id]), [id]);
   return (

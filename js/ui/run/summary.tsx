@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import type { RunStatus } from "../../backends/runs/types.js";
 import { Badge, Button, type Tone } from "../controls.js";
 import type { Status } from "../status.js";
-import { causeOf, nameOf, type Selection, tokensOf, wasMade } from "./calls.js";
+import { causeOf, faultOf, nameOf, type Selection, tokensOf, wasMade } from "./calls.js";
 import { duration, money, number } from "./format.js";
 import { type Messages, useMessages } from "./messages.js";
 import type { Trace } from "./trace.js";
@@ -69,16 +69,17 @@ export function Situation(props: Selection & { trace: Trace; children?: ReactNod
   const { run } = props.trace;
   if (run.status === "completed" || run.status === "running") return null;
   const cause = causeOf(props.trace);
+  const name = cause ? (cause.tool ?? nameOf(cause)) : faultOf(props.trace)?.path;
   const thrown = run.error?.message;
   const reported = cause?.failure;
-  const isQuoted = reported?.endsWith(thrown ?? "");
+  const isQuoted = reported?.includes(thrown ?? "");
   return (
     <div className="notice run-notice" role="note" data-tone={LOOKS[run.status][0]}>
       {run.error ? <CircleAlert /> : <Info />}
       <div>
         {run.error ? (
           <>
-            <b>{cause ? t.failedAt(cause.tool ?? nameOf(cause)) : t.failed}</b>
+            <b>{name === undefined ? t.failed : t.failedAt(name)}</b>
             {reported && (
               <p>
                 <LongText text={reported} />

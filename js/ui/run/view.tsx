@@ -62,7 +62,7 @@ export function RunView(props: Props) {
       <div className="run-panels">
         <div className="run-main">
           <div className="run-notices">{props.notices}</div>
-          <GraphPanel outline={trace.chart.outline} {...shown} />
+          <GraphPanel trace={trace} {...shown} />
           <CallsPanel clock={clock} hasIterations={hasIterations} {...shown}>
             {hasIterations && (
               <IterationChoice calls={trace.calls} value={iteration} onChange={choose} />

@@ -53,8 +53,14 @@ test("each type's first input is accepted, and its value has what the next node 
   const [{ id }] = await memory.store.write({ memories: [{ content: "Old" }] });
   const load = nodeOfType("CONTEXT.LOAD", ref("input.message"), library);
   const call = nodeOfTool(tool, library);
+  const query = nodeOfType("MEMORY.QUERY", null, library);
   for (const type of Object.keys(CATALOG).filter((it) => !it.startsWith("INTERACTION.ACT."))) {
-    const before = /^CONTEXT\.(?!LOAD)/.test(type) ? load : type.endsWith("OBSERVE") && call;
+    const takesText = /^INFER\.|LOAD|OUTPUT/.test(type);
+    const before = takesText
+      ? query
+      : type.startsWith("CONTEXT")
+        ? load
+        : type.endsWith("OBSERVE") && call;
     const node = nodeOfType(type, ref(before ? resultOf(before) : "input.message"), library);
     const nodes = before ? [before, { ...node, dependsOn: [before.id] }] : [node];
     const graphs = { main: { nodes, output: ref(resultOf(node)) } };

@@ -33,7 +33,7 @@ describe("a chat", { skip: skipWithoutBrowser() }, () => {
     await reads("First half, second half");
     assert.equal(await page.locator("main img").count(), 0);
     const newest = page.locator(".runs-item:first-child", { hasText: markup });
-    await newest.getByText(/s · 4 tokens · 0\.005$/).waitFor();
+    await newest.getByText(/ · 4 tokens · 0\.005$/).waitFor();
 
     await page.getByRole("tab", { name: "Threads" }).click();
     await page.getByRole("link", { name: "2 turns" }).click();

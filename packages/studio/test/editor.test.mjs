@@ -24,11 +24,13 @@ async function edit(t, files = filesWith(), settings = {}) {
       renameSync(join(studio.cwd, "next.json"), join(studio.cwd, "agent.json"));
     },
     pick: (name, how) => card(name).locator(".graph-heading").click(how),
-    field: (key) => page.locator(`[data-field="${key}"] :is(.cm-content, input)`).first(),
+    field: (key) => page.locator(`[data-field="${key}"] :is(.cm-content, input, textarea)`).first(),
     tab: (name) => page.getByRole("tab", { name }).click(),
     /** Waits for the problems of the present text. */
     says: (text) => page.locator('.problem-bar[aria-busy="false"]', { hasText: text }).waitFor(),
     async wire(from, to) {
+      // The answer to a check may move the cards.
+      await page.locator('.problem-bar[aria-busy="false"]').waitFor();
       await card(from).locator(".source").dragTo(card(to).locator(".target"), { steps: 4 });
     },
     /** The file's text, once what was edited is in it. */
@@ -81,6 +83,40 @@ test("forms and the JSON tab stay in step, and change no other byte", options, a
   assert.equal(await saved(), asOnWindows(TEXT));
   await page.keyboard.press("Control+Shift+z");
   assert.equal(await saved(), asOnWindows(TEXT.replaceAll("first", "start")));
+});
+
+test("JSON that is not finished is kept, and told of, until it is", options, async (t) => {
+  const { page, card, pick, field, button, replace, saved } = await edit(t);
+  const notice = page.getByRole("alert").filter({ hasText: "“Input” is not JSON yet" });
+  await pick("second");
+  await page.locator("[data-field=input]").getByLabel("Written as").selectOption("json");
+  await field("input").fill("[1,");
+  await pick("first");
+  await notice.waitFor();
+  assert.ok(await button("Run").isDisabled());
+
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.reload();
+  await notice.waitFor();
+  const moved = TEXT.replace('"nodes": [', '"nodes": [{ "id": "new", "type": "A.B", "input": 0 },');
+  replace(moved);
+  await card("new").waitFor();
+  await button("Show it").click();
+  await page.getByRole("heading", { name: "second" }).waitFor();
+  await field("input").press("End");
+  await page.keyboard.insertText("2");
+  await field("input").getByText("2").waitFor();
+  await page.keyboard.press("Control+z");
+  await field("input").getByText("2").waitFor({ state: "detached" });
+  await page.keyboard.insertText("3]");
+  await page.getByText("Not saved").waitFor();
+  assert.equal(await saved(), moved.replace('{ "$ref": "nodes.first" }', "[1,3]"));
+
+  await field("input").fill("[4,");
+  await button("Delete").click();
+  await notice.getByText("[4,").waitFor();
+  await button("Discard it").click();
+  await notice.waitFor({ state: "detached" });
 });
 
 test("a Graph that is built on the canvas runs", options, async (t) => {
@@ -146,7 +182,7 @@ test("an agent node gets tools and a sub-agent, and the Loop its steps", options
   await page.locator(".library").getByText("find_order").click();
   await button("New sub-agent").click();
   await says("1 error");
-  await field("description").fill("Looks things up");
+  await field("description").fill("Looks things up.\nAsk it first.");
   await card("agent").getByText("helper").dblclick();
   await card("worker").waitFor();
   await page.getByRole("navigation", { name: "The way here" }).getByText("main").click();
@@ -162,7 +198,8 @@ test("an agent node gets tools and a sub-agent, and the Loop its steps", options
   await says("No problems");
 
   const { graphs, loop } = JSON.parse(await saved());
-  const [tool, { graph, inputSchema }] = graphs.main.nodes[2].tools;
+  const [tool, { graph, description, inputSchema }] = graphs.main.nodes[2].tools;
+  assert.equal(description, "Looks things up.\nAsk it first.");
   assert.deepEqual([tool, graph, inputSchema.required], ["find_order", "research", ["task"]]);
   assert.deepEqual(loop.steps.first.transitions, [{ next: "helper" }]);
   assert.deepEqual(
@@ -244,23 +281,34 @@ test("the assistant's change is a diff to drop or accept", options, async (t) =>
 });
 
 test("a new file begins from a choice, and edits outlast the server", options, async (t) => {
-  const studio = await edit(t, {}, { browser: { locale: "zh-CN" } });
-  const { page, card, field, says, saved, origin } = studio;
+  const studio = await edit(
+    t,
+    { "other.json": TEXT },
+    { browser: { locale: "zh-CN" }, restarts: true },
+  );
+  const { page, card, field, says, saved, origin, read } = studio;
   await page.getByText("工作流").click();
   await card("remember").waitFor();
+  await page.getByText("已保存", { exact: true }).waitFor();
   await page.getByLabel("Switch to English").click();
   await says("No problems");
   await (await openPage(t, origin)).getByText("This tab has no valid token").waitFor();
 
   await field("id").fill("kept");
-  const { port } = new URL(origin);
-  studio.server.child.kill("SIGTERM");
-  await studio.server.ended;
+  await studio.crash();
   await page.getByText("The server does not answer").waitFor();
-  const env = { DITTO_SERVER_TOKEN: "another+token&of=32-characters-or-so" };
-  await studio.start(["studio", "--port", port], { env }).says("#token=");
-  await page.goto(`${origin}/#token=${encodeURIComponent(env.DITTO_SERVER_TOKEN)}`);
+  const token = "another+token&of=32-characters-or-so";
+  await studio.restart(["other.json"], token);
+  await page.goto(`${origin}/#token=${encodeURIComponent(token)}`);
+  await card("first").waitFor();
+  assert.ok(await page.getByLabel("Undo").isDisabled());
+  assert.equal(await page.getByText("has changed on disk").count(), 0);
+
+  await studio.crash();
+  await studio.restart([], token);
+  await card("remember").waitFor();
   await page.getByRole("alert").waitFor({ state: "detached" });
+  assert.equal(read("other.json"), TEXT);
   assert.equal(JSON.parse(await saved()).id, "kept");
 });
 

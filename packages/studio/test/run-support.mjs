@@ -2,24 +2,22 @@
 
 import { join } from "node:path";
 import { ANY_TOOL } from "../../../__test__/cli/support.mjs";
-import { openPage, startStudio } from "./support.mjs";
+import { openStudio } from "./support.mjs";
 
 export const RUN_HOST = ["--host", join(import.meta.dirname, "run-host.mjs")];
 
-export async function openRuns(t, definition) {
-  const studio = await startStudio(
+export async function openRuns(t, definition, options) {
+  const studio = await openStudio(
     t,
     { "agent.json": definition },
-    { args: RUN_HOST, env: ANY_TOOL },
+    { args: RUN_HOST, env: ANY_TOOL, ...options },
   );
-  const page = await openPage(t, studio.url);
+  const { page } = studio;
   await page.getByRole("link", { name: "Run", exact: true }).click();
   const button = (name) => page.getByRole("button", { name, exact: true });
   const field = (name) => page.getByRole("textbox", { name, exact: true });
   return {
     ...studio,
-    launch: studio.start,
-    page,
     button,
     field,
     region: (name) => page.getByRole("region", { name, exact: true }),

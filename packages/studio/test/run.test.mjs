@@ -79,6 +79,17 @@ describe("a run", { skip: skipWithoutBrowser() }, () => {
     assert.deepEqual(effects(), ["crash", "crash"]);
   });
 
+  test("begins with the keys that templates read, and names a node that failed without a call", async (t) => {
+    const input = { $template: `\${input.user.name} \${input.tags.0}` };
+    const ask = { id: "ask", kind: "agent", model: { model: "m" }, input: ref("input.count") };
+    const { page, field, start, shows } = await openRuns(t, chain([node("greet", [], input), ask]));
+    const sample = { user: { name: "" }, tags: [], count: "" };
+    assert.deepEqual(JSON.parse(await field("Input").innerText()), sample);
+    await start({ ...sample, tags: ["a"], count: 1 });
+    await page.getByRole("note").getByText("Failed at ask").waitFor();
+    await shows("ask", "failed");
+  });
+
   test("is forked with another state, and replayed against the edited file", async (t) => {
     const { page, button, field, region, write, ditto, start, hasStatus } = await openRuns(
       t,
@@ -137,16 +148,14 @@ describe("a run", { skip: skipWithoutBrowser() }, () => {
 
   test("is picked up again when a server that died comes back", async (t) => {
     const definition = chain([hold("slow", "go", { idempotent: true })]);
-    const studio = await openRuns(t, definition);
-    const { page, server, write, shows, hasStatus } = studio;
+    const studio = await openRuns(t, definition, { restarts: true });
+    const { page, write, shows, hasStatus } = studio;
     await studio.start({});
     await shows("slow", "running");
-    server.child.kill("SIGKILL");
-    await server.ended;
+    await studio.crash();
     await page.getByText("The server does not answer").waitFor();
     write("go", "");
-    const args = ["studio", "--port", new URL(studio.origin).port, ...RUN_HOST];
-    studio.launch(args, { env: { DITTO_SERVER_TOKEN: studio.token } });
+    await studio.restart(RUN_HOST);
     await hasStatus("completed");
     await page.getByRole("option", { name: "cut off slow" }).waitFor();
   });

@@ -18,7 +18,7 @@ import {
   textOf,
 } from "./json/value.js";
 import { useMessages } from "./messages.js";
-import { nodeOfTool, nodeOfType, resultOf } from "./model/catalog.js";
+import { asText, nodeOfTool, nodeOfType, resultOf } from "./model/catalog.js";
 import * as graphs from "./model/graph-changes.js";
 import { graphSheet } from "./model/graph-sheet.js";
 import * as loop from "./model/loop-changes.js";
@@ -104,12 +104,13 @@ export function addTool(node: Path, make: (draft: JsonObject) => Json): void {
 
 function nodeOf({ kind, name }: Item, draft: JsonObject, given: Json | undefined): JsonObject {
   const { library } = useChecks.getState();
-  const text = given ?? ref("input.message");
+  const value = given ?? ref("input.message");
+  const text = asText(value);
   const tool = library.tools.find((it) => kind === "tool" && it.name === name);
   if (tool) return nodeOfTool(tool, library);
   if (kind === "agent") return { id: "agent", kind, input: text };
   if (kind === "mcp") return { id: "agent", kind: "agent", tools: [`${name}/*`], input: text };
-  if (kind === "type") return nodeOfType(name, text, library);
+  if (kind === "type") return nodeOfType(name, value, library);
   const graph = name || graphs.addGraph(draft);
   return {
     id: graph,

@@ -3,8 +3,8 @@
 import { create } from "zustand";
 import type { FileState } from "../../../../js/cli/studio/protocol.js";
 import { ApiError, api } from "../shell/api.js";
-import { rewrite } from "./json/text.js";
-import { isObject, type JsonObject, parse } from "./json/value.js";
+import { follow, rewrite } from "./json/text.js";
+import { isObject, type JsonObject, type Path, parse, pointerOf } from "./json/value.js";
 
 const MAX_UNDO = 300;
 /** Keystrokes in one place that come within this of each other are undone together. */
@@ -12,7 +12,14 @@ const TYPING_MS = 1000;
 const POLL_MS = 1000;
 /** A tunnel that has broken refuses nothing: it only never answers. */
 const SILENCE_MS = 20_000;
-const DRAFT_KEY = "ditto-draft";
+
+/** What was typed into a field and cannot go into the file, since it is not JSON yet. */
+export interface Unfinished {
+  /** Absent once the field is gone. */
+  readonly path: Path | undefined;
+  readonly label: string;
+  readonly text: string;
+}
 
 interface Document {
   /** What is on disk now. Absent until the server has answered. */
@@ -22,6 +29,9 @@ interface Document {
   readonly text: string;
   /** Absent while the text is not a JSON object. */
   readonly definition: JsonObject | undefined;
+  /** The last that there was. While JSON is being typed it is often not JSON. */
+  readonly lastDefinition: JsonObject | undefined;
+  readonly unfinished: readonly Unfinished[];
   readonly isDirty: boolean;
   readonly agentId: string | undefined;
   readonly past: readonly string[];
@@ -34,6 +44,8 @@ export const useDocument = create<Document>(() => ({
   base: undefined,
   text: "",
   definition: undefined,
+  lastDefinition: undefined,
+  unfinished: [],
   isDirty: false,
   agentId: undefined,
   past: [],
@@ -46,11 +58,15 @@ const current = useDocument.getState;
 export const hasConflict = ({ base, disk }: Document) => base?.revision !== disk?.revision;
 
 function update(changes: Partial<Document>): void {
-  const { text, base, disk } = { ...current(), ...changes };
+  const { text, base, disk, lastDefinition: last, unfinished } = { ...current(), ...changes };
   const value = text === current().text ? current().definition : parse(text);
+  const definition = isObject(value) ? value : undefined;
+  const moved = (it: Unfinished) => ({ ...it, path: it.path && follow(it.path, last, definition) });
   useDocument.setState({
     ...changes,
-    definition: isObject(value) ? value : undefined,
+    definition,
+    lastDefinition: definition ?? last,
+    unfinished: definition && unfinished.length > 0 ? unfinished.map(moved) : unfinished,
     isDirty: text !== (base?.text ?? ""),
     agentId: disk?.agentId,
   });
@@ -75,6 +91,15 @@ export function change<T>(edit: (draft: JsonObject) => T, place?: string): T | u
   const result = edit(draft);
   setText(rewrite(text, draft), place);
   return result;
+}
+
+export const unfinishedAt = ({ unfinished }: Document, path: Path) =>
+  unfinished.find((it) => it.path && pointerOf(it.path) === pointerOf(path));
+
+export function replaceUnfinished(old: Unfinished | undefined, next?: Unfinished): void {
+  if (!old && !next) return;
+  const others = current().unfinished.filter((it) => it !== old);
+  useDocument.setState({ unfinished: next ? [...others, next] : others });
 }
 
 export function undo(): void {
@@ -134,24 +159,40 @@ async function refresh(): Promise<void> {
     () => undefined,
   );
   if (!disk) return;
-  if (!known) update({ base: disk, text: disk.text ?? "", ...storedDraft() });
-  update({ disk });
+  update({ ...(known?.file !== disk.file && turnTo(disk)), disk });
   const { isDirty, text, base } = current();
   if (base?.revision !== disk.revision && (!isDirty || text === disk.text)) takeDisk();
 }
 
-function storedDraft(): Partial<Document> {
-  return JSON.parse(sessionStorage.getItem(DRAFT_KEY) ?? "{}");
+/** The studio may be started again on another file, which must not get this one's edits or undo. */
+const otherFiles = new Map<string, Document>();
+
+const draftKey = ({ file }: FileState) => `ditto-draft ${file}`;
+
+function turnTo(disk: FileState): Document {
+  const left = current();
+  if (left.disk) otherFiles.set(left.disk.file, left);
+  const known = otherFiles.get(disk.file);
+  otherFiles.delete(disk.file);
+  const draft = JSON.parse(sessionStorage.getItem(draftKey(disk)) ?? "{}");
+  return known ?? { ...useDocument.getInitialState(), base: disk, text: disk.text ?? "", ...draft };
 }
 
 /** Follows the file on disk for as long as the page is open, and guards what is not saved. */
 export function openDocument(): void {
   const poll = () => inTurn(refresh).finally(() => setTimeout(poll, POLL_MS));
   poll();
-  addEventListener("beforeunload", (event) => current().isDirty && event.preventDefault());
+  const all = () => [current(), ...otherFiles.values()];
+  const hasEdits = ({ isDirty, unfinished }: Document) => isDirty || unfinished.length > 0;
+  addEventListener("beforeunload", (event) => all().some(hasEdits) && event.preventDefault());
   addEventListener("pagehide", () => {
-    const { disk, isDirty, text, base } = current();
-    if (isDirty) sessionStorage.setItem(DRAFT_KEY, JSON.stringify({ text, base }));
-    else if (disk) sessionStorage.removeItem(DRAFT_KEY);
+    for (const document of all()) {
+      const { disk, text, base, unfinished } = document;
+      if (!disk) continue;
+      // If this draft is too long to store, an older one must not come back in its place.
+      sessionStorage.removeItem(draftKey(disk));
+      if (!hasEdits(document)) continue;
+      sessionStorage.setItem(draftKey(disk), JSON.stringify({ text, base, unfinished }));
+    }
   });
 }

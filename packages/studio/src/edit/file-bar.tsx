@@ -1,21 +1,31 @@
-/** The bar above the canvas, and what must be said of the file: a conflict, or a failed save. */
+/** The bar above the canvas, and what must be said of the file: a conflict, a failed save, or JSON that is not in it yet. */
 
 import { Braces, FileJson, Play, Redo2, Undo2, Workflow } from "lucide-react";
 import { useState } from "react";
 import { Button, IconButton, Notice, Tabs } from "../../../../js/ui/controls.js";
 import { navigate } from "../shell/address.js";
 import { useChecks } from "./checks.js";
-import { hasConflict, redo, save, takeDisk, undo, useDocument } from "./document.js";
+import {
+  hasConflict,
+  redo,
+  replaceUnfinished,
+  save,
+  takeDisk,
+  undo,
+  useDocument,
+} from "./document.js";
+import { useShownFields } from "./form/field.js";
+import { pointerOf } from "./json/value.js";
 import { useMessages } from "./messages.js";
 import { isError } from "./problems.js";
 import { Review } from "./review.js";
-import { useView } from "./view.js";
+import { show, useView } from "./view.js";
 
 export function FileBar() {
   const t = useMessages();
-  const { disk, isDirty, past, future } = useDocument();
+  const { disk, isDirty, past, future, unfinished } = useDocument();
   const tab = useView((it) => it.tab);
-  const hasErrors = useChecks((it) => it.problems.some(isError));
+  const hasErrors = useChecks((it) => it.problems.some(isError)) || unfinished.length > 0;
   const tabs = [
     { id: "canvas", label: t.canvas, icon: Workflow },
     { id: "json", label: "JSON", icon: Braces },
@@ -54,12 +64,35 @@ export function FileNotices() {
   return (
     <>
       {hasConflict(document) && <Conflict />}
+      <UnfinishedFields />
       {saveError && isDirty && <Notice tone="bad">{t.notSaved(saveError)}</Notice>}
       {disk?.unserved && !isDirty && !hasErrors && (
         <Notice tone="warn">{t.unserved(disk.unserved)}</Notice>
       )}
     </>
   );
+}
+
+/** A field that is on the screen says so itself. */
+function UnfinishedFields() {
+  const t = useMessages();
+  const [unfinished, { pointers }] = [useDocument((it) => it.unfinished), useShownFields()];
+  return unfinished.map((field) => {
+    const pointer = field.path && pointerOf(field.path);
+    if (pointer !== undefined && pointers.includes(pointer)) return null;
+    const actions = (
+      <>
+        {pointer !== undefined && <Button onClick={() => show(pointer)}>{t.showField}</Button>}
+        <Button onClick={() => replaceUnfinished(field)}>{t.discard}</Button>
+      </>
+    );
+    return (
+      <Notice key={pointer ?? field.text} tone="warn" actions={actions}>
+        {t.unfinished(field.label)}
+        {pointer === undefined && <pre className="form-schema">{field.text}</pre>}
+      </Notice>
+    );
+  });
 }
 
 function Conflict() {

@@ -50,11 +50,12 @@ export function useDocumentKeys(): void {
       if (within(event, "input[data-draft]")) (event.target as HTMLElement).blur();
       save();
     },
-    ...(!within(event, "[data-draft], .cm-panels, dialog") && {
-      "Mod+z": undo,
-      "Mod+Shift+z": redo,
-      "Mod+y": redo,
-    }),
+    ...(!event.defaultPrevented &&
+      !within(event, "[data-draft], .cm-panels, dialog") && {
+        "Mod+z": undo,
+        "Mod+Shift+z": redo,
+        "Mod+y": redo,
+      }),
   }));
 }
 

@@ -103,7 +103,11 @@ export const en = {
     "No problems",
   line: (number: number) => `line ${number}`,
   nameTaken: (name: string) => `${name} is already in use`,
-  notJson: "Not JSON yet, so the file still has the last value that was",
+  notJson: "Not JSON yet, so the file keeps the last valid value",
+  unfinished: (label: string) =>
+    `What you typed into “${label}” is not JSON yet, so it is not in the file.`,
+  showField: "Show it",
+  discard: "Discard it",
   replaces: "Typing here replaces the present value",
   asJson: "Write it as JSON",
   asComparison: "Show it as a comparison",

@@ -2,7 +2,6 @@
 
 import "./edit.css";
 import { Braces, FileWarning, SlidersHorizontal, Sparkles } from "lucide-react";
-import { useRef } from "react";
 import { Button, Empty, Tabs } from "../../../../js/ui/controls.js";
 import { Assistant, ProposalReview } from "./assistant.js";
 import { Board } from "./board.js";
@@ -10,7 +9,6 @@ import { useFocus } from "./commands.js";
 import { useDocument } from "./document.js";
 import { FileBar, FileNotices } from "./file-bar.js";
 import { Details } from "./form/details.js";
-import type { JsonObject } from "./json/value.js";
 import { useDocumentKeys } from "./keys.js";
 import { Library } from "./library.js";
 import { useMessages } from "./messages.js";
@@ -20,10 +18,12 @@ import { Source } from "./source.js";
 import { Start } from "./start.js";
 import { useView } from "./view.js";
 
+const NOTHING = {};
+
 export function EditPage() {
   const t = useMessages();
   const disk = useDocument((it) => it.disk);
-  const isBlank = useDocument((it) => it.text === "" && !it.isDirty);
+  const isBlank = useDocument((it) => /^\s*(\{\s*\}\s*)?$/.test(it.text) && !it.isDirty);
   useDocumentKeys();
   if (!disk) return null;
   if (!isBlank) return <Workspace />;
@@ -39,10 +39,7 @@ function Workspace() {
   const t = useMessages();
   const definition = useDocument((it) => it.definition);
   const [tab, panel] = [useView((it) => it.tab), useView((it) => it.panel)];
-  // While JSON is being typed it is often not JSON, and the lists would flicker.
-  const last = useRef<JsonObject>({});
-  last.current = definition ?? last.current;
-  const focus = useFocus(last.current);
+  const focus = useFocus(useDocument((it) => it.lastDefinition) ?? NOTHING);
   const panels = [
     { id: "details", label: t.details, icon: SlidersHorizontal },
     { id: "assistant", label: t.assistant, icon: Sparkles },

@@ -3,8 +3,8 @@
 import { FilePlus2 } from "lucide-react";
 import { Empty } from "../../../../js/ui/controls.js";
 import { KindIcon } from "../../../../js/ui/graph/icons.js";
-import { save, setText } from "./document.js";
-import { print } from "./json/print.js";
+import { save, setText, useDocument } from "./document.js";
+import { newlineOf, print } from "./json/print.js";
 import { type JsonObject, ref } from "./json/value.js";
 import { useMessages } from "./messages.js";
 
@@ -37,8 +37,10 @@ const WORKFLOW = {
 };
 
 function begin(id: string, main: JsonObject): void {
-  const style = { newline: "\n", indent: "  ", space: " ", isSpread: false } as const;
-  setText(`${print({ version: 1, id, graphs: { main } }, style, "")}\n`);
+  const { text } = useDocument.getState();
+  const style = { newline: newlineOf(text), indent: "  ", space: " ", isSpread: false } as const;
+  const bom = text.startsWith("\uFEFF") ? "\uFEFF" : "";
+  setText(bom + print({ version: 1, id, graphs: { main } }, style, "") + style.newline);
   save();
 }
 

@@ -34,6 +34,8 @@ export async function startRun(input: unknown, t: Messages): Promise<void> {
 
 /** An older version of the file must not run in the place of one that has problems. */
 export async function savedAgent(t: Messages): Promise<string> {
+  const [field] = useDocument.getState().unfinished;
+  if (field) throw new Error(t.unfinished(field.label));
   if (!(await save())) throw new Error(useDocument.getState().saveError ?? t.notSaved);
   const { agentId, disk } = useDocument.getState();
   if (disk?.unserved !== undefined) throw new Error(t.unserved(disk.unserved));

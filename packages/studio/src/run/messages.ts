@@ -42,6 +42,8 @@ export const useMessages = defineMessages(
     earlierTurns: (count: number) => `Show ${counted(count, "earlier turn")}`,
     inspectTurn: "Show this run",
     nothingToRun: "Nothing to run yet",
+    unfinished: (label: string) =>
+      `“${label}” in the editor is not JSON yet. Finish or discard it first.`,
     noAgent: "The file has no definition that can be run.",
     toEditor: "Open the editor",
     unserved: (reason: string) => `The saved file cannot be run: ${reason}`,
@@ -145,6 +147,7 @@ export const useMessages = defineMessages(
     earlierTurns: (count) => `显示更早的 ${count} 轮`,
     inspectTurn: "查看这次运行",
     nothingToRun: "还没有可运行的内容",
+    unfinished: (label) => `编辑器中的“${label}”还不是有效的 JSON，请先补全或丢弃。`,
     noAgent: "文件中没有可以运行的定义。",
     toEditor: "打开编辑器",
     unserved: (reason) => `已保存的文件无法运行：${reason}`,

@@ -9,7 +9,8 @@ import { drawingOf } from "../../../../js/ui/run/chart.js";
 import { useMessages as useRunMessages } from "../../../../js/ui/run/messages.js";
 import { useChecks } from "../edit/checks.js";
 import { useDocument } from "../edit/document.js";
-import { get, isObject, type Json, type JsonObject, set, textOf } from "../edit/json/value.js";
+import { get, type Json, type JsonObject, set, textOf } from "../edit/json/value.js";
+import { referencesIn } from "../edit/model/expressions.js";
 import { linkTo, navigate } from "../shell/address.js";
 import { JsonEditor } from "../shell/json-editor.js";
 import { newId, parsed, startRun, useAction } from "./actions.js";
@@ -132,11 +133,16 @@ function InputForm({ sample }: { sample: JsonObject }) {
 function sampleInput(definition: JsonObject | undefined): JsonObject {
   const sample: JsonObject = {};
   function visit(value: Json | undefined): void {
-    const [root, key, ...deeper] = textOf(get(value, "$ref")).split(".");
-    if (root === "input" && key !== undefined && isObject(value)) {
-      const { default: given = "" } = value;
-      set(sample, [key], deeper.length > 0 ? {} : given);
-    } else if (typeof value === "object" && value !== null) Object.values(value).forEach(visit);
+    if (typeof value !== "object" || value === null || get(value, "$literal") !== undefined) return;
+    const { $ref = null, $template = null, default: given = "" } = value as JsonObject;
+    for (const path of referencesIn({ $ref, $template })) {
+      const [root, ...keys] = path.split(".");
+      const listAt = keys.findIndex((key, at) => at > 0 && /^(\d+|length)$/.test(key));
+      const own = listAt < 0 ? keys : keys.slice(0, listAt);
+      const isKnown = get(sample, ...own) !== undefined;
+      if (root === "input" && !isKnown) set(sample, own, listAt < 0 ? structuredClone(given) : []);
+    }
+    Object.values(value).forEach(visit);
   }
   const loop = get(definition, "loop");
   const step = get(loop, "steps", textOf(get(loop, "entry")));

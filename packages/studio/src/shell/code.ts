@@ -5,7 +5,7 @@ import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
 import { defaultKeymap } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { bracketMatching, indentOnInput, syntaxHighlighting } from "@codemirror/language";
-import { Annotation, type Extension } from "@codemirror/state";
+import { Annotation, type Extension, Transaction } from "@codemirror/state";
 import { EditorView, keymap, tooltips } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { type DependencyList, useLayoutEffect, useRef } from "react";
@@ -45,7 +45,7 @@ export function showText(view: EditorView, text: string): void {
   while (from + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   view.dispatch({
     changes: { from, to: before.length - tail, insert: after.slice(from, after.length - tail) },
-    annotations: fromOutside.of(true),
+    annotations: [fromOutside.of(true), Transaction.addToHistory.of(false)],
   });
 }
 

@@ -7,7 +7,7 @@ import { get, keysOf, listOf, textOf } from "../json/value.js";
 import { useMessages } from "../messages.js";
 import { firstCondition } from "../model/graph-changes.js";
 import { ExpressionField } from "./expression.js";
-import { Field, type FieldProps, useValue, write } from "./field.js";
+import { Field, type FieldProps, useUnfinished, useValue, write } from "./field.js";
 
 /** `root` is what a new condition reads. */
 export function ConditionField({ root, ...field }: FieldProps & { readonly root: string }) {
@@ -19,8 +19,11 @@ export function ConditionField({ root, ...field }: FieldProps & { readonly root:
     Object.hasOwn(t.comparisons, operator) &&
     keysOf(value).length === 2 &&
     listOf(get(value, "args")).length === 2;
+  const isUnfinished = useUnfinished(path) !== undefined;
   // JSON that turns into a comparison as it is typed must not vanish under the cursor.
-  const [wantsJson, setWantsJson] = useState(value !== undefined && !isComparison);
+  const [wantsJson, setWantsJson] = useState(
+    isUnfinished || (value !== undefined && !isComparison),
+  );
 
   if (value === undefined && !wantsJson) {
     return (

@@ -1,14 +1,15 @@
 /** A field for an expression, which is written as a text, a reference, a template or any JSON. */
 
+import { history, redo, undo } from "@codemirror/commands";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { useEffectEvent, useLayoutEffect, useState } from "react";
 import { jsonText, onEdit, plainText, showText, useEditor } from "../../shell/code.js";
 import { jsonCompletion, pathCompletion } from "../completion.js";
-import { useDocument } from "../document.js";
+import { replaceUnfinished, unfinishedAt, useDocument } from "../document.js";
 import { sourceAt } from "../json/text.js";
 import { get, type Json, keysOf, parse, pointerOf, ref } from "../json/value.js";
 import { useMessages } from "../messages.js";
-import { Field, type FieldProps, write, writeSource } from "./field.js";
+import { Field, type FieldProps, useUnfinished, write, writeSource } from "./field.js";
 
 const MODES = ["text", "reference", "template", "json"] as const;
 type Mode = (typeof MODES)[number];
@@ -31,14 +32,26 @@ export function ExpressionField(props: Props) {
   const t = useMessages();
   const source = useDocument((it) => sourceAt(it.text, path));
   const [kept, setDraft] = useState<Draft>();
-  const draft = kept && kept.source === source ? kept : draftOf(source, modeOf(source, starts));
+  const unfinished = useUnfinished(path);
+  const own = kept?.source === source ? kept : undefined;
+  const draft: Draft =
+    unfinished && (own?.mode ?? "json") === "json"
+      ? { source, mode: "json", text: unfinished.text, refusal: "notJson" }
+      : (own ?? draftOf(source, modeOf(source, starts)));
   const { mode } = draft;
+
+  function discard() {
+    replaceUnfinished(unfinished);
+    setDraft(undefined);
+  }
 
   function edit(text: string) {
     const isEmpty = (mode === "json" ? text.trim() : text) === "";
     const isUnfinished =
       mode === "json" && (parse(text) === undefined || text.startsWith("\uFEFF"));
     const isRemoved = isEmpty && presence !== "required";
+    const typed = isUnfinished && !isEmpty ? { path, label: props.text[0], text } : undefined;
+    replaceUnfinished(unfinishedAt(useDocument.getState(), path), typed);
     if (isRemoved) write(props, undefined);
     else if (mode !== "json") write(props, expressionOf(text, mode));
     else if (!isUnfinished) writeSource(props, text);
@@ -67,7 +80,7 @@ export function ExpressionField(props: Props) {
           draft={draft}
           isInvalid={control["aria-invalid"]}
           onEdit={edit}
-          onDiscard={() => setDraft(undefined)}
+          onDiscard={discard}
         />
       )}
     </Field>
@@ -108,11 +121,15 @@ interface EditorProps extends Props {
   onDiscard(): void;
 }
 
+const bringBack = (editor: EditorView) =>
+  useDocument.getState().future.length === 0 && redo(editor);
+
 function Editor({ path, text: [label], draft, isInvalid, ...props }: EditorProps) {
   const { mode, text, refusal } = draft;
   const edited = useEffectEvent(props.onEdit);
-  const discard = useEffectEvent(() => {
-    if (refusal) props.onDiscard();
+  // The file's undo knows nothing of what has not gone into the file.
+  const takeBack = useEffectEvent((editor: EditorView) => {
+    if (refusal && !(refusal === "notJson" && undo(editor))) props.onDiscard();
     return refusal !== undefined;
   });
   const { parent, view } = useEditor(
@@ -121,8 +138,11 @@ function Editor({ path, text: [label], draft, isInvalid, ...props }: EditorProps
       extensions: [
         mode === "json" ? jsonText : [],
         mode === "text" ? [] : mode === "reference" ? pathCompletion(path) : jsonCompletion(path),
+        history(),
         keymap.of([
-          { key: "Mod-z", run: () => discard() },
+          { key: "Mod-z", run: (editor) => takeBack(editor) },
+          { key: "Mod-Shift-z", run: bringBack },
+          { key: "Mod-y", run: bringBack },
           { key: "Enter", run: () => mode === "reference" },
         ]),
         plainText(label),

@@ -4,7 +4,7 @@ import { ChevronRight } from "lucide-react";
 import { type ReactNode, useId, useLayoutEffect, useState } from "react";
 import { create } from "zustand";
 import { useChecks } from "../checks.js";
-import { setText, useDocument } from "../document.js";
+import { setText, unfinishedAt, useDocument } from "../document.js";
 import { rewrite, withSource } from "../json/text.js";
 import {
   get,
@@ -32,6 +32,8 @@ export interface FieldProps {
 export const useShownFields = create<{ pointers: readonly string[] }>(() => ({ pointers: [] }));
 
 export const useValue = (path: Path) => useDocument((it) => get(it.definition, ...path));
+
+export const useUnfinished = (path: Path) => useDocument((it) => unfinishedAt(it, path));
 
 /** One often empties a field in order to type anew. Its key is then to be where it was. */
 let emptied: { pointer: string; before: string; after: string } | undefined;
@@ -120,6 +122,24 @@ export function TextField(props: FieldProps & { readonly suggestions?: readonly 
   );
 }
 
+/** For a text that may have several lines, which an `input` would join. */
+export function ProseField(props: FieldProps) {
+  const value = useValue(props.path);
+  return (
+    <Field {...props}>
+      {(control) => (
+        <textarea
+          {...control}
+          className="input"
+          rows={3}
+          value={textOf(value)}
+          onChange={({ target }) => write(props, target.value)}
+        />
+      )}
+    </Field>
+  );
+}
+
 export function NumberField(props: FieldProps) {
   const value = useValue(props.path);
   return (
@@ -132,6 +152,8 @@ export function NumberField(props: FieldProps) {
           placeholder={props.placeholder}
           value={typeof value === "number" ? value : ""}
           onChange={({ target }) => write(props, target.value ? target.valueAsNumber : undefined)}
+          // Scrolling the form would count the value up or down.
+          onWheel={({ currentTarget }) => currentTarget.blur()}
         />
       )}
     </Field>
@@ -217,10 +239,15 @@ export function NameField({ value, taken, onRename, ...field }: NameProps) {
   );
 }
 
-/** Begins open if one of its `paths` has a value. */
+/** Begins open if one of its `paths` has a value, or a part of one. */
 export function Section(props: { title: string; paths?: readonly Path[]; children: ReactNode }) {
   const isUsed = useDocument(
-    ({ definition }) => props.paths?.some((path) => get(definition, ...path) !== undefined) ?? true,
+    ({ definition, unfinished }) =>
+      props.paths?.some(
+        (path) =>
+          get(definition, ...path) !== undefined ||
+          unfinished.some((it) => isWithin(pointerOf(it.path ?? []), pointerOf(path))),
+      ) ?? true,
   );
   const [wish, setWish] = useState<boolean | undefined>(isUsed || undefined);
   const isOpen = wish ?? isUsed;

@@ -31,6 +31,7 @@ import {
   FlagField,
   NameField,
   NumberField,
+  ProseField,
   Section,
   TextField,
 } from "./field.js";
@@ -300,11 +301,7 @@ export function ToolForm({ focus, path }: FormProps) {
     return (
       <div className="form-fields">
         <GraphChoice focus={focus} path={path} />
-        <TextField
-          path={[...path, "description"]}
-          text={t.fields.description}
-          presence="required"
-        />
+        <ProseField path={[...path, "description"]} text={t.fields.description} />
         <ExpressionField
           path={[...path, "inputSchema"]}
           text={t.fields.inputSchema}

@@ -53,6 +53,28 @@ export function nodeAt(text: string, path: Path): Node | undefined {
   return node;
 }
 
+/** Where the field at `path` is after a change, unless what held it is gone. */
+export function follow(
+  path: Path,
+  before: Json | undefined,
+  after: Json | undefined,
+): Path | undefined {
+  const [key = "", ...rest] = path;
+  const old = get(before, key);
+  if (rest.length === 0 || old === undefined) return path;
+  let now: string | number | undefined;
+  if (Array.isArray(before) && Array.isArray(after)) {
+    const at = alignLists(before, after).findIndex(({ was }) => was === Number(key));
+    now = at < 0 ? undefined : at;
+  } else if (isObject(before) && isObject(after)) {
+    const keys = Object.keys(before);
+    now = alignObjects(keys, after).find(({ was }) => was === keys.indexOf(`${key}`))?.key;
+  }
+  if (now === undefined) return undefined;
+  const inner = follow(rest, old, get(after, now));
+  return inner && [now, ...inner];
+}
+
 let parsed: { text: string; tree: Node | undefined } | undefined;
 
 /** Every field of a form asks about the same text. */

@@ -11,9 +11,16 @@ interface Entry {
   readonly paths: readonly string[];
 }
 
-const asked = (content: Json) => [{ role: "user", content }];
-const answered = (content: Json) => ({ role: "assistant", content });
-const cacheKey = (key: Json) => ({ scope: "default", key });
+/** For where a text is needed. What the node before gives may be any JSON, which a template writes out. */
+export function asText(given: Json): Json {
+  const path = textOf(get(given, "$ref"));
+  const isText = !path.startsWith("nodes.") || /^nodes\..+\.(text|content|summary)$/.test(path);
+  return isText ? given : { $template: `\${${path}}` };
+}
+
+const asked = (given: Json) => [{ role: "user", content: asText(given) }];
+const answered = (given: Json) => ({ role: "assistant", content: asText(given) });
+const cacheKey = (given: Json) => ({ scope: "default", key: asText(given) });
 const reported = (...paths: string[]) => [
   ...paths.map((path) => `output.${path}`),
   ...["output", "status", "error"],
