@@ -14,7 +14,7 @@ const libc = process.report.getReport().header.glibcVersionRuntime ? "glibc" : "
 export const here = process.platform === "linux" ? `${system}-${libc}` : system;
 
 /** It has the quick start. With `isRelease`, the binary is in a platform package. */
-export async function projectWithTools(t, tools, { isRelease = false, installer = "npm" } = {}) {
+export async function projectWithTools(t, tools, { isRelease = false } = {}) {
   const project = emptyProject(t, { NEXT_TELEMETRY_DISABLED: "1" });
   const { cwd, run } = project;
   if (isRelease) {
@@ -26,7 +26,7 @@ export async function projectWithTools(t, tools, { isRelease = false, installer 
   }
   const wanted = new RegExp(`^codesoul-co-ditto-(${here}-)?\\d.*\\.tgz$`);
   const tarballs = readdirSync(cwd).flatMap((name) => (wanted.test(name) ? `./${name}` : []));
-  await run(installer, "add", "--prefer-offline", "--ignore-scripts", ...tarballs, ...tools);
+  await run("npm", "add", "--prefer-offline", "--ignore-scripts", ...tarballs, ...tools);
   addQuickStart(project);
   return {
     ...project,
