@@ -28,6 +28,8 @@ const binaries = resolve(positionals[0]);
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
 for (const arch of values.arch) {
+  // A linker that is named here would be taken over Zig's, and link against the machine's own glibc.
+  delete process.env[`CARGO_TARGET_${TARGETS[arch].toUpperCase().replaceAll("-", "_")}_LINKER`];
   const target = `--target=${TARGETS[arch]}.${OLDEST_GLIBC}`;
   const library = buildLibrary("cargo-zigbuild", values.profile, "--locked", target);
   const tooNew = tooNewIn(outputOf("readelf", ["--dyn-syms", "--wide", library]));
