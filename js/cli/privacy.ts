@@ -36,7 +36,9 @@ export function addPatterns(file: string, patterns: readonly string[]): boolean 
 
 /** If Git would take `file`, lists it in this clone's own ignore file, which is never committed. */
 export function excludeFromGit(file: string): void {
-  const git = (...words: string[]) => spawnSync("git", words, { encoding: "utf8" });
+  // Windows looks for a program in the working folder first, so that is not the project's.
+  const options = { cwd: dirname(process.execPath), encoding: "utf8" } as const;
+  const git = (...words: string[]) => spawnSync("git", ["-C", process.cwd(), ...words], options);
   // Without Git or a repository the status is another, and there is nothing to do.
   if (git("check-ignore", "--quiet", "--", file).status !== 1) return;
   const exclusions = git("rev-parse", "--git-path", "info/exclude").stdout.trim();
