@@ -7,7 +7,7 @@ import { join } from "node:path";
 
 const filters = process.argv.slice(2);
 const files = readdirSync("__test__", { recursive: true })
-  .filter((name) => name.endsWith(".test.mjs"))
+  .filter((name) => name.endsWith(".test.mjs") && !name.includes("node_modules"))
   .filter((name) => filters.length === 0 || filters.some((filter) => name.includes(filter)))
   .map((name) => join("__test__", name));
 if (files.length === 0) throw new Error(`No test file matches ${filters.join(" or ")}`);
