@@ -151,7 +151,10 @@ test("from tarballs, without Rust", async (t) => {
 test("from a git URL, which builds the last commit", async (t) => {
   // The dependencies are compiled there already.
   const target = resolve(projectRoot, process.env.CARGO_TARGET_DIR ?? "target");
-  const project = emptyProject(t, { CARGO_TARGET_DIR: target });
+  const project = emptyProject(t, {
+    CARGO_TARGET_DIR: target,
+    RUSTC_WORKSPACE_WRAPPER: join(import.meta.dirname, "unoptimised-rustc"),
+  });
   // Cargo would later take the clone's build for the checkout's, and miss uncommitted changes.
   t.after(() =>
     spawnSync("cargo", ["clean", "--release", "--package=ditto"], { cwd: projectRoot }),
