@@ -1,5 +1,6 @@
 /** `@codesoul-co/ditto-temporal/client`: starts and steers runs, without loading the worker's SDK. */
 
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ArtifactStore, type Payload, stateDigest } from "@codesoul-co/ditto";
@@ -63,6 +64,8 @@ export interface TemporalRun {
 
 const FIRST_POLL_MS = 50;
 const LONGEST_POLL_MS = 2000;
+/** The server refuses an answer while it is handing a run from a lost worker to another. */
+const LAST_ANSWER_PAUSE_MS = 8000;
 /** How gRPC says that no worker answers a query, or that the server is away or busy. */
 const OUTAGES = {
   // At a deadline the server may reset the stream before either side has reported that.
@@ -168,7 +171,17 @@ function runOf(client: Pick<Client, "workflow">, id: string, payloads: Payloads)
       // This refuses what JSON would change on the way, such as a Date.
       stateDigest(answer);
       const packed = await payloads.pack("answer", answer);
-      await handle.executeUpdate(ANSWER_UPDATE, { args: [turn, packed] }).catch(throwCause);
+      // The server takes updates with one id for one, so this can be sent again.
+      const updateId = randomUUID();
+      for (let delay = FIRST_POLL_MS; ; delay *= 2) {
+        try {
+          await handle.executeUpdate(ANSWER_UPDATE, { args: [turn, packed], updateId });
+          return;
+        } catch (error) {
+          if (delay > LAST_ANSWER_PAUSE_MS || !isOutage(error as Error)) throwCause(error);
+          await sleep(delay);
+        }
+      }
     },
     cancel: async () => void (await handle.cancel()),
   });

@@ -2,6 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { createTemporalClient } from "@codesoul-co/ditto-temporal";
+import { Client, ServiceError } from "@temporalio/client";
 import { node, rounds } from "./support/agents.mjs";
 import { options, useServer } from "./support/queue.mjs";
 
@@ -42,6 +44,27 @@ test("an answer counts once, and only for its own wait", options, async (t) => {
   assert.deepEqual(outcomes.map(({ status }) => status).sort(), ["fulfilled", "rejected"]);
   assert.equal((await run.wait()).iteration, 2);
   await assert.rejects(run.answer(turn), /does not wait for an answer at turn/);
+  await run.cancel();
+  await assert.rejects(run.result(), { name: "CancelledFailure" });
+});
+
+test("an answer is sent again after an outage, and counts once", options, async (t) => {
+  const { client, taskQueue, serve, start } = openQueue(t);
+  await serve(echoing, { ECHO }, pausing);
+  const run = await start(5);
+  const { turn } = await run.wait();
+  const cause = Object.assign(new Error(), { code: 9, details: "Not ready", metadata: {} });
+  let attempts = 0;
+  async function startUpdate(input, next) {
+    const outcome = await next(input);
+    if (++attempts === 1) throw new ServiceError("Workflow Update failed", { cause });
+    return outcome;
+  }
+  const interceptors = { workflow: [{ startUpdate }] };
+  const losing = new Client({ connection: client.connection, interceptors });
+  await createTemporalClient(losing, { taskQueue }).get(run.id).answer(turn);
+  assert.ok(attempts >= 2);
+  assert.equal((await run.wait()).iteration, 2);
   await run.cancel();
   await assert.rejects(run.result(), { name: "CancelledFailure" });
 });
