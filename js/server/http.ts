@@ -7,8 +7,6 @@ import { HttpError, invalid } from "./errors.js";
 import { safeJson } from "./failures.js";
 import type { ServerLimits } from "./options.js";
 
-export { HttpError };
-
 /** Proxies close a connection that is silent for 30 or 60 seconds. */
 const KEEP_ALIVE_MS = 15_000;
 /** A client that takes nothing for this long would else keep its place among the streams for good. */
