@@ -191,3 +191,32 @@ test("closing the server waits for accepted requests, even if their answers cann
   await closing;
   assert.deepEqual(order, ["finished", "closed"]);
 });
+
+test("a packet past the limits is not sent, in either direction", async () => {
+  const text = "x".repeat(2 ** 20);
+  for (const value of [Array(2 ** 32 - 1), Array(129).fill(text)]) {
+    const payload = { kind: "inline", value };
+    const { channel, transport } = client();
+    await assert.rejects(transport.invoke({ ...envelope(), payload }), {
+      code: "INVALID_REQUEST",
+      status: "not_sent",
+      message: "Worker request is too large",
+    });
+    const errors = [];
+    const runtime = { receive: async ({ id }) => ({ invocationId: id, payload }) };
+    const server = serveWorkerIpc(runtime, channel, { onError: (error) => errors.push(error) });
+    channel.deliver(request(envelope()));
+    await server.close();
+    assert.deepEqual(channel.sent, [refusal(envelope().id)]);
+    assert.match(errors[0].message, /too large.*128 Mi/);
+  }
+});
+
+test("bytes do not count as values, since a channel may copy them whole", () => {
+  const sent = [];
+  const { transport } = client({ send: (packet) => sent.push(packet) });
+  const payload = { kind: "inline", value: Buffer.alloc(2 ** 24) };
+  transport.invoke({ ...envelope(), payload }).catch(() => {});
+  transport.close();
+  assert.equal(sent.length, 1);
+});

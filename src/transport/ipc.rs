@@ -67,6 +67,8 @@ pub fn conclude(envelope: &Value, ending: &Value) -> Result<Value> {
         Some("unavailable") => Failure::not_sent(closing_code(&detail)?, CLOSED),
         Some("closed") => Failure::outcome_unknown(closing_code(&detail)?, CLOSED),
         Some("duplicate") => Failure::not_sent("INVALID_REQUEST", "Duplicate IPC invocation ID"),
+        Some("tooLarge") => Failure::not_sent("INVALID_REQUEST", "Worker request is too large")
+            .caused_by(Error::Thrown(detail)),
         Some("timedOut") => Failure::outcome_unknown("TIMEOUT", "IPC invocation timed out"),
         _ => Failure::outcome_unknown("COMMUNICATION_ERROR", "IPC send failed")
             .caused_by(Error::Thrown(detail)),

@@ -2,7 +2,9 @@
 
 import type { EventEmitter } from "node:events";
 import { Deadline } from "../../abort/deadline.js";
+import { MAX_DEPTH, MAX_VALUES } from "../../bridge/generated.js";
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
+import { sizeOf, tooLarge } from "../../size.js";
 import type { DittoRuntime } from "../runtime.js";
 import { throwIfAborted } from "../signals.js";
 import type { InvocationEnvelope, InvocationResult, InvokeTransport } from "../transport.js";
@@ -28,9 +30,16 @@ export interface IpcTransport extends InvokeTransport {
   close(): void;
 }
 
-/** How a call ended. The detail is the response, the `Peer`, or what sending threw. */
+/** How a call ended. The detail is the response, the `Peer`, or an error. */
 interface Ending {
-  readonly how: "answered" | "unavailable" | "closed" | "duplicate" | "timedOut" | "sendFailed";
+  readonly how:
+    | "answered"
+    | "unavailable"
+    | "closed"
+    | "duplicate"
+    | "tooLarge"
+    | "timedOut"
+    | "sendFailed";
   readonly detail?: unknown;
 }
 
@@ -51,11 +60,23 @@ const request = nativeFunction<(id: string, envelope: InvocationEnvelope) => obj
 );
 const refusal = nativeFunction<(id: string) => object>(core.transport.ipcRefusal);
 const answer = nativeTask<
-  (runtime: DittoRuntime, packet: unknown, onError: unknown) => Promise<object>
+  (runtime: Pick<DittoRuntime, "receive">, packet: unknown, onError: unknown) => Promise<object>
 >(core.transport.ipcAnswer);
 const conclude = nativeFunction<(envelope: InvocationEnvelope, ending: Ending) => InvocationResult>(
   core.transport.ipcConclude,
 );
+
+/** Far enough from V8's longest string, which the other end must make of a whole packet. */
+const MAX_CHARACTERS = 2 ** 27;
+
+/**
+ * Node.js reads a packet whole, so only the sender can bound it. Bytes are not counted, since a
+ * channel with `advanced` serialisation copies them in one go.
+ */
+const fits = (content: object) =>
+  (sizeOf(content, "compare")?.characters ?? Infinity) <= MAX_CHARACTERS;
+
+const excess = () => tooLarge(`${MAX_DEPTH} levels, ${MAX_VALUES} values or 128 Mi characters`);
 
 /**
  * Calls the Workers that the other end of `channel` offers with `serveWorkerIpc`. The transport
@@ -98,6 +119,7 @@ export function createIpcTransport(options: IpcTransportOptions): IpcTransport {
       const failed = (detail: unknown) => end({ how: "sendFailed", detail });
       pending.set(envelope.id, end);
       try {
+        if (!fits(envelope)) return end({ how: "tooLarge", detail: excess() });
         channel.send?.(request(envelope.id, envelope), (error) => error && failed(error));
       } catch (error) {
         failed(error);
@@ -160,9 +182,15 @@ export function serveWorkerIpc(
   /** Rejects only if `send` throws, as it does for a packet that cannot be serialised. */
   const send = (packet: object) => new Promise((sent) => channel.send?.(packet, sent));
 
+  async function receive(envelope: InvocationEnvelope): Promise<InvocationResult> {
+    const result = await runtime.receive(envelope);
+    if (!fits(result)) throw excess();
+    return result;
+  }
+
   async function serve(id: string, packet: unknown): Promise<void> {
     try {
-      await send(await answer(runtime, packet, onError));
+      await send(await answer({ receive }, packet, onError));
     } catch {
       await send(refusal(id)).catch(() => {});
     }
