@@ -63,8 +63,13 @@ test("onBegin comes once the decisions are stored, and not if they are refused",
 test("a running run that is cancelled ends its call, and makes no other", async (t) => {
   const { store } = temporaryStore(t);
   let seen;
+  const listed = [];
+  const list = async () =>
+    listed.push((await store.list({ cancelRequested: true })).map(({ id }) => id));
   const steps = host(async () => {
+    await list();
     seen = await store.cancel("r");
+    await list();
     return "done";
   });
   await assert.rejects(store.run(steps, null, { id: "r" }), refused("RUN_CANCELLED"));
@@ -72,6 +77,9 @@ test("a running run that is cancelled ends its call, and makes no other", async 
   const { status, uncertain, cancelRequested } = await store.get("r");
   assert.deepEqual([status, uncertain, cancelRequested], ["cancelled", [], undefined]);
   assert.equal((await journalOf(store, "r"))[0], "a finished");
+  await list();
+  assert.deepEqual(listed, [[], ["r"], []]);
+  await assert.rejects(store.list({ cancelRequested: false }), refused("INVALID_INPUT"));
 });
 
 test("a waiting run that is cancelled takes no approval, and a completed one stays so", async (t) => {

@@ -31,7 +31,6 @@ export function placeOf({ iteration, graphId, nodeId, node }: Place): Place {
 export class HeldRun {
   readonly controller = new AbortController();
   readonly definition: Job["definition"];
-  readonly since = performance.now();
   /** By `nodeId`. */
   readonly drafts = new Map<string, Draft>();
   /** The `seq` of its next event. That of a resumed run is not known before the first. */

@@ -108,10 +108,9 @@ export class Upkeep {
   /** The store lets a cancelled run start no call. This also ends the ones that it is waiting for. */
   async #abortCancelled(): Promise<void> {
     const { store, held } = this.setting;
-    const [oldest] = held.values();
-    if (!oldest || performance.now() - oldest.since < SWEEP_MS) return;
-    for (const { id, cancelRequested } of await store.list({ status: "running" }))
-      if (cancelRequested) held.get(id)?.controller.abort();
+    if (held.size === 0) return;
+    for (const { id } of await store.list({ cancelRequested: true }))
+      held.get(id)?.controller.abort();
   }
 
   async #prune(before: number): Promise<void> {

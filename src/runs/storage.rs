@@ -144,8 +144,11 @@ pub enum Only {
     All,
     /// Runs that have a holder, and those with this status. Servers ask for `running` and
     /// `interrupted` all the time, so those must be quick however many runs have finished, and
-    /// may leave out a run that is cancelled and has no holder.
+    /// may leave out a run that is cancelled and has no holder. `interrupted` may also leave out
+    /// those whose holder is alive.
     HeldOr(&'static str),
+    /// Runs that have a holder and a `cancelled_at`. This must be as quick.
+    HeldAndCancelled,
     /// Runs that have a `cancelled_at`.
     Cancelled,
 }

@@ -149,8 +149,8 @@ impl Store<'_> {
     }
 
     pub async fn list(&self, options: &Value) -> Result<Value> {
-        let [status, limit, after, user, prefix] =
-            options.fields(["status", "limit", "after", "user", "prefix"])?;
+        let [status, limit, after, user, prefix, cancel_requested] =
+            options.fields(["status", "limit", "after", "user", "prefix", "cancelRequested"])?;
         let text = |it: &Value| it.as_text().ok_or_else(|| invalid("prefix must be a string"));
         let prefix = prefix.defined().map(text).transpose()?;
         let user = match user {
@@ -165,8 +165,15 @@ impl Store<'_> {
             user.as_ref().is_none_or(|user| Header::read(run).map_or(true, |it| it.user == *user))
         };
         let [user, prefix] = [&user, &prefix].map(|it| it.as_ref().map(|it| it.to_utf8().into()));
-        let range = RunRange { before, user, prefix, only: Only::All, limit };
-        let runs = self.select(range, status, is_theirs).await?;
+        let only = match cancel_requested {
+            Value::Undefined => Only::All,
+            Value::Bool(true) => Only::HeldAndCancelled,
+            _ => return Err(invalid("cancelRequested must be true, or left out")),
+        };
+        let wanted =
+            |run: &StoredRun| (only == Only::All || run.holder == Holder::Alive) && is_theirs(run);
+        let range = RunRange { before, user, prefix, only, limit };
+        let runs = self.select(range, status, wanted).await?;
         let mut headers = runs.iter().map(Header::read).collect::<Result<Vec<_>>>()?;
         let values = headers.iter_mut().flat_map(|it| [&mut it.metadata, &mut it.error]);
         Unpacker::default().unpack(self.storage, values.collect()).await?;
@@ -182,6 +189,7 @@ impl Store<'_> {
     ) -> Result<Vec<StoredRun>> {
         let (mut found, limit) = (Vec::new(), range.limit);
         (range.only, range.limit) = match status {
+            _ if range.only != Only::All => (range.only, RUNS_AT_ONCE),
             None => (Only::All, limit.min(RUNS_AT_ONCE)),
             Some(Status::Cancelled) => (Only::Cancelled, RUNS_AT_ONCE),
             Some(status) => (Only::HeldOr(status.name()), RUNS_AT_ONCE),

@@ -123,6 +123,8 @@ export interface ListRunsOptions {
   /** Only runs whose id begins with this. */
   readonly prefix?: string;
   readonly status?: RunStatus;
+  /** Only runs that were cancelled and are still `running`. */
+  readonly cancelRequested?: true;
   readonly limit?: number;
   /** The id of the last run of the page before. */
   readonly after?: string;

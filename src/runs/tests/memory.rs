@@ -185,6 +185,9 @@ impl Storage for MemoryStorage<'_> {
                     && match range.only {
                         Only::All => true,
                         Only::HeldOr(it) => run.holder != Holder::Nobody || it == run.head.status,
+                        Only::HeldAndCancelled => {
+                            run.holder != Holder::Nobody && run.cancelled_at.is_some()
+                        }
                         Only::Cancelled => run.cancelled_at.is_some(),
                     }
             };

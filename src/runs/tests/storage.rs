@@ -151,8 +151,10 @@ async fn anyone_cancels_a_run_and_its_holder_hears(
 ) -> Result<()> {
     let key = create(one, "r", Holding::Keep).await?;
     create(one, "spared", Holding::Release).await?;
+    assert!(listed(one, None, Only::HeldAndCancelled).await?.is_empty());
     other.cancel(key, 7).await?;
     other.cancel(key, 8).await?;
+    assert_eq!(listed(one, None, Only::HeldAndCancelled).await?, ["r"]);
     let appended = one.append(key, batch("done", 0..1), Holding::Release).await?;
     let run = other.find("r").await?.unwrap();
     assert_eq!(
@@ -160,6 +162,7 @@ async fn anyone_cancels_a_run_and_its_holder_hears(
         (Appended::DoneButCancelled, Some(7), 1)
     );
     assert_eq!(listed(one, None, Only::Cancelled).await?, ["r"]);
+    assert!(listed(one, None, Only::HeldAndCancelled).await?.is_empty());
     let fork = NewRun {
         source: Some((key, 1)),
         batch: batch("new", 1..1),
@@ -186,10 +189,10 @@ async fn runs_are_listed_by_user_and_progress(storage: &impl Storage) -> Result<
         assert_eq!(listed(storage, Some(user), Only::All).await?, [id]);
     }
     let key = storage.claim("c").await?.unwrap().key;
-    assert_eq!(listed(storage, None, Only::HeldOr("interrupted")).await?, ["c", "a"]);
-    assert_eq!(listed(storage, Some("ada"), Only::HeldOr("interrupted")).await?, ["a"]);
     assert_eq!(listed(storage, None, Only::HeldOr("running")).await?, ["c"]);
     storage.abandon(key).await?;
+    assert_eq!(listed(storage, None, Only::HeldOr("interrupted")).await?, ["c", "a"]);
+    assert_eq!(listed(storage, Some("ada"), Only::HeldOr("interrupted")).await?, ["a"]);
     for id in ["a%", "a%\u{10ffff}z", "A%", "a%1", "a&"] {
         create(storage, id, Holding::Release).await?;
     }

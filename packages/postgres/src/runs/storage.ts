@@ -169,6 +169,7 @@ class Storage implements RunStorage {
     const order = prefix === undefined ? "key" : "key + 0";
     if (heldOr !== undefined) conditions.push(`(lease IS NOT NULL OR status = ${bind(heldOr)})`);
     if (heldOr === "running" || heldOr === "interrupted") conditions.push(IS_IN_PROGRESS);
+    if (heldOr === "interrupted") conditions.push(`NOT ${IS_ALIVE}`);
     if (cancelled) conditions.push("cancelled_at IS NOT NULL");
     return this.#select(
       `${conditions.join(" AND ")} ORDER BY ${order} DESC LIMIT ${bind(limit)}`,

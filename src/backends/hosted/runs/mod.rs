@@ -101,11 +101,16 @@ impl Storage for HostedRuns {
 
     fn list(&self, range: RunRange) -> Later<'_, Vec<StoredRun>> {
         let RunRange { before, user, prefix, only, limit } = range;
+        let (held_or, cancelled) = match only {
+            Only::All => (None, false),
+            Only::HeldOr(status) => (Some(status), false),
+            Only::HeldAndCancelled => (Some("running"), true),
+            Only::Cancelled => (None, true),
+        };
         let range = object! {
             "before" => before.min(MAX_SAFE_INTEGER), "user" =>? user.as_deref().map(text),
             "prefix" =>? prefix.as_deref().map(text),
-            "heldOr" =>? if let Only::HeldOr(status) = only { Some(status) } else { None },
-            "cancelled" => only == Only::Cancelled, "limit" => limit.min(MAX_SAFE_INTEGER as usize),
+            "heldOr" =>? held_or, "cancelled" => cancelled, "limit" => limit.min(MAX_SAFE_INTEGER as usize),
         };
         self.ask("list", [range], |it| read_rows(it, RUN_FIELDS, read_run))
     }

@@ -109,6 +109,12 @@ pub fn list(
             "holder IS NOT NULL OR (status = 'interrupted' AND cancelled_at IS NULL)",
             Some(status),
         ),
+        Only::HeldAndCancelled => (
+            "INDEXED BY run_heads_in_progress",
+            "(holder IS NOT NULL OR (status = 'interrupted' AND cancelled_at IS NULL))
+            AND cancelled_at IS NOT NULL",
+            None,
+        ),
         Only::HeldOr(status) => ("", "TRUE", Some(status)),
     };
     // The `+` keeps SQLite from going through all of a user's runs, in the order that is asked for.
