@@ -60,6 +60,19 @@ for (const [name, storeFor, skip] of [
       assert.equal((await threadsOf(runtime).read("a"))[0].content, "nobody's");
     });
 
+    test("a thread is rewound to before one of its turns, and by nobody else", async (t) => {
+      const store = await storeFor(t);
+      await store.write({ memories: [...turns("ada", "a", 4).reverse(), turn("ada", "b", 3)] });
+      const runtime = runtimeOn(t, store);
+      const [ada, bob] = ["ada", "bob"].map((user) => threadsOf(runtime, { user }));
+      const all = await ada.turns("a");
+      const { id } = all[2];
+      assert.deepEqual([await bob.rewind("a", id), await ada.rewind("b", id)], [0, 0]);
+      assert.deepEqual([await ada.rewind("a", id), await ada.rewind("a", id)], [2, 0]);
+      assert.deepEqual(await ada.turns("a"), all.slice(0, 2));
+      await assert.rejects(ada.rewind("a"), { code: "INVALID_INPUT" });
+    });
+
     test("turns take no place in a page or among hits, unless their kind is asked for", async (t) => {
       const store = await storeFor(t);
       const written = await store.write({

@@ -219,6 +219,5 @@ test("the runs of a large commit go on a few at a time", async (t) => {
     most = Math.max(most, ++inThisTurn);
   };
   await Promise.all(ids.map((id) => store.run(host, id, { id }).then(count)));
-  // SQLite resumes 32 at a time, and Postgres 64.
-  assert.ok(most <= 64, `${most} runs went on in one turn`);
+  assert.ok(most <= 32, `${most} runs went on in one turn`);
 });

@@ -11,7 +11,7 @@ import { Operation } from "./generated.js";
  * have ended theirs. Without a bound, a large commit would also hold up the event loop for seconds,
  * and the disk would be idle until the last run had made its next entry.
  */
-const MAX_RESUMED_AT_ONCE = 32;
+export const MAX_RESUMED_AT_ONCE = 32;
 
 /** Taken early, so that a host's fake timers do not hold up our I/O. */
 const { setImmediate } = builtin("node:timers");

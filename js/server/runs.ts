@@ -11,6 +11,7 @@ import type {
   RunStore,
 } from "../backends/runs/types.js";
 import { stateDigest, type Threads, threadsOf } from "../index.js";
+import { NO_THREADS } from "../internal/index.js";
 import type { Agents } from "./agents.js";
 import type { Embedding, User } from "./context.js";
 import { answeredIn, checkDecisions, type Decisions, refusalToResume } from "./decisions.js";
@@ -43,7 +44,7 @@ export interface StartRequest extends ServerMetadata {
 export type ResumeRequest = Decisions & Pick<ResumeOptions, "allowChangedDefinition">;
 
 export type ListRequest = {
-  readonly [Key in Exclude<keyof ListRunsOptions, "user">]?: ListRunsOptions[Key] | undefined;
+  readonly [Key in "prefix" | "status" | "limit" | "after"]?: ListRunsOptions[Key] | undefined;
 };
 
 const notFound = () => new HttpError(404, "RUN_NOT_FOUND", "There is no such run");
@@ -260,8 +261,6 @@ export class Runs {
     return held?.hasBegun && held.user === user ? held : undefined;
   }
 }
-
-const NO_THREADS: Threads = { list: async () => [], read: async () => [], delete: async () => 0 };
 
 function hasMemory({ runtime }: RunAgent): boolean {
   const nodes = runtime.workers().flatMap(({ capabilities }) => capabilities);

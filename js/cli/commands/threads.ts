@@ -1,6 +1,7 @@
 /** `ditto threads`. */
 
 import { createDitto, type Infer, type Threads, threadsOf } from "../../index.js";
+import { NO_THREADS } from "../../internal/index.js";
 import { defineCommand } from "../command.js";
 import { CommandError, Exit, UsageError } from "../failure.js";
 import { isPostgres } from "../postgres.js";
@@ -10,9 +11,6 @@ import { isMissing, memoryPath, STORE_OPTION, withStore } from "../store.js";
 import { columns, counted, preview, printable, stderr, stdout } from "../terminal.js";
 
 const { mcp: _, ...FILE_OPTIONS } = PROJECT_OPTIONS;
-
-/** Where there is no Memory yet, looking is not to make one. */
-const NO_THREADS: Threads = { list: async () => [], read: async () => [], delete: async () => 0 };
 
 export const threads = defineCommand({
   summary: "List a user's conversations, or show or delete one",
@@ -36,6 +34,7 @@ export const threads = defineCommand({
       // The Worker would tell only that its store failed, and not that the server cannot be reached.
       if (hasBuiltInMemory && isPostgres(memoryFile)) await withStore(options, async () => {});
       const runtime = createDitto({ config, ...host, workers: workers.ofMemory() });
+      // Where there is no Memory yet, looking is not to make one.
       const isNew = hasBuiltInMemory && isMissing(memoryFile);
       const found = isNew ? NO_THREADS : threadsOf(runtime, { user });
       try {

@@ -10,7 +10,15 @@ use crate::value::{Signal, Value};
 use crate::workers::memory::thread_client::ThreadClient;
 use crate::workers::memory::{self, Call, HostStore};
 
-exports![checked_defaults, execute, list_threads, read_thread, delete_thread, open_hosted];
+exports![
+    checked_defaults,
+    execute,
+    list_threads,
+    read_turns,
+    rewind_thread,
+    delete_thread,
+    open_hosted
+];
 
 fn checked_defaults(defaults: Value) -> Result<Value> {
     memory::checked_defaults(&defaults)
@@ -36,8 +44,12 @@ async fn list_threads(invoke: Value, options: Value) -> Result<Value> {
     ThreadClient::new(invoke, &options)?.list().await
 }
 
-async fn read_thread(invoke: Value, options: Value, id: Value) -> Result<Value> {
-    ThreadClient::new(invoke, &options)?.read(&id).await
+async fn read_turns(invoke: Value, options: Value, id: Value) -> Result<Value> {
+    ThreadClient::new(invoke, &options)?.turns(&id).await
+}
+
+async fn rewind_thread(invoke: Value, options: Value, id: Value, turn: Value) -> Result<Value> {
+    ThreadClient::new(invoke, &options)?.rewind(&id, &turn).await.map(Value::from)
 }
 
 async fn delete_thread(invoke: Value, options: Value, id: Value) -> Result<Value> {

@@ -52,8 +52,13 @@ impl ThreadClient {
         Ok(counts.into_iter().map(|(id, turns)| object! { "id" => id, "turns" => turns }).collect())
     }
 
-    /// All its messages, oldest first, whatever has been summarised.
-    pub async fn read(&self, id: &Value) -> Result<Value> {
+    /// `{ id, messages }` for each turn, oldest first, whatever has been summarised.
+    pub async fn turns(&self, id: &Value) -> Result<Value> {
+        let turns = self.read(id).await?.into_iter();
+        Ok(turns.map(|(id, messages)| object! { "id" => id, "messages" => messages }).collect())
+    }
+
+    async fn read(&self, id: &Value) -> Result<Vec<(Text, Vec<Value>)>> {
         let thread = self.thread(id)?;
         // Turns that came at once are in order of id, as the model sees them.
         let mut turns = BTreeMap::new();
@@ -64,7 +69,18 @@ impl ThreadClient {
             Ok(())
         };
         self.each_record(|cursor| thread.query(PAGE_SIZE, cursor), keep).await?;
-        Ok(turns.into_values().flatten().collect())
+        Ok(turns.into_iter().map(|((_, id), messages)| (id, messages)).collect())
+    }
+
+    /// Removes a turn and all later ones, and gives their number. A summary is kept with a later
+    /// turn than those that it stands for, so none that stays tells of them.
+    pub async fn rewind(&self, id: &Value, turn: &Value) -> Result<usize> {
+        let first = name(turn, "A turn's id")?;
+        let turns = self.read(id).await?.into_iter().map(|(id, _)| id);
+        let mut ids: Vec<_> = turns.skip_while(|id| *id != first).map(Value::from).collect();
+        // A failure midway then leaves no gap.
+        ids.reverse();
+        self.remove(&ids).await
     }
 
     /// The number of turns that it removed.
@@ -79,6 +95,10 @@ impl ThreadClient {
             Ok(())
         };
         self.each_record(|cursor| thread.query(PAGE_SIZE, cursor), keep).await?;
+        self.remove(&ids).await
+    }
+
+    async fn remove(&self, ids: &[Value]) -> Result<usize> {
         let mut count = 0;
         for batch in ids.chunks(DELETED_AT_ONCE) {
             let request = object! { "ids" => Value::from_iter(batch) };

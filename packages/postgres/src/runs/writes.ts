@@ -1,14 +1,12 @@
 /** The writes of all runs that wait, sent as one statement and so as one commit. */
 
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Batch } from "@codesoul-co/ditto/internal";
+import { type Batch, MAX_RESUMED_AT_ONCE } from "@codesoul-co/ditto/internal";
 import type { Database, PostgresError } from "../database.js";
 
 /** A larger write goes alone. */
 const GROUP_CHARACTERS = 8 << 20;
 const ROW_CHARACTERS = 64;
-/** The runs of a large commit go on in turns of the event loop, so that each turn stays short. */
-const RESUMED_AT_ONCE = 64;
 
 /** The fields of `write_runs` that say which run is meant: a `key`, or the `id` of a new one. */
 export type Target = { claim: string; writes: number } & (
@@ -69,7 +67,7 @@ export class Writes {
     try {
       const written = await this.#query(group);
       for (const [at, { resolve }] of group.entries()) {
-        if (at > 0 && at % RESUMED_AT_ONCE === 0) await nextTurn();
+        if (at > 0 && at % MAX_RESUMED_AT_ONCE === 0) await nextTurn();
         resolve(written[at] as Written);
       }
     } catch (error) {

@@ -9,11 +9,15 @@ const contents = 'export * from "./database.ts"; export * from "./runs/storage.t
 const { outputFiles } = await build({
   stdin: { contents, resolveDir: "packages/postgres/src" },
   bundle: true,
+  packages: "external",
   format: "esm",
   platform: "node",
   write: false,
 });
-const source = `data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`;
+// A module in a data: URL can import only by URL.
+const internal = "@codesoul-co/ditto/internal";
+const text = outputFiles[0].text.replaceAll(internal, import.meta.resolve(internal));
+const source = `data:text/javascript,${encodeURIComponent(text)}`;
 const { Database, openStorage } = await import(source);
 
 const pool = new pg.Pool({ connectionString: process.env.DITTO_TEST_POSTGRES });
