@@ -27,6 +27,7 @@ const pages = [
   "runtime",
   "sandbox",
   "server",
+  "tools",
   "transports",
   "workflows",
 ];
