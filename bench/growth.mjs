@@ -211,7 +211,12 @@ const JOBS = {
     (size) => async () => {
       const store = openRunStore(newFile());
       const agents = [harness(agent(single(ref("item"), { forEach: { items: list(size) } })))];
-      const server = createAgentServer({ agents, store, authenticate: () => "ada" });
+      const server = createAgentServer({
+        agents,
+        store,
+        authenticate: () => "ada",
+        routes: ["runs"],
+      });
       const send = (path, init) => server.fetch(new Request(`http://localhost/runs${path}`, init));
       await send("", { method: "POST", body: '{"id":"job"}' });
       await (await send("/job/events")).text();

@@ -6,6 +6,7 @@ const utf8 = new TextDecoder();
 export async function collect(
   read: () => Promise<Uint8Array | undefined>,
   maxBytes: number,
+  decoder = utf8,
 ): Promise<string | undefined> {
   const chunks: Uint8Array[] = [];
   let length = 0;
@@ -14,7 +15,7 @@ export async function collect(
     if (length > maxBytes) return undefined;
     chunks.push(chunk);
   }
-  return utf8.decode(Buffer.concat(chunks));
+  return decoder.decode(Buffer.concat(chunks));
 }
 
 /** A host's imitation of a `Response` may have only `json`. */

@@ -116,7 +116,7 @@ test("the host module names the user, and each run has the default Worker's scop
     ref("nodes.read.items.0.content"),
   );
   const host = `export * from ${JSON.stringify(new URL("host.mjs", import.meta.url))};
-    export const server = { authenticate: (request) => request.headers.get("x-user") };`;
+    export const server = { authenticate: (request) => request.headers.get("x-user"), routes: ["runs"] };`;
   const folder = project(t, { "agent.json": definition, "agent.host.mjs": host }, VARIABLES);
   const { url, get } = await serve(folder, ["agent.json"]);
   assert.equal(refusal(await get("/runs")), "401 UNAUTHORIZED");

@@ -56,7 +56,8 @@ test("each step of the guide does what it says", { skip }, async (t) => {
   assert.match(remembered.stdout, /^Remind me to buy tea\n.*What did I just ask for/s);
 
   const port = await freePort();
-  write("server.mjs", server);
+  // With these routes, one server can also answer the guide's request to `ditto serve`.
+  write("server.mjs", server.replace("authenticate: userOf", '$&, routes: ["chat", "openai"]'));
   write("login.mjs", 'export const userOf = ({ headers }) => headers.get("authorization");');
   const options = { cwd, env: { PORT: port }, stdio: ["ignore", "ignore", "inherit"] };
   const child = spawn(process.execPath, ["--env-file=.env", "server.mjs"], options);

@@ -331,8 +331,9 @@ function hugeFile(directory) {
 async function post(directory, path, body) {
   const store = openRunStore(join(directory, "runs.sqlite"));
   const agents = [host(assistant(), () => says("A"))];
-  const server = createAgentServer({ agents, store, authenticate: () => "ada" });
+  const server = createAgentServer({ agents, store, token: "t" });
   const headers = {
+    authorization: "Bearer t",
     "content-type": "application/json",
     accept: "application/json, text/event-stream",
   };

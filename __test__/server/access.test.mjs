@@ -6,16 +6,7 @@ import { createAgentServer } from "@codesoul-co/ditto/server";
 import { assistant, host, says, temporaryMemory } from "../agent-node/support.mjs";
 import { counting, temporaryStore } from "../runs/support.mjs";
 import { harness, ref } from "../support/agent.mjs";
-import {
-  authenticate,
-  clientOf,
-  hang,
-  inOrder,
-  refusal,
-  serve,
-  stepping,
-  TOKEN,
-} from "./support.mjs";
+import { clientOf, hang, inOrder, refusal, serve, stepping, TOKEN, withUsers } from "./support.mjs";
 
 const echo = () => stepping(inOrder(["a"]));
 
@@ -77,7 +68,7 @@ test("with `hosts`, only a probe may call by another name", async (t) => {
 });
 
 test("users have ids of their own, and reach no other's run on any route", async (t) => {
-  const { as, get, store } = await serve(t, harness(counting), { authenticate });
+  const { as, get, store } = await serve(t, harness(counting), withUsers);
   assert.equal(refusal(await get("/runs")), "401 UNAUTHORIZED");
   const names = ["ada", "Ada", "ada/r", "艾达", "x".repeat(500)];
   for (const [at, name] of names.entries()) {
@@ -123,7 +114,7 @@ test("threads are a user's own, whatever the input says", async (t) => {
   const chat = host(definition, ({ messages }) => says(`${messages.length}`), {
     memory: temporaryMemory(t),
   });
-  const { as } = await serve(t, chat, { authenticate });
+  const { as } = await serve(t, chat, withUsers);
   const [ada, bob] = [as("ada"), as("bob")];
   const input = { message: "Hello", thread: "a/b", user: "ada" };
   const say = async ({ post }) => (await post("/runs?wait=true", { input })).result.text;
@@ -160,7 +151,7 @@ test("a body past the limit is refused, whether or not it states its length", as
 
 test("runs past a limit are refused and not stored, and one user cannot take all places", async (t) => {
   const limits = { runs: 3, runsPerUser: 2 };
-  const { as, store } = await serve(t, stepping(inOrder(["a"]), hang), { authenticate, limits });
+  const { as, store } = await serve(t, stepping(inOrder(["a"]), hang), { ...withUsers, limits });
   const start = async (user, id) => (await as(user).post("/runs", { id })).http;
   const statuses = [];
   for (const [user, id] of ["a1", "a2", "a3", "b1", "b2", "a1"])
@@ -175,6 +166,26 @@ test("`routes` leaves the others out, also of the description", async (t) => {
   assert.equal(refusal(await get("/runs")), "404 NOT_FOUND");
   const paths = Object.keys((await get("/openapi.json")).paths);
   assert.deepEqual(paths, ["/health", "/agents", "/threads", "/threads/{id}"]);
+});
+
+test("a user who logs in may only chat, unless `routes` says more", async (t) => {
+  const { authenticate } = withUsers;
+  const { as, store } = await serve(t, echo(), { authenticate });
+  const { get, request } = as("ada");
+  const served = Object.keys((await get("/openapi.json")).paths);
+  assert.deepEqual(
+    served.filter((path) => !path.startsWith("/chat/")),
+    ["/health", "/agents"],
+  );
+  const { paths } = await (await serve(t, echo())).get("/openapi.json");
+  for (const path of Object.keys(paths).filter((path) => !served.includes(path))) {
+    for (const method of Object.keys(paths[path])) {
+      const response = await request(path.replace(/\{\w+\}/g, "x"), { method });
+      assert.equal(response.status, 404, `${method} ${path}`);
+      assert.match((await response.json()).error.message, /routes does not list "\w+"/);
+    }
+  }
+  assert.deepEqual(await store.list(), []);
 });
 
 test("a server with a mistaken option does not start", (t) => {

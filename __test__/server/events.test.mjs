@@ -123,6 +123,30 @@ test("a reader that takes nothing holds no run up, and later gets all", async (t
   assert.deepEqual(journaled(reader.seen), (await store.readEvents("r")).events);
 });
 
+test("large events are not kept for a reader, who gets them from the store a few at a time", async (t) => {
+  const gate = deferred();
+  t.after(() => gate.resolve());
+  const ids = Array.from({ length: 12 }, (_, n) => `n${n}`);
+  const steps = stepping(inOrder(ids), ([id]) =>
+    id === "n11" ? gate.promise.then(() => id) : id.padEnd(300_000, "."),
+  );
+  const { post, follow, store } = await serve(t, steps);
+  await post("/runs", { id: "r" });
+  await eventually(() => steps.ran.length === ids.length);
+  const [{ readEvents }, pages] = [store, []];
+  store.readEvents = async (...request) => {
+    const page = await readEvents(...request);
+    pages.push(page.events.length);
+    return page;
+  };
+  const reader = await follow("r");
+  for (const _ of ids) await reader.until("node.started");
+  assert.ok(pages.length > 5 && Math.max(...pages) <= 8, `${pages}`);
+  gate.resolve();
+  await reader.until("end");
+  assert.deepEqual(journaled(reader.seen), (await readEvents("r")).events);
+});
+
 test("a stream past the limit is refused, and one whose client has gone frees its place", async (t) => {
   const limits = { streams: 1 };
   const { get, post, follow, request, server } = await serve(t, stepping(inOrder(["a"]), hang), {

@@ -45,7 +45,11 @@ test("under a path of Hono", async (t) => {
 test("an EventSource gets each event as it is described, and then stops reconnecting", async (t) => {
   const beforeNode = ({ id }) => ({ suspend: id === "b" });
   const steps = stepping(inOrder(["a", "b"]));
-  const { url, get, post } = await serve(t, steps, { authenticate: () => "ada", beforeNode });
+  const { url, get, post } = await serve(t, steps, {
+    authenticate: () => "ada",
+    routes: ["runs"],
+    beforeNode,
+  });
   await post("/runs?wait=true", { id: "r" });
   await post("/runs/r/decisions", { approvals: { b: true } });
   const [source, events] = [new EventSource(`${url}/runs/r/events`), []];

@@ -3,16 +3,21 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { openRunStore } from "@codesoul-co/ditto/backends";
 import { createAgentServer } from "@codesoul-co/ditto/server";
 import { agent, harness, ref } from "../support/agent.mjs";
 import { listen } from "../support/http.mjs";
 import { temporaryDirectory } from "../support/process.mjs";
+import { openRuns } from "../support/stores.mjs";
 
 export const TOKEN = "a-token-for-tests";
 
-/** Whoever the header `x-user` names. */
-export const authenticate = (request) => decodeURIComponent(request.headers.get("x-user") ?? "");
+export const ALL_ROUTES = ["runs", "threads", "chat", "openai", "mcp"];
+
+/** The options of a server that trusts with every route whoever the header `x-user` names. */
+export const withUsers = {
+  authenticate: (request) => decodeURIComponent(request.headers.get("x-user") ?? ""),
+  routes: ALL_ROUTES,
+};
 
 /** `start` gives one more instance on one store file, each with a store of its own. */
 export function cluster(t) {
@@ -23,7 +28,7 @@ export function cluster(t) {
   });
   const path = join(temporaryDirectory(t), "runs.sqlite");
   return async function start(agents, options) {
-    const [store, errors] = [openRunStore(path), []];
+    const [store, errors] = [openRuns(path), []];
     const onError = (error) => errors.push(error);
     const settings = { agents: [agents].flat(), store, token: TOKEN, drainMs: 0, onError };
     const server = createAgentServer({ ...settings, ...options });
@@ -93,7 +98,7 @@ export async function eventually(condition) {
   const deadline = Date.now() + 60_000;
   while (!(await condition())) {
     assert.ok(Date.now() < deadline, `It never came true: ${condition}`);
-    await setTimeout(20);
+    await setTimeout(5);
   }
 }
 

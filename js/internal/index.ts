@@ -5,6 +5,7 @@
 
 export * from "../backends/hosted.js";
 export { markedAsStrict } from "../backends/strict-memory.js";
+export { collect } from "../body.js";
 export {
   addon,
   core,
@@ -18,5 +19,6 @@ export { MAX_RESUMED_AT_ONCE } from "../bridge/wake.js";
 export { ENV_ENTRY, IS_ASSIGNMENT, parseEnvFile } from "../env-file.js";
 export { defineError, RetrievalError } from "../errors.js";
 export { unlessMissing } from "../optional-peer.js";
+export { sizeOf } from "../size.js";
 export { clone, deepFreeze } from "../values.js";
 export { NO_THREADS } from "../worker/memory/no-threads.js";

@@ -1,4 +1,7 @@
 import type { RunAgent } from "../backends/runs/types.js";
+import { type Threads, threadsOf } from "../index.js";
+import { NO_THREADS } from "../internal/index.js";
+import type { User } from "./context.js";
 import { HttpError, invalid } from "./errors.js";
 
 /** The Agents that are served, by the ids of their definitions. */
@@ -32,6 +35,13 @@ export class Agents {
     throw new HttpError(404, "AGENT_NOT_FOUND", `There is no such Agent. Served are: ${served}`);
   }
 
+  /** In the Memory of that Agent, or of the first that has one. */
+  threads(user: User, agentId?: string): Threads {
+    const candidates = agentId === undefined ? this.list() : [this.get(agentId)];
+    const agent = candidates.find(hasMemory);
+    return agent ? threadsOf(agent.runtime, { user }) : NO_THREADS;
+  }
+
   set(agent: RunAgent): void {
     this.#byId.set(agent.compiled.definition.id, agent);
   }
@@ -39,4 +49,9 @@ export class Agents {
   delete(id: string): void {
     this.#byId.delete(id);
   }
+}
+
+function hasMemory({ runtime }: RunAgent): boolean {
+  const nodes = runtime.workers().flatMap(({ capabilities }) => capabilities);
+  return nodes.some((node) => node.startsWith("MEMORY."));
 }

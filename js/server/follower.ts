@@ -6,11 +6,20 @@
 
 import type { Run, RunEvent, RunStatus, RunStore } from "../backends/runs/types.js";
 import { withSafeError } from "./errors.js";
-import { type Draft, type HeldRun, type HeldRuns, type Place, placeOf } from "./held.js";
+import type { HeldRuns } from "./held.js";
+import {
+  bytesOf,
+  type Draft,
+  type HeldRun,
+  type Place,
+  placeOf,
+  RECENT_BYTES,
+} from "./held-run.js";
 import { textOf } from "./text.js";
 import { type ServedRun, viewOf } from "./views.js";
 
-const EVENTS_AT_ONCE = 64;
+/** A page of the store starts small, and grows only while its events are. */
+const [FIRST_PAGE, LARGEST_PAGE] = [8, 64];
 const LET_GO_MS = 5000;
 /** Nothing tells of what another process writes. A run that has just moved is asked for sooner. */
 const [MIN_POLL_MS, MAX_POLL_MS] = [50, 800];
@@ -42,6 +51,7 @@ export class Follower {
   #live: HeldRun | undefined;
   /** Read from the store, and not yet taken. */
   #ahead: RunEvent[] = [];
+  #pageSize = FIRST_PAGE;
   /** As the store gave it last. */
   #status: RunStatus | undefined = "running";
   #hasChanged = false;
@@ -106,12 +116,26 @@ export class Follower {
     const mayHaveStopped = !this.#live && this.#status !== "running";
     // The run comes first: if no event follows, it is the run that these events led to.
     const run = mayHaveStopped ? await store.get(this.id) : undefined;
-    const { events, status } = await store.readEvents(this.id, { from, limit: EVENTS_AT_ONCE });
-    [this.#ahead, this.#status] = [events, status];
+    const { events, status } = await store.readEvents(this.id, { from, limit: this.#pageSize });
+    this.#status = status;
+    this.#keep(events);
     if (events.length > 0) this.#pollMs = MIN_POLL_MS;
     else if (run) return run.status === status && this.source.hasStopped(run) ? run : "nothing";
     else if (this.#live || status === "running") return "nothing";
     return "more";
+  }
+
+  /** Keeps the first event, and as many more as have room. */
+  #keep(page: RunEvent[]): void {
+    let bytes = 0;
+    const excess = page.findIndex((event) => {
+      bytes += bytesOf(event);
+      return bytes > RECENT_BYTES;
+    });
+    if (excess !== -1) this.#pageSize = excess + 1;
+    else if (page.length === this.#pageSize)
+      this.#pageSize = Math.min(2 * page.length, LARGEST_PAGE);
+    this.#ahead = excess === -1 ? page : page.slice(0, Math.max(1, excess));
   }
 
   /** A client that has stalled is to keep nothing in memory that the store can give again. */

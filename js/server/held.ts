@@ -1,90 +1,15 @@
 /** The runs that this process is advancing. They outlive the requests that began them. */
 
-import type { ResumeOptions, RunAgent, RunEvent } from "../backends/runs/types.js";
+import type { ResumeOptions, RunAgent } from "../backends/runs/types.js";
 import { compileAgent } from "../index.js";
 import type { Advance, Job, User } from "./context.js";
 import { draining, HttpError, refusalOf } from "./errors.js";
+import { HeldRun } from "./held-run.js";
 import type { AgentServerOptions, ServerLimits } from "./options.js";
 import { Quota } from "./quota.js";
 
-/** A follower that is further behind than this reads from the store. */
-const RECENT_EVENTS = 256;
 /** A tool that ignores its signal would otherwise keep a server from closing. */
 const ABORT_GRACE_MS = 3000;
-
-export type Place = Pick<
-  Extract<RunEvent, { nodeId: string }>,
-  "iteration" | "graphId" | "nodeId" | "node"
->;
-
-/** What a call in progress has written so far, in the pieces in which it came. */
-export interface Draft {
-  readonly place: Place;
-  readonly text_delta: string[];
-  readonly reasoning_delta: string[];
-}
-
-export function placeOf({ iteration, graphId, nodeId, node }: Place): Place {
-  return { iteration, graphId, nodeId, node };
-}
-
-export class HeldRun {
-  readonly controller = new AbortController();
-  readonly definition: Job["definition"];
-  /** By `nodeId`. */
-  readonly drafts = new Map<string, Draft>();
-  /** The `seq` of its next event. That of a resumed run is not known before the first. */
-  next: number | undefined;
-  hasBegun = false;
-  isOver = false;
-  /** Resolves once the run and its decisions are stored. */
-  begun!: Promise<void>;
-  ended!: Promise<void>;
-  readonly #recent: RunEvent[] = [];
-  readonly #ended = new WeakMap<RunEvent, Draft>();
-  #iteration = 0;
-
-  constructor(
-    readonly user: User,
-    { definition, run }: Job,
-  ) {
-    this.definition = definition;
-    this.next = run ? undefined : 0;
-  }
-
-  eventAt(seq: number): RunEvent | undefined {
-    const event = this.#recent[seq % RECENT_EVENTS];
-    return event?.seq === seq ? event : undefined;
-  }
-
-  /** The draft that a recent event put an end to, if any. The store has no reasoning. */
-  endedBy(event: RunEvent): Draft[] {
-    const draft = this.#ended.get(event);
-    return draft ? [draft] : [];
-  }
-
-  record(event: RunEvent): void {
-    this.#recent[event.seq % RECENT_EVENTS] = event;
-    this.next = event.seq + 1;
-    if (!("nodeId" in event)) return;
-    this.#iteration = event.iteration;
-    const draft = this.drafts.get(event.nodeId);
-    if (draft) this.#ended.set(event, draft);
-    this.drafts.delete(event.nodeId);
-  }
-
-  write(delta: Parameters<NonNullable<ResumeOptions["onDelta"]>>[0]): void {
-    // The branches of a strategy write at once, and none of them is the call's text.
-    if (delta.type === "action_delta" || delta.branch !== undefined) return;
-    let draft = this.drafts.get(delta.nodeId);
-    if (!draft) {
-      const place = placeOf({ ...delta, iteration: this.#iteration });
-      draft = { place, text_delta: [], reasoning_delta: [] };
-      this.drafts.set(delta.nodeId, draft);
-    }
-    draft[delta.type].push(delta.delta);
-  }
-}
 
 /** All ids here are the store's. */
 export class HeldRuns extends Map<string, HeldRun> {

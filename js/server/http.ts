@@ -1,22 +1,16 @@
-/** Reading requests, and streaming responses. */
+/** The JSON and the query of a request, and JSON as an answer. */
 
-import type { UnderlyingSource } from "node:stream/web";
 import type { Context } from "hono";
-import { core, nativeFunction } from "../internal/index.js";
+import { collect, core, nativeFunction } from "../internal/index.js";
 import { HttpError, invalid } from "./errors.js";
 import { safeJson } from "./failures.js";
 import type { ServerLimits } from "./options.js";
-
-/** Proxies close a connection that is silent for 30 or 60 seconds. */
-const KEEP_ALIVE_MS = 15_000;
-/** A client that takes nothing for this long would else keep its place among the streams for good. */
-const STALLED_MS = 300_000;
 
 const problemsOf = nativeFunction<(text: string) => { code: string; message: string }[]>(
   core.check.json,
 );
 const checkBody = nativeFunction<(schema: object, body: unknown) => void>(core.server.checkBody);
-const [decoder, encoder] = [new TextDecoder("utf-8", { fatal: true }), new TextEncoder()];
+const strictUtf8 = new TextDecoder("utf-8", { fatal: true });
 
 /**
  * Refuses what `JSON.parse` would change, such as an integer past 2^53. An empty body is
@@ -76,25 +70,17 @@ export function sendJson(c: Context, value: object, status: 200 | 201 = 200): Re
 }
 
 async function readText(request: Request, maxBytes: number): Promise<string> {
-  const check = (size: number) => {
-    if (size > maxBytes)
-      throw new HttpError(413, "BODY_TOO_LARGE", `The body is larger than ${maxBytes} bytes`);
-  };
-  check(Number(request.headers.get("content-length")));
+  const tooLarge = () =>
+    new HttpError(413, "BODY_TOO_LARGE", `The body is larger than ${maxBytes} bytes`);
+  if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge();
   if (request.bodyUsed) throw new Error("The request's body was read before it reached the server");
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  try {
-    // Cancelling would close the connection before the client has its answer.
-    for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-      size += chunk.length;
-      check(size);
-      chunks.push(chunk);
-    }
-    return decoder.decode(Buffer.concat(chunks));
-  } catch (error) {
-    throw error instanceof HttpError ? error : invalid("The body is cut off, or is not UTF-8");
-  }
+  // It is never cancelled, which would close the connection before the client has its answer.
+  const reader = request.body?.getReader();
+  const text = await collect(async () => (await reader?.read())?.value, maxBytes, strictUtf8)
+    .catch(() => Promise.reject(invalid("The body is cut off, or is not UTF-8")))
+    .finally(() => reader?.releaseLock());
+  if (text === undefined) throw tooLarge();
+  return text;
 }
 
 /** A parameter of the query. */
@@ -114,63 +100,4 @@ export function flag(c: Context, name: string): boolean {
   const text = c.req.query(name) ?? "false";
   if (text !== "true" && text !== "false") throw invalid(`${name} must be true or false`);
   return text === "true";
-}
-
-/** Of a client that has gone, some hosts abort the request, and others cancel the body. */
-export function departureOf(c: Context): { signal: AbortSignal; onCancel(): void } {
-  const cancelled = new AbortController();
-  const signal = AbortSignal.any([c.req.raw.signal, cancelled.signal]);
-  return { signal, onCancel: () => cancelled.abort() };
-}
-
-/**
- * Server-sent events. The next of `frames` is asked for only when the client has taken the last, so
- * nothing piles up. If they throw, the response ends early, which a client takes as a lost connection.
- */
-export function eventStream(
-  frames: AsyncIterable<string>,
-  headers?: Readonly<Record<string, string>>,
-  onCancel?: () => void,
-): Response {
-  const iterator = frames[Symbol.asyncIterator]();
-  let keepAlive: NodeJS.Timeout | undefined;
-  let isOver = false;
-  let stalledMs = 0;
-  const end = () => {
-    isOver = true;
-    clearInterval(keepAlive);
-  };
-  const cancel = () => {
-    end();
-    onCancel?.();
-    iterator.return?.().catch(() => {});
-  };
-  const source: UnderlyingSource<Uint8Array> = {
-    async pull(controller) {
-      keepAlive ??= setInterval(() => {
-        const isTaken = controller.desiredSize === 0;
-        stalledMs = isTaken ? 0 : stalledMs + KEEP_ALIVE_MS;
-        if (isTaken) controller.enqueue(encoder.encode(":\n\n"));
-        if (stalledMs < STALLED_MS) return;
-        cancel();
-        controller.error(new Error("A client has stopped reading its stream, which is closed"));
-      }, KEEP_ALIVE_MS).unref();
-      const next = await iterator.next().catch(() => undefined);
-      if (isOver) return;
-      if (next && !next.done) return controller.enqueue(encoder.encode(next.value));
-      end();
-      controller.close();
-    },
-    cancel,
-  };
-  // So a body that nobody reads, as that of a HEAD request, starts nothing.
-  return new Response(new ReadableStream(source, { highWaterMark: 0 }), {
-    headers: {
-      "content-type": "text/event-stream",
-      // Without these two, compression middleware and nginx hold events back.
-      "cache-control": "no-store, no-transform",
-      "x-accel-buffering": "no",
-      ...headers,
-    },
-  });
 }

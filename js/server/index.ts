@@ -88,12 +88,25 @@ function limitsOf({ limits }: AgentServerOptions): ServerLimits {
   return { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
 }
 
-function groupsOf({ routes }: AgentServerOptions): Extension[] {
-  for (const name of routes ?? []) requireKnown("routes", name, GROUPS);
-  const chosen = Object.entries(GROUPS).filter(
-    ([name]) => routes?.includes(name as RouteGroup) ?? true,
+/**
+ * A user who logs in may only chat, unless the host says more. The other routes show the Agent's
+ * instructions or inner threads, or let a client choose the input, write system messages and decide.
+ */
+function groupsOf({ routes, authenticate }: AgentServerOptions): Extension[] {
+  const chosen: readonly string[] = routes ?? (authenticate ? ["chat"] : Object.keys(GROUPS));
+  for (const name of chosen) requireKnown("routes", name, GROUPS);
+  return Object.entries(GROUPS).map(([name, group]) =>
+    chosen.includes(name) ? group : leftOut(name, group),
   );
-  return chosen.map(([, group]) => group);
+}
+
+function leftOut(name: string, { paths = {} }: Extension): Extension {
+  const refuse = () => {
+    const message = `This route is not served: the server's option routes does not list "${name}"`;
+    throw new HttpError(404, "NOT_FOUND", message);
+  };
+  const patterns = Object.keys(paths).map((path) => path.replace(/\{(\w+)\}/g, ":$1"));
+  return { routes: (app) => patterns.map((pattern) => app.all(pattern, refuse)) };
 }
 
 function requireKnown(option: string, name: string, known: object): void {

@@ -23,7 +23,10 @@ export interface AgentServerOptions extends Pick<ResumeOptions, "beforeNode"> {
   readonly origins?: readonly string[];
   /** The only host names that it answers to. Any, by default. */
   readonly hosts?: readonly string[] | undefined;
-  /** Which routes there are besides `/health`, `/agents` and `/openapi.json`. All, by default. */
+  /**
+   * Which routes there are besides `/health`, `/agents` and `/openapi.json`. The default is all with
+   * the token, and only `chat` with `authenticate`.
+   */
   readonly routes?: readonly RouteGroup[] | undefined;
   readonly limits?: Partial<ServerLimits> | undefined;
   /** How long a finished run is kept. For ever, by default. */

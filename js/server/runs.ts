@@ -7,17 +7,17 @@ import type {
   PageOptions,
   ResumeOptions,
   Run,
-  RunAgent,
+  RunEvent,
   RunStore,
 } from "../backends/runs/types.js";
-import { stateDigest, type Threads, threadsOf } from "../index.js";
-import { NO_THREADS } from "../internal/index.js";
+import { stateDigest } from "../index.js";
 import type { Agents } from "./agents.js";
 import type { Embedding, User } from "./context.js";
 import { answeredIn, checkDecisions, type Decisions, refusalToResume } from "./decisions.js";
 import { draining, HttpError, invalid, refusalOf, withSafeError } from "./errors.js";
 import { Follower, type RunSource, type ServerEvent } from "./follower.js";
-import type { HeldRun, HeldRuns } from "./held.js";
+import type { HeldRuns } from "./held.js";
+import type { HeldRun } from "./held-run.js";
 import type { ServerLimits } from "./options.js";
 import { Quota } from "./quota.js";
 import {
@@ -123,6 +123,11 @@ export class Runs {
   async calls(user: User, id: string, page: PageOptions) {
     const { calls, ...rest } = await this.#store.readCalls(await this.#owned(user, id), page);
     return { calls: calls.map(withSafeError), ...rest };
+  }
+
+  /** All its events so far, as they are stored. They are not fit to send. */
+  async journal(user: User, id: string): Promise<RunEvent[]> {
+    return (await this.#store.readEvents(await this.#owned(user, id))).events;
   }
 
   async boundaries(user: User, id: string, page: PageOptions) {
@@ -234,13 +239,6 @@ export class Runs {
     }
   }
 
-  /** In the Memory of that Agent, or of the first that has one. */
-  threads(user: User, agentId?: string): Threads {
-    const candidates = agentId === undefined ? this.agents.list() : [this.agents.get(agentId)];
-    const agent = candidates.find(hasMemory);
-    return agent ? threadsOf(agent.runtime, { user }) : NO_THREADS;
-  }
-
   async #find(user: User, id: string): Promise<Run> {
     const run = await this.#store.get(scopeOf(user) + id).catch((error) => {
       if (!refusalOf(error)) throw error;
@@ -260,11 +258,6 @@ export class Runs {
     // Until it has begun, it may be a failing attempt to start a run under somebody else's id.
     return held?.hasBegun && held.user === user ? held : undefined;
   }
-}
-
-function hasMemory({ runtime }: RunAgent): boolean {
-  const nodes = runtime.workers().flatMap(({ capabilities }) => capabilities);
-  return nodes.some((node) => node.startsWith("MEMORY."));
 }
 
 function newId(user: User, id: string): string {

@@ -283,15 +283,50 @@ describe("approvals", { skip }, () => {
   });
 
   test("that cannot be carried out get a result, so the page does not post them for ever", async (t) => {
-    const beforeNode = ({ id }) => ({ suspend: id === "chat:1" });
-    const served = await serveShop(t, assert.fail, { beforeNode });
+    const served = await serveShop(t, refunding);
     const chat = await open(served);
     t.after(() => chat.stop());
-    await chat.sendMessage({ text: "Hi" });
-    await chat.addToolApprovalResponse({ id: waiting(chat)[0].approval.id, approved: false });
+    await chat.sendMessage({ text: "Refund" });
+    await served.send("/chat/shop/c1/stream", undefined, { method: "DELETE" });
+    await chat.addToolApprovalResponse({ id: waiting(chat)[0].approval.id, approved: true });
     await until(() => chat.error || /output-error/.test(shown(chat)[1]));
     assert.ifError(chat.error);
+    assert.deepEqual(served.refunds, []);
   });
+
+  test("work with the routes that a user has by default", async (t) => {
+    const served = await serveShop(t, refunding, { routes: undefined });
+    const chat = await open(served);
+    await chat.sendMessage({ text: "Refund" });
+    assert.equal((await served.send(`/runs/${chat.lastMessage.id}/calls`)).status, 404);
+    await answer(chat, true);
+    assert.deepEqual(served.refunds, ["A17"]);
+  });
+
+  for (const held of ["chat:1", "chat:1:refund"]) {
+    test(`of ${held}, which the host holds back, are not the page's to see or give`, async (t) => {
+      const beforeNode = ({ id }) => ({ suspend: id === held });
+      const model = held === "chat:1" ? () => says("That is settled.") : refunding;
+      const served = await serveShop(t, model, { beforeNode });
+      const chat = await open(served);
+      await chat.sendMessage({ text: "Refund" });
+      assert.match(chat.error.message, /cannot be given in this chat/);
+      const { id } = (await served.read("/runs")).runs[0];
+      const approval = { id: `${id}/${held}`, approved: true };
+      const parts = [{ type: "tool-refund", state: "approval-responded", approval }];
+      const message = { id, role: "assistant", parts };
+      assert.equal((await served.send("/chat/shop", { id: "c1", message })).status, 409);
+      const replay = async () => (await served.send("/chat/shop/c1/stream")).text();
+      assert.doesNotMatch(await replay(), /approval-request|code word/);
+      assert.deepEqual(served.refunds, []);
+
+      const reloaded = await open(served);
+      await served.read(`/runs/${id}/decisions?wait=true`, { approvals: { [held]: true } });
+      await reloaded.resumeStream();
+      assert.match(shown(reloaded)[1], /That is settled\.$/);
+      assert.ok(!JSON.stringify(reloaded.messages).includes(INSTRUCTIONS));
+    });
+  }
 
   test("a new message turns them down, and a late answer changes nothing", async (t) => {
     const model = (request) =>
@@ -466,24 +501,102 @@ describe("regenerating", { skip }, () => {
     assert.deepEqual(served.refunds, ["A17"]);
   });
 
-  test("or editing a turn of the thread is refused", async (t) => {
-    const served = await serveShop(t, () => says("Hello."));
+  /** Says how many messages it was sent, and how often it has been asked. */
+  function counting() {
+    let count = 0;
+    return ({ messages }) => says(`${messages.length}/${++count}`);
+  }
+
+  for (const [name, reload] of [
+    ["the page that wrote it", (chat) => chat],
+    ["a page that loaded it", (_, served) => open(served)],
+  ]) {
+    test(`or editing takes the thread back to that message, from ${name}`, async (t) => {
+      const served = await serveShop(t, counting());
+      let chat = await open(served);
+      const after = async (act, ...expected) => {
+        chat = await reload(chat, served);
+        await act(chat.messages.map(({ id }) => id));
+        assert.ifError(chat.error);
+        assert.deepEqual([shown(chat), shown(await open(served))], [expected, expected]);
+      };
+      await chat.sendMessage({ text: "A" });
+      await chat.sendMessage({ text: "B" });
+      await after(() => chat.regenerate(), "A", "2/1", "B", "4/3");
+      const edit = (at, text) => (ids) => chat.sendMessage({ text, messageId: ids[at] });
+      await after(edit(2, "C"), "A", "2/1", "C", "4/4");
+      await after((ids) => chat.regenerate({ messageId: ids[1] }), "A", "2/5");
+      await after(() => chat.sendMessage({ text: "D" }), "A", "2/5", "D", "4/6");
+      await after(edit(0, "E"), "E", "2/7");
+      await after(() => chat.regenerate(), "E", "2/8");
+    });
+  }
+
+  test("is refused once a tool has had an effect, and the thread stays whole", async (t) => {
+    const model = ({ messages }) => {
+      const { role, content } = messages.at(-1);
+      return role === "tool" || content === "Hi" ? says("Done.") : asks([content, { id: "A" }]);
+    };
+    const served = await serveShop(t, model);
     const chat = await open(served);
-    await chat.sendMessage({ text: "One" });
-    await chat.sendMessage({ text: "Two" });
-    for (const messages of [chat.messages, (await open(served)).messages]) {
-      for (const rewrite of [
-        () => chat.regenerate(),
-        () => chat.regenerate({ messageId: messages[1].id }),
-        () => chat.sendMessage({ text: "Other", messageId: messages[0].id }),
-        () => chat.sendMessage({ text: "Other", messageId: messages[2].id }),
-      ]) {
-        chat.messages = messages;
-        await rewrite();
-        assert.match(chat.error.message, /TURN_STORED/);
-      }
+    await chat.sendMessage({ text: "Hi" });
+    await chat.sendMessage({ text: "find_order" });
+    await chat.regenerate();
+    await chat.sendMessage({ text: "refund" });
+    await answer(chat, false);
+    await chat.regenerate();
+    await answer(chat, true);
+    const { messages } = chat;
+    assert.equal(messages.length, 6);
+    for (const messageId of [messages[0].id, messages[5].id]) {
+      chat.messages = messages;
+      await chat.regenerate({ messageId });
+      assert.match(chat.error.message, /TURN_HAS_EFFECTS.*the tool refund/);
     }
-    assert.equal(served.requests.length, 2);
+    assert.deepEqual([shown(await open(served)), served.refunds], [shown({ messages }), ["A"]]);
+  });
+
+  test("takes the definition's word for a tool that it calls itself", async (t) => {
+    const input = { call: { id: "1", name: "find_order", arguments: { id: "A" } } };
+    for (const idempotent of [true, false]) {
+      const nodes = [{ id: "find", type: "INTERACTION.ACT.TOOL", input, idempotent }];
+      const definitions = [agent({ nodes, output: "Found" }, { id: "shop" })];
+      const chat = await open(await serveShop(t, assert.fail, { definitions }));
+      await chat.sendMessage({ text: "Hi" });
+      await chat.regenerate();
+      assert.equal(/TURN_HAS_EFFECTS/.test(chat.error?.message), !idempotent);
+    }
+  });
+
+  test("removes no turn that came from elsewhere", async (t) => {
+    const served = await serveShop(t, counting());
+    await (await open(served)).sendMessage({ text: "A" });
+    await served.read("/runs?wait=true", { input: { message: "B", thread: "c1" } });
+    for (const at of [0, 2]) {
+      const chat = await open(served);
+      await chat.regenerate({ messageId: chat.messages[at].id });
+      assert.match(chat.error.message, /TURN_NOT_FOUND/);
+    }
+    assert.deepEqual(shown(await open(served)), ["A", "2/1", "B", "4/2"]);
+  });
+
+  test("is not what a second message with the same id asks for", async (t) => {
+    const served = await serveShop(t, counting());
+    const post = (text) => served.send("/chat/shop", { id: "c1", message: user("u", text) });
+    await (await post("A")).text();
+    assert.equal((await post("B")).status, 409);
+    assert.deepEqual(shown(await open(served)), ["A", "2/1"]);
+  });
+
+  test("or editing a message whose tool waits turns that down", async (t) => {
+    const model = (request) =>
+      request.messages.at(-1).content === "Hi" ? says("Hello.") : refunding(request);
+    const served = await serveShop(t, model);
+    const chat = await open(served);
+    await chat.sendMessage({ text: "Refund" });
+    await chat.sendMessage({ text: "Hi", messageId: chat.messages[0].id });
+    for (const it of [chat, await open(served)]) assert.deepEqual(shown(it), ["Hi", "Hello."]);
+    assert.deepEqual(served.refunds, []);
   });
 });
 

@@ -186,6 +186,13 @@ describe("the OpenAI client", { skip }, () => {
     assert.deepEqual([refunds, (await read("/runs")).runs.length], [["A"], 2]);
   });
 
+  test("is not shown the input of a model call that waits", async (t) => {
+    const beforeNode = ({ id }) => ({ suspend: id === "chat:1" });
+    const { whole } = await connect(t, assert.fail, { beforeNode });
+    const { error } = await whole().catch((error) => error);
+    assert.deepEqual(error.suspended, [{ id: "chat:1", node: "INFER.REASONING.SAMPLE" }]);
+  });
+
   test("is refused before a run starts or not at all, as it repeats a 429", async (t) => {
     const model = () => says("Yes.", { steps: [gate.pass] });
     const served = await connect(t, model, { limits: { streams: 2 } });

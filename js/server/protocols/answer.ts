@@ -1,6 +1,7 @@
 /** What a stopped run has to say to a client that expects one reply. */
 
 import type { AgentAnswer } from "../../index.js";
+import type { PendingNodeCall } from "../../runtime/checkpoint.js";
 import { HttpError } from "../errors.js";
 import { safeJson } from "../failures.js";
 import type { ServedRun } from "../runs.js";
@@ -34,12 +35,19 @@ export function outcomeOf(run: ServedRun): Answer | HttpError {
         ? ["RUN_UNCERTAIN", "to be told what became"]
         : ["RUN_SUSPENDED", "for the approval"];
     const message = `The run ${id} waits ${need} of ${waiting}. Answer at POST /runs/${id}/decisions`;
-    return failure(422, code, message, { suspended, uncertain });
+    return failure(422, code, message, {
+      suspended: suspended.map(shownOf),
+      uncertain: uncertain.map(shownOf),
+    });
   }
   return error
     ? failure(424, "RUN_FAILED", `The run ${id} failed: ${error.message}`)
     : failure(422, "RUN_STOPPED", `The run ${id} is ${status}`);
 }
+
+/** The input of any call but a tool's may hold the Agent's instructions. */
+const shownOf = ({ id, node, input }: PendingNodeCall) =>
+  node.startsWith("INTERACTION.ACT.") ? { id, node, input } : { id, node };
 
 type Result =
   | { answer: Answer; error?: undefined }

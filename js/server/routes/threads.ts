@@ -13,8 +13,8 @@ const SUMMARY = record({ id: TEXT, turns: COUNT });
 const notFound = () => new HttpError(404, "THREAD_NOT_FOUND", "There is no such thread");
 
 export const threads: Extension = {
-  routes(app, { runs }) {
-    const threadsOf = (c: Context<Env>) => runs.threads(c.get("user"), c.req.query("agent"));
+  routes(app, { agents }) {
+    const threadsOf = (c: Context<Env>) => agents.threads(c.get("user"), c.req.query("agent"));
     app.get("/threads", async (c) => c.json({ threads: await threadsOf(c).list() }));
     app.get("/threads/:id", async (c) => {
       const id = c.req.param("id");

@@ -19,6 +19,7 @@ const shared = [
   ...testsIn("__test__/runs").filter(isShared),
   ...["filters", "records", "search"].map((name) => `__test__/sqlite/${name}.test.mjs`),
   ...["durability", "threads"].map((name) => `__test__/agent-node/${name}.test.mjs`),
+  ...["runs", "events", "upkeep", "protocols/chat"].map((it) => `__test__/server/${it}.test.mjs`),
   "__test__/memory/threads.test.mjs",
   "__test__/properties/runs.test.mjs",
 ];

@@ -4,13 +4,16 @@ import type { Context } from "hono";
 import type { SampleInput } from "../../../worker/infer/types.js";
 import type { Env, Extension, ServerContext } from "../../context.js";
 import { drained } from "../../errors.js";
-import { departureOf, eventStream, readLooseJson } from "../../http.js";
+import { departureOf, eventStream } from "../../event-stream.js";
+import { readLooseJson } from "../../http.js";
 import { Speaker } from "../speaker.js";
+import { historyOf } from "./history.js";
 import { Locks } from "./locks.js";
 import { paths } from "./paths.js";
 import { type Continuation, Reply } from "./reply.js";
 import { readChatRequest } from "./request.js";
-import { hasEnded, Turns } from "./turns.js";
+import { ChatRuns, hasEnded } from "./runs.js";
+import { Turns } from "./turns.js";
 
 const MAX_MISSED = 10_000;
 
@@ -18,14 +21,14 @@ export const chat: Extension = {
   paths,
   routes(app, server) {
     const [missed, locks] = [new MissedEnds(), new Locks()];
-    const turnsOf = (c: Context<Env>, thread = c.req.param("chat") as string) => {
+    const chatOf = (c: Context<Env>, thread = c.req.param("chat") as string) => {
       const { id } = server.agents.get(c.req.param("agent")).compiled.definition;
-      return new Turns(server.runs, locks, c.get("user"), id, thread);
+      return new ChatRuns(server, c.get("user"), id, thread);
     };
 
     app.post("/chat/:agent", async (c) => {
       const request = readChatRequest(await readLooseJson(c, server.limits));
-      const turns = turnsOf(c, request.thread);
+      const turns = new Turns(chatOf(c, request.thread), locks);
       return server.runs.admit(c.get("user"), async () => {
         if (request.kind === "question")
           return streamReply(c, server, missed, await turns.ask(request, c.req.raw.signal));
@@ -35,23 +38,25 @@ export const chat: Extension = {
     });
 
     app.get("/chat/:agent/:chat", async (c) => {
-      const turns = turnsOf(c);
-      const newest = await turns.newest();
+      const chat = chatOf(c);
+      const newest = await chat.newest();
       if (newest && hasEnded(newest)) missed.delete(c.get("user"), newest.id);
       else if (newest) missed.add(c.get("user"), newest.id);
-      return c.json({ messages: await turns.history(newest) });
+      return c.json({ messages: await historyOf(chat, newest) });
     });
 
     app.get("/chat/:agent/:chat/stream", (c) =>
       server.runs.admit(c.get("user"), async () => {
-        const newest = await turnsOf(c).newest();
+        const newest = await chatOf(c).newest();
         const isDue = newest && (missed.delete(c.get("user"), newest.id) || !hasEnded(newest));
         return isDue ? streamReply(c, server, missed, newest.id) : c.body(null, 204);
       }),
     );
 
     app.delete("/chat/:agent/:chat/stream", async (c) => {
-      await turnsOf(c).stop();
+      const chat = chatOf(c);
+      const newest = await chat.newest();
+      if (newest && !hasEnded(newest)) await chat.cancel(newest.id);
       return c.body(null, 204);
     });
   },

@@ -9,13 +9,14 @@ import { HttpError } from "../../errors.js";
 import type { ServerEvent } from "../../follower.js";
 import type { ServedRun } from "../../runs.js";
 import { outcomeOf } from "../answer.js";
-import { isObject } from "../fields.js";
 import { isSameText, replyIn, type Speaker } from "../speaker.js";
 import { failed, resultOfMessage, resultOfOutput, type ToolResult } from "./tool-result.js";
+import { nodeIdOf, Trace } from "./trace.js";
 
 type Event<Type> = Extract<ServerEvent, { type: Type }>;
 
 const NO_RESULT = "The turn ended without a result of this call";
+const HELD_BACK = "The reply waits for an approval that cannot be given in this chat";
 
 /** An approval's id is unique in the whole chat, as `addToolApprovalResponse` needs. */
 export const approvalIdOf = (runId: string, callId: string) => `${runId}/${callId}`;
@@ -38,6 +39,7 @@ export class Reply {
   readonly #runId: string;
   readonly #speaker: Speaker;
   readonly #continuation: Continuation | undefined;
+  readonly #trace = new Trace();
   /** While the events are those that the page has seen. */
   #isMuted = false;
   #frames = "";
@@ -90,6 +92,7 @@ export class Reply {
   }
 
   add(event: ServerEvent): void {
+    this.#trace.add(event);
     if (event.type === "text_delta" || event.type === "reasoning_delta") {
       const kind = event.type === "text_delta" ? "text" : "reasoning";
       if (event.nodeId === this.#callId) this.#say(kind, event.delta);
@@ -102,7 +105,7 @@ export class Reply {
     else if (event.type === "end") this.#end(event.run);
   }
 
-  fail({ message }: Error): void {
+  fail({ message }: { message: string }): void {
     this.#isMuted = false;
     this.#endStep();
     this.#send({ type: "error", errorText: message });
@@ -198,21 +201,14 @@ export class Reply {
     this.#send({ type: `tool-${state}`, toolCallId: part.toolCallId, ...result });
   }
 
-  /** A call that the speaker did not ask for is shown only because it waits. */
-  #ask(callId: string, { id, node, input }: PendingNodeCall): void {
+  /** A tool's call that the speaker did not ask for is shown only because it waits. */
+  #ask(callId: string, { id, input }: PendingNodeCall): void {
     const approvalId = approvalIdOf(this.#runId, id);
     const wasMuted = this.#isMuted;
     this.#isMuted ||= this.#continuation?.shown.has(approvalId) ?? false;
-    const call = isObject(input) && isObject(input.call) ? input.call : undefined;
+    const { call } = input as { call: { name: string; arguments: unknown } };
     const { toolCallId } =
-      this.#tools.get(callId) ??
-      this.#showTool(
-        callId,
-        String(call?.name ?? node),
-        call ? call.arguments : input,
-        undefined,
-        id,
-      );
+      this.#tools.get(callId) ?? this.#showTool(callId, call.name, call.arguments, undefined, id);
     this.#send({ type: "tool-approval-request", approvalId, toolCallId });
     this.#isMuted = wasMuted;
   }
@@ -221,6 +217,7 @@ export class Reply {
     const { nodeId, decision } = event;
     const approvalId = approvalIdOf(this.#runId, event.id);
     if (this.#continuation?.answers.has(approvalId)) this.#isMuted = false;
+    if (!this.#tools.has(nodeId) && !this.#trace.asks(event.id)) return;
     const result = decision === "output" ? resultOfOutput(event.output) : undefined;
     const approved = result?.state !== "output-denied";
     if (decision === "approve" || !approved || this.#continuation?.shown.has(approvalId)) {
@@ -232,8 +229,10 @@ export class Reply {
 
   #end(run: ServedRun): void {
     this.#isMuted = false;
-    const asks = run.status === "suspended" && run.uncertain.length === 0;
-    if (asks) this.#askAll(run.suspended);
+    const waits = run.status === "suspended" && run.uncertain.length === 0;
+    const asking = waits ? run.suspended.filter(({ id }) => this.#trace.asks(id)) : [];
+    const asks = asking.length > 0;
+    if (asks) this.#askAll(asking);
     for (const { toolCallId } of this.#tools.values()) this.#owed.delete(toolCallId);
     for (const toolCallId of this.#owed)
       this.#send({ type: "tool-output-error", toolCallId, errorText: NO_RESULT });
@@ -247,7 +246,7 @@ export class Reply {
       this.#endStep();
       this.#send({ type: "abort" });
     } else if (answer instanceof HttpError) {
-      this.fail(answer);
+      this.fail(waits ? { message: HELD_BACK } : answer);
     } else {
       if (!isSameText(answer.text, this.#text)) {
         this.#beginStep();
@@ -265,7 +264,7 @@ export class Reply {
   #askAll(suspended: readonly PendingNodeCall[]): void {
     const unasked = new Map(this.#tools);
     for (const call of suspended) {
-      const callId = call.id.replace(/@\d+$/, "");
+      const callId = nodeIdOf(call.id);
       unasked.delete(callId);
       this.#ask(callId, call);
     }

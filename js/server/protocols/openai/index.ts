@@ -3,7 +3,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import type { RunAgent } from "../../../backends/runs/types.js";
 import type { Extension } from "../../context.js";
-import { departureOf, eventStream, readLooseJson } from "../../http.js";
+import { departureOf, eventStream } from "../../event-stream.js";
+import { readLooseJson } from "../../http.js";
 import { invalid } from "../fields.js";
 import { Speaker, speakersOf } from "../speaker.js";
 import { completionChunks, errorBody, seconds, wholeCompletion } from "./completion.js";
