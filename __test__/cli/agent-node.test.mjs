@@ -92,13 +92,6 @@ test("check assumes nothing of a host's own Workers, and wants those that are li
   assert.match(`${await check({ ...definition, deployment })}`, /^error thread: .* MEMORY.QUERY/);
 });
 
-test("check runs the module beside a definition only when it is named", async (t) => {
-  const files = { "chat.json": chatting(), "chat.host.mjs": "throw new Error('loaded')" };
-  const { code, stderr } = await project(t, files, MODEL).ditto(["check", "chat.json"]);
-  const advice = "To check its tools too: ditto check chat.json --host chat.host.mjs\n";
-  assert.deepEqual([code, stderr], [0, advice]);
-});
-
 test("the chart has each agent node's tools, and a sub-agent's Graph", async (t) => {
   const { stdout } = await project(t, { "chat.json": delegating }).ditto(["graph", "chat.json"]);
   const lines = stdout.split("\n").map((line) => line.trim());

@@ -33,6 +33,18 @@ test("without a terminal the run pauses, and says how to go on", async (t) => {
   assert.deepEqual(effects(), ["note", "pay 5"]);
 });
 
+test("what is to be approved hides no character", async (t) => {
+  const definition = chain([toolNode("pay", "pay", { amount: "5\u200b\u{e0030} é" })]);
+  const { stderr } = await project(t, { "agent.json": definition }, ANY_TOOL).ditto(run);
+  assert.ok(stderr.includes(String.raw`"amount": "5\u200b\udb40\udc30 é"`), stderr);
+});
+
+test("a call whose tool has no proper name is listed by its Node", async (t) => {
+  const { ditto } = project(t, { "agent.json": chain([toolNode("odd", 7)]) }, ANY_TOOL);
+  await ditto(run);
+  assert.match((await ditto(["runs", "r", "--calls"])).stdout, /odd +INTERACTION.ACT.TOOL +failed/);
+});
+
 test("an answer must be to a call that waits, and only one", async (t) => {
   const { ditto, effects } = payments(t);
   await ditto(run);

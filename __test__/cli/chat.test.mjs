@@ -17,11 +17,11 @@ test("each line is a stored run in one thread, which the printed line continues"
   const { ditto, shell, json } = await assistant(t);
   const first = await ditto([...chat, "--user", "Ada L"], { stdin: "\ufeffone\r\n\r\ntwo" });
   assert.deepEqual([first.code, first.stdout], [0, "Heard one\nHeard one + two\n"]);
-  const [, again, thread] = /^To continue this chat: (.* --thread (\w+))\n$/.exec(first.stderr);
+  const [, again, thread] = /\nTo continue this chat: (.* --thread (\w+))\n$/.exec(first.stderr);
   const second = await shell(`echo three | ${again}`);
   assert.equal(second.stdout, "Heard one + two + three\n");
-  assert.match(second.stderr, /^The thread \w+ has 4 messages/);
-  assert.match((await ditto([...chat, "--thread", thread])).stderr, /^The thread \w+ is new/);
+  assert.match(second.stderr, /\nThe thread \w+ has 4 messages/);
+  assert.match((await ditto([...chat, "--thread", thread])).stderr, /\nThe thread \w+ is new/);
   const [latest, ...earlier] = await json(["runs"]);
   const { input, user } = await json(["runs", latest.id]);
   assert.deepEqual([input, user, earlier.length], [{ message: "three", thread }, "Ada L", 2]);
@@ -36,7 +36,7 @@ test("each line is a stored run in one thread, which the printed line continues"
 test("a tool's call and its result are shown, and no control code of either side", async (t) => {
   const { ditto } = await assistant(t, { "tasks.txt": "Tea\x1b[2J\x9b\nApprove?" });
   const { stdout, stderr } = await ditto(chat, { stdin: "call list_tasks {}\nESC[2J" });
-  assert.match(stderr, /^→ list_tasks {}\n← list_tasks "Tea\\u001b\[2J\\u009b\\nApprove\?"\n/);
+  assert.match(stderr, /\n→ list_tasks {}\n← list_tasks "Tea\\u001b\[2J\\u009b\\nApprove\?"\n/);
   assert.match(stdout, /^Got: Tea\\u001b.*\+ \\u001b\[2J\n$/s);
   assert.ok(![..."\x1b\x9b"].some((control) => (stdout + stderr).includes(control)));
 });
@@ -75,12 +75,17 @@ test("a failed turn tells its cause, and the chat goes on", async (t) => {
 });
 
 test("an agent node's whole value is shown as its answer, or as the lack of one", async (t) => {
-  const definition = chatting({ maxSteps: 1 });
-  definition.graphs.main.output = ref("nodes.chat");
-  const { ditto } = await assistant(t, { "chat.json": definition });
-  const { code, stdout, stderr } = await ditto([...chat, "-q"], { stdin: "hi\ncall x {}" });
-  assert.deepEqual([code, stdout], [1, "Heard hi\n"]);
-  assert.match(stderr, /^error: The agent had no answer/);
+  const { ditto, json, write } = await assistant(t);
+  for (const output of [ref("nodes.chat"), undefined]) {
+    const definition = chatting({ maxSteps: 1, thread: undefined });
+    definition.graphs.main.output = output;
+    write("chat.json", definition);
+    const { code, stdout, stderr } = await ditto([...chat, "-q"], { stdin: "hi\ncall x {}" });
+    assert.deepEqual([code, stdout], [1, "Heard hi\n"]);
+    assert.match(stderr, /^error: The agent had no answer/m);
+    const { exit, error } = await json(["run", "chat.json", "-i", '{"message":"call x {}"}']);
+    assert.deepEqual([exit, error.code], [1, "MAX_STEPS"]);
+  }
 });
 
 test("--json gives the thread and what became of each turn", async (t) => {

@@ -76,6 +76,24 @@ test("a line of .env that sets nothing is told, and costs no other line", async 
   assert.doesNotMatch(JSON.stringify(problems), /hunter2/);
 });
 
+test("a line of .env that was written for a shell, or copied from a page, is told", async (t) => {
+  const lines = [
+    "set A=1",
+    '$env:B="1"',
+    "DITTO_SHARED_SANDBOX_ALLOW_READ\u00a0=true",
+    "export C = 1",
+  ];
+  const { json } = project(t, { "agent.json": echo, ".env": lines.join("\n") });
+  const { problems } = await json(["check", "agent.json"]);
+  const places = problems.filter((it) => it.file).map(({ line, code }) => `${line} ${code}`);
+  assert.deepEqual(places, ["1 IDLE_LINE", "2 IDLE_LINE", "3 IDLE_LINE"]);
+});
+
+test("a folder called .env is passed over, and blank stdin is no input", async (t) => {
+  const { json } = project(t, { "agent.json": echo, ".env/pyvenv.cfg": "" });
+  assert.deepEqual((await json(run, { stdin: "\r\n" })).result, {});
+});
+
 test("a field of an MCP server that has the wrong type is refused", async (t) => {
   const server = { command: "node", args: [["a"]], env: ["A=1"], disabled: "false", other: {} };
   const { json } = project(t, { "agent.json": echo, "mcp.json": { mcpServers: { server } } });

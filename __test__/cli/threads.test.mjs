@@ -29,6 +29,7 @@ test("threads are listed, shown and deleted for one user at a time", async (t) =
   assert.equal(stranger.code, 1);
   assert.match(stranger.stderr, /there is no thread a without a user/);
   assert.equal((await ditto(["threads", "--delete"])).code, 2);
+  assert.equal((await ditto(["threads", "a", "--delete", "--user", ""])).code, 2);
   assert.equal(await ofAda("a", "--delete"), "Deleted a, with 2 turns\n");
   assert.deepEqual(JSON.parse(await ofAda("--json")), [{ id: "b", turns: 1 }]);
 });

@@ -1,5 +1,6 @@
 /** How a command ends, and what it says when it fails. */
 
+import { getSystemErrorMap } from "node:util";
 import { core, nativeFunction } from "../internal/index.js";
 import { ProblemsError, showProblems } from "./problems.js";
 import { stderr, stdout } from "./terminal.js";
@@ -30,6 +31,10 @@ export class UsageError extends CommandError {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Why a file could not be used, without its path, which the error's own message has. */
+export const reasonOf = (error: unknown) =>
+  getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
 
 /** What to set or pass, for the usual failures. One may have passed through a `NodeResult`, which keeps only its words. */
 export function remedyFor(message: string): string | undefined {

@@ -1,50 +1,18 @@
 /** Reading what a command is given. Whatever cannot be read is thrown as a `ProblemsError`. */
 
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { addAbortSignal } from "node:stream";
-import { getSystemErrorMap } from "node:util";
-import {
-  type AgentDiagnostic,
-  type CompiledAgent,
-  compileAgent,
-  type SandboxPolicy,
-} from "../index.js";
 import { core, nativeFunction } from "../internal/index.js";
-import { UsageError } from "./failure.js";
+import { reasonOf, UsageError } from "./failure.js";
 import { foundIn, type Problem, ProblemsError, type Source } from "./problems.js";
 
 /** A checkpoint holds no more than this either. */
 const MAX_BYTES = 128 << 20;
 
-/** The Workers that a run would have. It is not complete if a host may bring more. */
-export interface Offer {
-  readonly workers: readonly {
-    readonly key: string;
-    readonly nodeTypes: readonly string[];
-    /** Whether it takes part only if `deployment.workers` names it. */
-    readonly needsListing: boolean;
-  }[];
-  readonly isComplete: boolean;
-  /** Whether no Worker but the default one serves a MEMORY Node. */
-  readonly hasBuiltInMemory: boolean;
-  /** What agent nodes can use. Of a Worker that a host has replaced, nothing is known. */
-  readonly supplies: {
-    readonly tools?: readonly string[];
-    readonly servers?: readonly string[];
-    readonly policy?: SandboxPolicy;
-    readonly lacksProvider?: boolean;
-    readonly lacksModel?: boolean;
-  };
-}
+export const checkJson = nativeFunction<(text: string) => Problem[]>(core.check.json);
 
-const checkJson = nativeFunction<(text: string) => Problem[]>(core.check.json);
-const checkDefinition = nativeFunction<(text: string, offer?: Offer) => Problem[]>(
-  core.check.definition,
-);
-const unguarded = nativeFunction<(text: string) => Problem[]>(core.check.unguarded);
-const locate = nativeFunction<(text: string, diagnostic: AgentDiagnostic) => Problem>(
-  core.check.locate,
-);
+/** For a file that nobody has named. A Python project often has a folder called `.env`. */
+export const isThere = (file: string) => existsSync(file) && !statSync(file).isDirectory();
 
 export function readSource(file: string): Source {
   let bytes: Uint8Array;
@@ -52,7 +20,7 @@ export function readSource(file: string): Source {
     refuseLarge(file, statSync(file).size);
     bytes = readFileSync(file);
   } catch (error) {
-    const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+    const reason = reasonOf(error);
     throw reason ? unreadable(file, `cannot be read: ${reason}`) : error;
   }
   return decoded(file, bytes);
@@ -138,26 +106,4 @@ export function parseAssignments(
 export function parseArgument(option: string, text: string): unknown {
   const hint = `a text needs JSON's quotes inside the shell's, as in '"Hello"'`;
   return parseJson({ file: option, text }, /^\s*[[{"]/.test(text) ? undefined : hint);
-}
-
-export function definitionProblems(source: Source, offer?: Offer): Problem[] {
-  return foundIn(source, checkDefinition(source.text, offer));
-}
-
-/** A warning for each node whose failure nothing would deal with. */
-export function failureWarnings(source: Source): Problem[] {
-  return foundIn(source, unguarded(source.text));
-}
-
-/** A problem at the place in some JSON that its `path` points to. */
-export function located(source: Source, diagnostic: AgentDiagnostic): Problem {
-  return foundIn(source, [locate(source.text, diagnostic)])[0] as Problem;
-}
-
-/** Compiles an `agent.json`, or throws all of its problems. */
-export function readDefinition(file: string): CompiledAgent {
-  const source = readSource(file);
-  const problems = definitionProblems(source);
-  if (problems.length > 0) throw new ProblemsError(problems);
-  return compileAgent(parseJson(source));
 }

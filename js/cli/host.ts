@@ -12,7 +12,7 @@ import type {
 } from "../index.js";
 import type { AgentServerOptions } from "../server/index.js";
 import { CommandError, messageOf } from "./failure.js";
-import { stderr } from "./terminal.js";
+import { printable, stderr } from "./terminal.js";
 
 /** Besides these, it may have any option of `createAgent`. */
 export interface Host extends Partial<CreateAgentOptions>, Pick<AgentRunOptions, "beforeNode"> {
@@ -22,6 +22,8 @@ export interface Host extends Partial<CreateAgentOptions>, Pick<AgentRunOptions,
   /** Awaited when the command ends. */
   close?(): unknown;
 }
+
+const NO_HOST = "none";
 
 const SHAPE =
   "export `tools` (an array) and `workers` (by key), or by default such an object or a function that gives it";
@@ -36,11 +38,20 @@ export function withOwnHost<Files extends { readonly host?: string }>(
   files: Files,
   definition: string,
 ): Files {
-  const host = files.host ?? ownHostOf(definition);
-  return host === undefined ? files : { ...files, host };
+  const host = files.host === undefined && ownHostOf(definition);
+  if (!host) return files;
+  announceHost(host, `it lies beside ${definition}`);
+  return { ...files, host };
+}
+
+/** Code that the command line does not name never runs untold, not even with `--quiet` or `--json`. */
+export function announceHost(file: string, reason: string): void {
+  const text = `Loading ${file}, since ${reason}. To leave it out: --host ${NO_HOST}`;
+  if (file !== NO_HOST) stderr.line(stderr.paint("dim", printable(text)));
 }
 
 export async function loadHost(file: string, config: RuntimeConfig): Promise<Host> {
+  if (file === NO_HOST) return {};
   if (!existsSync(file)) throw new CommandError(`the host module ${file} does not exist`);
   keepStdoutForResults();
   let host: Host;

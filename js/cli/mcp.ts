@@ -4,8 +4,7 @@ import type { AgentDefinition, RuntimeConfig } from "../index.js";
 import { core, nativeFunction } from "../internal/index.js";
 import { readSource } from "./files.js";
 import { foundIn, type Problem, type Source } from "./problems.js";
-
-const MCP = "INTERACTION.ACT.MCP";
+import { MCP } from "./run/tool-call.js";
 
 interface Checked {
   readonly problems: Problem[];

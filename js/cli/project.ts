@@ -3,18 +3,24 @@
 import { type AgentDefinition, loadRuntimeConfig, type RuntimeConfig } from "../index.js";
 import type { Given } from "./command.js";
 import { loadConfig, prepareConfig } from "./config.js";
-import { definitionProblems, failureWarnings } from "./files.js";
+import { definitionProblems, failureWarnings } from "./definition.js";
 import { type Host, loadHost } from "./host.js";
 import { entryProblems, type McpFile, readMcpFile } from "./mcp.js";
 import { isError, type Problem, ProblemsError, type Source } from "./problems.js";
 import { Workers } from "./workers.js";
 
 export const PROJECT_OPTIONS = {
-  host: { value: "MODULE", help: "A module that exports your tools and Workers" },
+  host: {
+    value: "MODULE",
+    help: "Your tools and Workers, or none (default: X.host.mjs beside X.json)",
+  },
   mcp: { value: "FILE", help: "A file of MCP servers, as editors save it" },
   config: { value: "FILE", help: "The settings (default: ditto.yaml, if there is one)" },
   env: { value: "FILE", help: "Variables to add (default: .env, if there is one)" },
 } as const;
+
+/** For a command that loads no module unless it is named. */
+export const NAMED_HOST_OPTION = { value: "MODULE", help: "Your tools and Workers" } as const;
 
 export type ProjectFiles = Omit<Given<typeof PROJECT_OPTIONS>, "json">;
 

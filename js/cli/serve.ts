@@ -5,14 +5,13 @@ import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { RunStore } from "../backends/index.js";
-import type { Agents } from "../server/agents.js";
 import type { Extension } from "../server/context.js";
 import type { AgentServer, AgentServerOptions } from "../server/index.js";
 import { type Given, wholeNumber } from "./command.js";
 import { CommandError, Exit, messageOf, UsageError } from "./failure.js";
 import type { Host } from "./host.js";
-import { isError, type Problem, ProblemsError, showProblems } from "./problems.js";
-import { PROJECT_OPTIONS, type Project } from "./project.js";
+import { isError, ProblemsError, showProblems } from "./problems.js";
+import { PROJECT_OPTIONS } from "./project.js";
 import { interruptSignal } from "./run/interrupt.js";
 import { problemOf } from "./run/outcome.js";
 import { ServedFiles } from "./served.js";
@@ -39,17 +38,10 @@ export interface ServeSetup {
   /** Whether a file with errors is merely not served. */
   readonly toleratesInvalid?: boolean;
   /** More routes. Only the token opens such a server, whatever the host module says. */
-  extend?(serving: Serving): Extension | Promise<Extension>;
+  extend?(served: ServedFiles, store: RunStore): Extension;
   readonly limits?: AgentServerOptions["limits"];
   /** `token` is absent if the host module authenticates. */
   announce?(url: string, token: string | undefined): void;
-}
-
-export interface Serving {
-  readonly store: RunStore;
-  project(file: string): Project;
-  /** Reads the file anew. Unless it has an error, new runs use it. */
-  reload(file: string): Promise<readonly Problem[]>;
 }
 
 /** What a client that has its answer, or a tool that ignores its signal, is still waited for. */
@@ -79,10 +71,11 @@ export async function serveFiles(
         ? { limits: setup.limits }
         : serverOptionsOf(served.projects.map(({ host }) => host));
       const chosenToken = own.token || process.env.DITTO_SERVER_TOKEN;
-      const madeToken = own.authenticate || chosenToken ? undefined : newToken();
+      const madeToken =
+        own.authenticate || chosenToken ? undefined : randomBytes(24).toString("base64url");
       const token = chosenToken || madeToken;
       const origins = [...(own.origins ?? []), ...(options.origin ?? [])];
-      const extensions = setup.extend ? await extensionsOf(setup.extend, served, store) : [];
+      const extensions = setup.extend ? [setup.extend(served, store)] : [];
 
       // A second server in this folder is to fail here, before it has taken up any run.
       const http = await listen(createServer({ keepAliveTimeout: 65_000 }), port, address);
@@ -135,34 +128,6 @@ function serverOptionsOf(hosts: readonly Host[]): NonNullable<Host["server"]> {
   const [first = {}, second] = new Set(hosts.flatMap(({ server }) => server ?? []));
   if (second) throw new CommandError("two host modules export `server`", "keep it in one of them");
   return first;
-}
-
-async function extensionsOf(
-  extend: NonNullable<ServeSetup["extend"]>,
-  served: ServedFiles,
-  store: RunStore,
-): Promise<Extension[]> {
-  let agents: Agents | undefined;
-  const reload = async (file: string) => {
-    const it = served.named(file);
-    const [before, problems] = [it.definition, served.read(it)];
-    const { project, definition } = it;
-    if (!definition || definition === before) return problems;
-    if (before && before.id !== definition.id) agents?.delete(before.id);
-    const agent = await served.agentOf(project, definition);
-    if (it.definition === definition) agents?.set(agent);
-    return problems;
-  };
-  const ofReloading: Extension = {
-    routes(_, server) {
-      agents = server.agents;
-    },
-  };
-  return [ofReloading, await extend({ store, project: (it) => served.named(it).project, reload })];
-}
-
-function newToken(): string {
-  return randomBytes(24).toString("base64url");
 }
 
 function localNames(host: string, origins: readonly string[]): string[] {

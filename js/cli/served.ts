@@ -1,11 +1,10 @@
 /** The definitions that a server is given. Those with one host module share a project. */
 
-import { resolve } from "node:path";
 import type { RunAgent, RunStore } from "../backends/index.js";
 import { type AgentDefinition, type ConfiguredAgent, stateDigest } from "../index.js";
 import type { Advance, Job } from "../server/context.js";
 import { parseJson, readSource } from "./files.js";
-import { withOwnHost } from "./host.js";
+import { ownHostOf, withOwnHost } from "./host.js";
 import { isError, type Problem, ProblemsError } from "./problems.js";
 import { type Project, type ProjectFiles, type ProjectOptions, withProject } from "./project.js";
 import { agentOf, loadServers, startServers } from "./run/agent.js";
@@ -33,7 +32,7 @@ export class ServedFiles {
     use: (served: ServedFiles) => Promise<T>,
   ): Promise<T> {
     const served = new ServedFiles();
-    const hostOf = (file: string) => withOwnHost(given, file).host;
+    const hostOf = (file: string) => given.host ?? ownHostOf(file);
     const open = ([file, ...others]: readonly string[]): Promise<T> => {
       if (file === undefined) return use(served).finally(() => served.#close());
       const own = withOwnHost(given, file);
@@ -43,18 +42,11 @@ export class ServedFiles {
         return open(others.filter((other) => !alike.includes(other)));
       });
     };
-    // Without a file, the settings and `.env` are still to be read.
-    return files.length > 0 ? open(files) : withProject(given, options, () => open([]));
+    return open(files);
   }
 
   get projects(): Project[] {
     return [...new Set(this.all.map(({ project }) => project))];
-  }
-
-  named(file: string): ServedFile {
-    const found = this.all.find((it) => resolve(it.file) === resolve(file));
-    if (!found) throw new Error(`${file} is not served`);
-    return found;
   }
 
   /** Reads the file anew, and takes its definition unless that has an error. */

@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { openRunStore, type RunStore } from "../backends/index.js";
+import { openRunStore, type RunStatus, type RunStore } from "../backends/index.js";
 import { CommandError, UsageError } from "./failure.js";
 import { isPostgres, openPostgresRuns, withoutPassword } from "./postgres.js";
 import { makeFolderOf, OWN_FOLDER } from "./privacy.js";
@@ -27,8 +27,17 @@ export function userOf({ user }: { readonly user?: string }): { user?: string } 
   return user === undefined ? {} : { user };
 }
 
+export const STATUS_OPTION = {
+  status: { value: "STATUS", help: "Only runs that are, say, failed, suspended or completed" },
+} as const;
+
+/** The store refuses a status that there is not. */
+export function statusOf({ status }: { readonly status?: string }): { status?: RunStatus } {
+  return status === undefined ? {} : { status: status as RunStatus };
+}
+
 interface StoreChoice {
-  readonly store?: string;
+  readonly store?: string | undefined;
 }
 
 export function storePath({ store }: StoreChoice): string {

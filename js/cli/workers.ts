@@ -19,7 +19,7 @@ import {
 } from "../index.js";
 import { McpServers } from "../mcp/index.js";
 import { Collections } from "./collections.js";
-import type { Offer } from "./files.js";
+import type { Offer } from "./definition.js";
 import { definitionOf, type Host } from "./host.js";
 import { isPostgres, postgresMemory } from "./postgres.js";
 import { makeFolderOf } from "./privacy.js";

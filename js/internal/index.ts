@@ -16,9 +16,10 @@ export {
   nativeTask,
 } from "../bridge/index.js";
 export { MAX_RESUMED_AT_ONCE } from "../bridge/wake.js";
-export { ENV_ENTRY, IS_ASSIGNMENT, parseEnvFile } from "../env-file.js";
+export { ENV_ENTRY, parseEnvFile } from "../env-file.js";
 export { defineError, RetrievalError } from "../errors.js";
 export { unlessMissing } from "../optional-peer.js";
+export * from "../redaction.js";
 export { sizeOf } from "../size.js";
 export { clone, deepFreeze } from "../values.js";
 export { NO_THREADS } from "../worker/memory/no-threads.js";

@@ -1,8 +1,8 @@
 /** A client's answers to the calls that wait, and why a run may not go on with them. */
 
 import type { ResumeOptions, Run } from "../backends/runs/types.js";
-import { core, nativeFunction } from "../internal/index.js";
-import { HttpError, withSafeError } from "./errors.js";
+import { core, nativeFunction, withSafeError } from "../internal/index.js";
+import { HttpError } from "./errors.js";
 
 export type Decisions = Pick<ResumeOptions, "approvals" | "resolutions">;
 

@@ -1,8 +1,7 @@
 /** Errors as clients see them: a status, a code, and a message with no secret, path or stack. */
 
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { RecordedError, RunStoreErrorCode } from "../backends/runs/types.js";
-import { core, nativeFunction } from "../internal/index.js";
+import type { RunStoreErrorCode } from "../backends/runs/types.js";
 
 /** Its message is sent as it is. `extra` goes beside that. */
 export class HttpError extends Error {
@@ -54,25 +53,4 @@ export function httpErrorOf(error: unknown, report: (error: unknown) => void): H
   }
   report(error);
   return new HttpError(500, "INTERNAL", "The server failed. Its log says why");
-}
-
-const redact = nativeFunction<(message: string) => string>(core.server.redact);
-
-/** No pattern finds a key that a tool merely quotes, but the environment tells what it is. */
-function withoutVariables(message: string): string {
-  return Object.entries(process.env)
-    .filter(([name, value = ""]) => value.length >= 8 && /KEY|TOKEN|SECRET|PASSWORD/i.test(name))
-    .reduce((text, [, value]) => text.replaceAll(value as string, "[redacted]"), message);
-}
-
-export const safeText = (message: string) => redact(withoutVariables(message));
-
-/** `holder` itself, or a copy with an error that is fit to send. */
-export function withSafeError<Holder extends object>(holder: Holder): Holder {
-  const { error } = holder as { error?: RecordedError };
-  if (!error) return holder;
-  const text = withoutVariables(error.message);
-  // The place in a definition is a JSON Pointer, which would be taken for a file's path.
-  const [place = ""] = (error.name === "AgentValidationError" && /^Agent \S+: /.exec(text)) || [];
-  return { ...holder, error: { ...error, message: place + redact(text.slice(place.length)) } };
 }

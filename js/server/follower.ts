@@ -5,7 +5,7 @@
  */
 
 import type { Run, RunEvent, RunStatus, RunStore } from "../backends/runs/types.js";
-import { withSafeError } from "./errors.js";
+import { withSafeError } from "../internal/index.js";
 import type { HeldRuns } from "./held.js";
 import {
   bytesOf,

@@ -1,9 +1,8 @@
 /** The JSON and the query of a request, and JSON as an answer. */
 
 import type { Context } from "hono";
-import { collect, core, nativeFunction } from "../internal/index.js";
+import { collect, core, nativeFunction, safeJson } from "../internal/index.js";
 import { HttpError, invalid } from "./errors.js";
-import { safeJson } from "./failures.js";
 import type { ServerLimits } from "./options.js";
 
 const problemsOf = nativeFunction<(text: string) => { code: string; message: string }[]>(

@@ -11,10 +11,11 @@ import type {
   RunStore,
 } from "../backends/runs/types.js";
 import { stateDigest } from "../index.js";
+import { withSafeError } from "../internal/index.js";
 import type { Agents } from "./agents.js";
 import type { Embedding, User } from "./context.js";
 import { answeredIn, checkDecisions, type Decisions, refusalToResume } from "./decisions.js";
-import { draining, HttpError, invalid, refusalOf, withSafeError } from "./errors.js";
+import { draining, HttpError, invalid, refusalOf } from "./errors.js";
 import { Follower, type RunSource, type ServerEvent } from "./follower.js";
 import type { HeldRuns } from "./held.js";
 import type { HeldRun } from "./held-run.js";

@@ -2,8 +2,8 @@
 
 import { createHash } from "node:crypto";
 import type { Run, RunSummary } from "../backends/runs/types.js";
+import { withSafeError } from "../internal/index.js";
 import type { User } from "./context.js";
-import { withSafeError } from "./errors.js";
 
 /** Of a new run. It has no slash, so it cannot pass for the stored id of somebody's run. */
 export const RUN_ID = /^[A-Za-z0-9][\w.:@-]{0,127}$/;

@@ -5,6 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { agent, node, op, ref, repeating } from "../../support/agent.mjs";
+import { ANY_TOOL, chain, project, toolNode } from "../support.mjs";
 import { recording } from "./support.mjs";
 
 const single = agent({ nodes: [node("a")] });
@@ -42,6 +43,29 @@ test("the page holds neither the run's metadata nor config that no call got", as
   const page = readFileSync(join(cwd, "report-r.html"), "utf8");
   assert.match(page, /"shown"/);
   assert.doesNotMatch(page, /private-/);
+});
+
+test("the page holds no secret of the environment or a .env, and none in an error", async (t) => {
+  const host = `export const tools = [
+    { name: "leak", inputSchema: {}, execute: () => ({ status: "success", content: process.env.A_KEY,
+      structuredContent: { [process.env.B_TOKEN]: process.env.C_SECRET + " is shown" } }) },
+    { name: "fail", inputSchema: {}, execute() { throw new Error("no way to https://me:private-4@db/?key=private-5"); } },
+  ];`;
+  const files = {
+    "agent.json": chain([toolNode("a", "leak"), toolNode("b", "fail")]),
+    "host.mjs": host,
+    "own.env": "A_KEY=private-1",
+    ".env": "B_TOKEN=private-2",
+  };
+  const { ditto, json, cwd } = project(t, files, { ...ANY_TOOL, C_SECRET: "private-3" });
+  const start = ["run", "agent.json", "--id", "r", "--host", "host.mjs", "--env", "own.env"];
+  await ditto(start, { env: { B_TOKEN: "private-2" } });
+  const recorded = JSON.stringify(await json(["runs", "r", "--calls"]));
+  assert.equal(new Set(recorded.match(/private-\d/g)).size, 5);
+  await ditto(["report", "r"]);
+  const page = readFileSync(join(cwd, "report-r.html"), "utf8");
+  assert.equal(page.match(/private-\d/g), null);
+  assert.ok(page.includes('"[redacted] is shown"') && page.includes("no way to https://"));
 });
 
 test("a conversation's page holds each message once", async (t) => {

@@ -301,7 +301,12 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
   });
 
   test("shows a model call whose messages are of any shape", async (t) => {
-    const messages = [null, 7, { role: {}, content: [{ type: "text", text: {} }], metadata: 1 }];
+    const messages = [
+      null,
+      7,
+      { role: {}, content: [{ type: "text", text: {} }], metadata: 1 },
+      [],
+    ];
     const odd = { ...ask("odd"), input: { messages, model: { model: {} }, actions: [null] } };
     const { run, open } = await recording(t, agent({ nodes: [odd] }), { provider: scripted("A") });
     await run();
@@ -310,7 +315,7 @@ describe("a report's page", { skip: skipWithoutBrowser() }, () => {
     const shown = await region("Conversation").locator(".message").allTextContents();
     assert.deepEqual(
       shown.map((it) => it.trim()),
-      ["null", "7", "typetexttext{}"],
+      ["null", "7", "typetexttext{}", "[]"],
     );
   });
 

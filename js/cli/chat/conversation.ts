@@ -1,9 +1,10 @@
 /** The turns of `ditto chat`. Each is a stored run whose input is `{ message, thread }`. */
 
-import type { AgentAnswer, ConfiguredAgent, InteractionOutputInput } from "../../index.js";
+import type { ConfiguredAgent, InteractionOutputInput } from "../../index.js";
 import { Exit } from "../failure.js";
 import { stdinLines } from "../files.js";
-import { type Problem, showProblems } from "../problems.js";
+import { showProblems } from "../problems.js";
+import { answerIn } from "../run/answer.js";
 import { drive, jsonOf, type Outcome, type Setting } from "../run/drive.js";
 import { Interruption } from "../run/interrupt.js";
 import { nextSteps } from "../run/outcome.js";
@@ -96,20 +97,12 @@ async function takeTurn(
       }),
     show: (event) => transcript?.show(event),
   }).finally(() => clearTimeout(notice));
-  const unanswered = missingAnswer(outcome.run.result);
-  const judged = unanswered ? { ...outcome, exit: Exit.Failed, errors: [unanswered] } : outcome;
-  if (transcript) conclude(judged, transcript, chat);
-  return judged;
-}
-
-/** A definition may give an agent node's whole value, which has an `error` if there is no answer. */
-function missingAnswer(result: unknown): Problem | undefined {
-  const { stopReason, error } = (result ?? {}) as Partial<AgentAnswer>;
-  return stopReason && error ? { severity: "error", ...error } : undefined;
+  if (transcript) conclude(outcome, transcript, chat);
+  return outcome;
 }
 
 function conclude({ run, errors }: Outcome, transcript: Transcript, chat: Chat): void {
-  if (run.status === "completed" && !missingAnswer(run.result)) transcript.showValue(run.result);
+  if (run.status === "completed" && !answerIn(run.result)?.error) transcript.showValue(run.result);
   transcript.end();
   showProblems(stderr, errors);
   if (run.status === "completed") return;

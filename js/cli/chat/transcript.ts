@@ -3,6 +3,7 @@
 import type { AgentEvent, Infer } from "../../index.js";
 import { type CallPlace, isReply, placeOf } from "../call-id.js";
 import { failureIn, messageOf } from "../failure.js";
+import { answerIn } from "../run/answer.js";
 import { toolCallOf } from "../run/tool-call.js";
 import { preview, printable, type Style, shortened, stderr, stdout } from "../terminal.js";
 
@@ -29,8 +30,7 @@ export class Transcript {
 
   /** Prints the run's result, or a delivery, unless that is the reply which has just been written. */
   showValue(value: unknown): void {
-    const { text, stopReason } = (value ?? {}) as { text?: unknown; stopReason?: unknown };
-    const reply = stopReason !== undefined && text !== undefined ? text : value;
+    const reply = answerIn(value)?.text ?? value;
     this.end();
     if (reply === this.#text) return;
     this.#text = typeof reply === "string" ? reply : JSON.stringify(reply ?? null, null, 2);

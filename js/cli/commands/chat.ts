@@ -56,11 +56,12 @@ export const chat = defineCommand({
   },
 });
 
-function sayHowToContinue(file: string, options: object): void {
+function sayHowToContinue(file: string, { store, ...options }: { store?: string; thread: string }) {
   const words = Object.entries(options).flatMap(([name, value]) =>
     typeof value === "string" ? [`--${name}`, value] : [],
   );
-  stderr.line(`To continue this chat: ${commandLine("chat", file, ...words)}`);
+  const line = commandLine("chat", file, ...storeWords({ store }), ...words);
+  stderr.line(`To continue this chat: ${line}`);
 }
 
 /** Warns if there are agent nodes, and none of them does. */

@@ -5,14 +5,14 @@ import { Exit } from "../failure.js";
 import { readSource } from "../files.js";
 import { ownHostOf } from "../host.js";
 import { showProblems } from "../problems.js";
-import { PROJECT_OPTIONS, withProject } from "../project.js";
+import { NAMED_HOST_OPTION, PROJECT_OPTIONS, withProject } from "../project.js";
 import { memoryPath } from "../store.js";
 import { commandLine, counted, stderr, stdout } from "../terminal.js";
 
 export const check = defineCommand({
   summary: "Find the problems of a definition, ditto.yaml and the environment",
   operands: ["FILE"],
-  options: PROJECT_OPTIONS,
+  options: { ...PROJECT_OPTIONS, host: NAMED_HOST_OPTION },
   async run([file], options) {
     const checks = {
       definition: () => readSource(file),

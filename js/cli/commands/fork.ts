@@ -3,7 +3,7 @@
 import { defineCommand, wholeNumber } from "../command.js";
 import { Exit } from "../failure.js";
 import { parseAssignments } from "../files.js";
-import { boundariesOf } from "../pages.js";
+import { boundariesOf } from "../journal.js";
 import { showProblems } from "../problems.js";
 import { nextSteps } from "../run/outcome.js";
 import { ID_OPTION, newId, STORE_OPTION, storeWords, withStore } from "../store.js";

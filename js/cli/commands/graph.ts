@@ -1,8 +1,8 @@
 /** `ditto graph`. */
 
 import { defineCommand } from "../command.js";
+import { readDefinition } from "../definition.js";
 import { Exit } from "../failure.js";
-import { readDefinition } from "../files.js";
 import { mermaid } from "../report/mermaid.js";
 import { outlineOf } from "../report/outline.js";
 import { stdout } from "../terminal.js";

@@ -1,8 +1,8 @@
 /** `ditto replay`. */
 
 import { defineCommand } from "../command.js";
+import { readDefinition } from "../definition.js";
 import { Exit } from "../failure.js";
-import { readDefinition } from "../files.js";
 import { STORE_OPTION, withStore } from "../store.js";
 import { counted, printable, stdout } from "../terminal.js";
 

@@ -1,11 +1,13 @@
 /** `ditto report`. */
 
 import { chmodSync, writeFileSync } from "node:fs";
+import { variableMask, withSafeFailure } from "../../internal/index.js";
 import { defineCommand } from "../command.js";
 import { CommandError, Exit, messageOf } from "../failure.js";
 import { excludeFromGit, OWNER_ONLY } from "../privacy.js";
 import { html } from "../report/html.js";
 import { recordingOf } from "../report/recording.js";
+import { variablesOf } from "../run/remembered.js";
 import { STORE_OPTION, storeWords, withStore } from "../store.js";
 import { commandLine, stdout } from "../terminal.js";
 
@@ -23,7 +25,8 @@ export const report = defineCommand({
       Promise.all([store.get(id), store.calls(id), store.boundaries(id)]),
     );
     const resume = commandLine("resume", id, ...storeWords(options));
-    const page = html({ ...recordingOf(...recorded), resume });
+    const text = variableMask(process.env, ...variablesOf(recorded[0]));
+    const page = html({ ...recordingOf(...recorded), resume }, { text, object: withSafeFailure });
     const file = options.out ?? fileNameOf(id);
     try {
       writeFileSync(file, page, { mode: OWNER_ONLY });

@@ -13,7 +13,12 @@ import { memoryPath, withStore } from "../store.js";
 export const resume = defineCommand({
   summary: "Carry a run on, with the files that it was started with, or under a corrected FILE",
   operands: ["ID", "[FILE]"],
-  options: { ...DECISION_OPTIONS, ...PROJECT_OPTIONS, ...ADVANCE_OPTIONS },
+  options: {
+    ...DECISION_OPTIONS,
+    ...PROJECT_OPTIONS,
+    host: { value: "MODULE", help: "Your tools and Workers, or none (default: the run's own)" },
+    ...ADVANCE_OPTIONS,
+  },
   run: ([id, file], options) =>
     withStore(options, async (store) => {
       const run = await store.get(id);

@@ -54,5 +54,5 @@ async function readInput(text: string | undefined, file: string | undefined): Pr
   if (text !== undefined) return parseArgument("--input", text);
   if (file !== undefined) return parseJson(file === "-" ? await readStdin() : readSource(file));
   const piped = process.stdin.isTTY ? undefined : await readStdin();
-  return piped?.text ? parseJson(piped) : {};
+  return piped?.text.trim() ? parseJson(piped) : {};
 }

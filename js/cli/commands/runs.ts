@@ -1,26 +1,21 @@
-/** `ditto runs` and `ditto prune`. */
+/** `ditto runs`. */
 
 import { existsSync } from "node:fs";
-import type {
-  RecordedBoundary,
-  RecordedCall,
-  Run,
-  RunStatus,
-  RunSummary,
-} from "../../backends/index.js";
+import type { RecordedBoundary, RecordedCall, Run, RunSummary } from "../../backends/index.js";
 import { defineCommand, wholeNumber } from "../command.js";
 import { Exit, failureIn, UsageError } from "../failure.js";
-import { boundariesOf, callsOf } from "../pages.js";
+import { boundariesOf, callsOf } from "../journal.js";
 import { nextSteps } from "../run/outcome.js";
 import { toolCallOf } from "../run/tool-call.js";
-import { STORE_OPTION, storePath, storeWords, withStore } from "../store.js";
-import { columns, counted, duration, preview, printable, stderr, stdout } from "../terminal.js";
-
-const STATUS_OPTION = {
-  status: { value: "STATUS", help: "Only runs that are, say, failed, suspended or completed" },
-} as const;
-
-const DAY_MS = 86_400_000;
+import {
+  STATUS_OPTION,
+  STORE_OPTION,
+  statusOf,
+  storePath,
+  storeWords,
+  withStore,
+} from "../store.js";
+import { columns, duration, preview, printable, stderr, stdout } from "../terminal.js";
 
 export const runs = defineCommand({
   summary: "List the runs, newest first, or show one",
@@ -57,45 +52,6 @@ export const runs = defineCommand({
     return Exit.Done;
   },
 });
-
-export const prune = defineCommand({
-  summary: "Delete completed runs, or the one ID, or those of a --status",
-  operands: ["[ID]"],
-  options: {
-    "older-than": { value: "DAYS", help: "Only runs last changed before that" },
-    keep: { value: "N", help: "Spare this many of the newest" },
-    ...STATUS_OPTION,
-    ...STORE_OPTION,
-  },
-  async run([id], options) {
-    const { keep, "older-than": days } = options;
-    const conditions = {
-      ...(id !== undefined && { ids: [id] }),
-      ...(keep !== undefined && { keep: wholeNumber("keep", keep) }),
-      ...(days !== undefined && { before: Date.now() - wholeNumber("older-than", days) * DAY_MS }),
-      ...statusOf(options),
-    };
-    if (Object.keys(conditions).length === 0) {
-      throw new UsageError(
-        "say which runs to delete",
-        "for all that have completed: ditto prune --keep 0",
-      );
-    }
-    const deleted = await withStore(options, async (store) => {
-      // A mistyped id is an error, and not a condition that no run meets.
-      if (id !== undefined) await store.get(id);
-      return store.prune(conditions);
-    });
-    if (options.json) stdout.json({ deleted });
-    else stdout.line(`Deleted ${counted(deleted.length, "run")}`);
-    return Exit.Done;
-  },
-});
-
-/** The store refuses a status that there is not. */
-function statusOf({ status }: { readonly status?: string }): { status?: RunStatus } {
-  return status === undefined ? {} : { status: status as RunStatus };
-}
 
 /** Swedish writes a local time as ISO 8601 does. */
 const localTime = (time: number) => new Date(time).toLocaleString("sv");

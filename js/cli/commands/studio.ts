@@ -17,7 +17,7 @@ export const studio = defineCommand({
       toleratesInvalid: true,
       // A file travels as a string in JSON, which may double it.
       limits: { bodyBytes: 3 * MAX_FILE_BYTES },
-      extend: (serving) => studioRoutes(file, app, serving),
+      extend: (served, store) => studioRoutes(app, served, store),
       announce(origin, token = "") {
         const url = `${origin}/#token=${encodeURIComponent(token)}`;
         if (options.json) return stdout.json({ url, file });

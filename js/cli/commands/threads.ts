@@ -5,12 +5,10 @@ import { NO_THREADS } from "../../internal/index.js";
 import { defineCommand } from "../command.js";
 import { CommandError, Exit, UsageError } from "../failure.js";
 import { isPostgres } from "../postgres.js";
-import { PROJECT_OPTIONS, withProject } from "../project.js";
+import { NAMED_HOST_OPTION, PROJECT_OPTIONS, withProject } from "../project.js";
 import { requireSound } from "../run/advance.js";
-import { isMissing, memoryPath, STORE_OPTION, withStore } from "../store.js";
+import { isMissing, memoryPath, STORE_OPTION, userOf, withStore } from "../store.js";
 import { columns, counted, preview, printable, stderr, stdout } from "../terminal.js";
-
-const { mcp: _, ...FILE_OPTIONS } = PROJECT_OPTIONS;
 
 export const threads = defineCommand({
   summary: "List a user's conversations, or show or delete one",
@@ -18,14 +16,16 @@ export const threads = defineCommand({
   options: {
     user: { value: "NAME", help: "Whose threads (default: those of runs without a user)" },
     delete: { help: "Delete the thread ID" },
-    ...FILE_OPTIONS,
+    host: NAMED_HOST_OPTION,
+    config: PROJECT_OPTIONS.config,
+    env: PROJECT_OPTIONS.env,
     ...STORE_OPTION,
   },
   run([id], options) {
     if (options.delete && id === undefined) {
       throw new UsageError("--delete needs an ID", "see: ditto threads");
     }
-    const { user, json = false } = options;
+    const [{ user }, { json = false }] = [userOf(options), options];
     const memoryFile = memoryPath(options);
     return withProject(options, { memoryFile }, async (project) => {
       requireSound(project);

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { CommandError } from "../failure.js";
-import { pack } from "./packing.js";
+import { type Masks, pack } from "./packing.js";
 import type { Recording, Report } from "./recording.js";
 
 /** Half of the longest string that Node.js and Chromium can hold. */
@@ -11,7 +11,7 @@ const MAX_DATA_LENGTH = 256 * 2 ** 20;
 /** V8 hashes a longer string by its length alone, which would make a Map of them slow. */
 const MAX_KEY_LENGTH = 16_000;
 
-export function html(report: Report): string {
+export function html(report: Report, masks: Masks): string {
   const [script, style] = [built("report-page.js"), built("report-page.css")];
   const policy = `default-src 'none'; script-src '${digest(script)}'; style-src '${digest(style)}'`;
   return `<!doctype html>
@@ -25,7 +25,7 @@ export function html(report: Report): string {
 <body>
 <div id="root"></div>
 <noscript>This report needs JavaScript. It loads nothing from the network.</noscript>
-<script type="application/json" id="report">${packed(report)}</script>
+<script type="application/json" id="report">${packed(report, masks)}</script>
 <script>${script}</script>
 <!-- The script above holds these libraries.
 
@@ -35,8 +35,12 @@ ${built("report-page-notices.txt")}
 }
 
 /** What `unpack` reads, as JSON that may stand in a script element. */
-export function packed(report: Pick<Recording, "run">): string {
-  const entries = pack(report, (text) => (text.length > MAX_KEY_LENGTH ? digest(text) : text));
+export function packed(report: Pick<Recording, "run">, masks?: Masks): string {
+  const entries = pack(
+    report,
+    (text) => (text.length > MAX_KEY_LENGTH ? digest(text) : text),
+    masks,
+  );
   let length = 0;
   const escaped = entries.map((entry) => {
     // These are the two sequences that can end a script element, or keep it from ending.

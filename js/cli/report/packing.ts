@@ -8,8 +8,14 @@ type Scalar = string | number | boolean | null;
 /** Each distinct value, after its members, which it names by position. The last is the whole. */
 export type Packed = (Scalar | number[] | Record<string, number>)[];
 
+/** What is written in the place of each text, also of a key, and of each object. */
+export interface Masks {
+  text(text: string): string;
+  object(value: object): object;
+}
+
 /** Gives the text of each entry. `keyOf` may shorten a text, as long as it keeps texts apart. */
-export function pack(whole: unknown, keyOf: (text: string) => string): string[] {
+export function pack(whole: unknown, keyOf: (text: string) => string, masks?: Masks): string[] {
   const entries: string[] = [];
   const positions = new Map<string, number>();
   const seen = new WeakMap<object, number>();
@@ -26,7 +32,7 @@ export function pack(whole: unknown, keyOf: (text: string) => string): string[] 
 
   function addText(text: string): number {
     const known = texts.get(text.length);
-    const position = known?.text === text ? known.position : add(text);
+    const position = known?.text === text ? known.position : add(masks?.text(text) ?? text);
     texts.set(text.length, { text, position });
     return position;
   }
@@ -34,7 +40,8 @@ export function pack(whole: unknown, keyOf: (text: string) => string): string[] 
   function visit(value: unknown): number {
     if (typeof value === "string") return addText(value);
     if (typeof value !== "object" || value === null) return add(value ?? null);
-    const position = seen.get(value) ?? add(mapMembers(value, visit));
+    const position =
+      seen.get(value) ?? add(mapMembers(masks?.object(value) ?? value, visit, masks?.text));
     seen.set(value, position);
     return position;
   }
@@ -52,8 +59,12 @@ export function unpack(entries: Packed): unknown {
   return values.at(-1);
 }
 
-function mapMembers(container: object, change: (member: unknown) => unknown): object {
+function mapMembers(
+  container: object,
+  change: (member: unknown) => unknown,
+  rename = (key: string) => key,
+): object {
   if (Array.isArray(container)) return container.map(change);
   const defined = Object.entries(container).filter(([, member]) => member !== undefined);
-  return Object.fromEntries(defined.map(([key, member]) => [key, change(member)]));
+  return Object.fromEntries(defined.map(([key, member]) => [rename(key), change(member)]));
 }

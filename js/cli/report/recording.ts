@@ -2,6 +2,7 @@
 
 import type { RecordedBoundary, RecordedCall, Run } from "../../backends/runs/types.js";
 import { type AgentDefinition, compileAgent } from "../../index.js";
+import { safeText, withSafeError } from "../../internal/index.js";
 import { failureIn, remedyFor } from "../failure.js";
 import { type Outline, outlineOf } from "./outline.js";
 
@@ -33,12 +34,14 @@ export interface JudgedCall extends RecordedCall {
   readonly hint?: string | undefined;
 }
 
+/** Its errors are redacted, as it is made to be passed on. */
 export function recordingOf(
   { definition, metadata: _, ...run }: Run,
-  calls: readonly RecordedCall[],
+  journal: readonly RecordedCall[],
   boundaries: readonly RecordedBoundary[],
 ): Recording {
-  return { run, chart: chartOf(definition), calls: calls.map(judged), boundaries };
+  const calls = journal.map((call) => judged(withSafeError(call)));
+  return { run: withSafeError(run), chart: chartOf(definition), calls, boundaries };
 }
 
 export function chartOf(definition: AgentDefinition): Chart {
@@ -52,7 +55,7 @@ export function chartOf(definition: AgentDefinition): Chart {
 export function judged(call: RecordedCall): JudgedCall {
   const failure = failureIn(call.output);
   const message = failure ?? call.error?.message;
-  return { ...call, failure, hint: message && remedyFor(message) };
+  return { ...call, failure: failure && safeText(failure), hint: message && remedyFor(message) };
 }
 
 const mapValues = <From, To>(all: Readonly<Record<string, From>>, change: (value: From) => To) =>

@@ -1,7 +1,6 @@
 /** An Agent on a project's Workers and MCP servers. */
 
-import type { AgentDefinition } from "../../index.js";
-import { type ConfiguredAgent, createAgent } from "../../index.js";
+import { type AgentDefinition, type ConfiguredAgent, createAgent } from "../../index.js";
 import { isSureToUse, mcpTimeoutMs } from "../mcp.js";
 import { showProblems } from "../problems.js";
 import type { Project } from "../project.js";

@@ -7,7 +7,7 @@ import {
   type ContextStateStore,
   stateDigest,
 } from "../../index.js";
-import { callsOf } from "../pages.js";
+import { callsOf } from "../journal.js";
 import type { Decisions } from "./decisions.js";
 
 const WRITERS = ["CONTEXT.LOAD", "CONTEXT.UPDATE", "CONTEXT.COMPRESS"];

@@ -9,7 +9,7 @@ import { parseAssignments } from "../files.js";
 import { showProblems } from "../problems.js";
 import { commandLine, printable, stderr } from "../terminal.js";
 import { denial } from "./denial.js";
-import { toolCallOf } from "./tool-call.js";
+import { exactly, toolCallOf } from "./tool-call.js";
 
 export const DECISION_OPTIONS = {
   approve: { value: "NODE", multiple: true, help: "Make a call that waits for approval" },
@@ -119,7 +119,7 @@ export function uncertainty({ status }: Run, call: PendingNodeCall): string {
 /** Never cut short: what is approved is all that is shown. */
 export function request(call: PendingNodeCall): string {
   const { name, arguments: given } = toolCallOf(call) ?? { name: call.node, arguments: call.input };
-  return printable(`${call.id} wants to call ${name} with ${JSON.stringify(given, null, 2)}`);
+  return printable(`${call.id} wants to call ${name} with ${exactly(given)}`);
 }
 
 export const isYes = (answer: string) => /^y(es)?$/i.test(answer.trim());

@@ -12,6 +12,7 @@ import {
 import { Exit } from "../failure.js";
 import type { Problem, Source } from "../problems.js";
 import type { Project } from "../project.js";
+import { answerIn } from "./answer.js";
 import { restoreContexts } from "./contexts.js";
 import { type Ask, type Decisions, Questions } from "./decisions.js";
 import { exitOf, problemOf } from "./outcome.js";
@@ -62,6 +63,8 @@ export async function drive(
   if (exit === Exit.Failed)
     return { run, exit, errors: [watch.explained(problemOf(failure?.error, source, run))] };
   const errors = exit === Exit.Done ? await watch.problems(store, run, source) : [];
+  const unanswered = answerIn(run.result)?.error;
+  if (unanswered) errors.push({ severity: "error", ...unanswered });
   return { run, exit: errors.length > 0 ? Exit.Failed : exit, errors };
 }
 

@@ -2,8 +2,8 @@
 
 import type { Run } from "../../backends/index.js";
 import { AgentValidationError, failedNode } from "../../index.js";
+import { located } from "../definition.js";
 import { Exit, failureIn, messageOf, remedyFor } from "../failure.js";
-import { located } from "../files.js";
 import { originOf } from "../host.js";
 import type { Problem, Source } from "../problems.js";
 import { commandLine, counted, duration, preview } from "../terminal.js";

@@ -3,6 +3,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Run } from "../../backends/index.js";
+import { parseEnvFile } from "../../internal/index.js";
+import { isThere, readSource } from "../files.js";
+import { announceHost } from "../host.js";
 import { PROJECT_OPTIONS, type ProjectFiles } from "../project.js";
 
 interface Start {
@@ -26,12 +29,22 @@ function startOf(run: Run): Partial<Start> {
  */
 export function returnToStart(run: Run, options: ProjectFiles & { store?: string }): ProjectFiles {
   const { folder, files } = startOf(run);
+  if (options.host === undefined && files?.host) announceHost(files.host, "the run began with it");
   if (options.store === undefined || folder === undefined || !existsSync(folder)) {
     return { ...files, ...filesIn(options) };
   }
   const named = Object.entries(filesIn(options)).map(([option, path]) => [option, resolve(path)]);
   process.chdir(folder);
   return { ...files, ...Object.fromEntries(named) };
+}
+
+/** Those of this folder's `.env`, and of the file that the run was started with. */
+export function variablesOf(run: Run): Record<string, string>[] {
+  const { folder = ".", files } = startOf(run);
+  const found = [".env", resolve(folder, files?.env ?? ".env")].filter(isThere);
+  return [...new Set(found.map((file) => resolve(file)))].map((file) =>
+    parseEnvFile(readSource(file).text),
+  );
 }
 
 function filesIn(options: ProjectFiles): ProjectFiles {

@@ -3,9 +3,9 @@
 import type { Run, RunStore } from "../../backends/index.js";
 import type { AgentDefinition, AgentEvent } from "../../index.js";
 import { core, nativeFunction } from "../../internal/index.js";
+import { located } from "../definition.js";
 import { failureIn, remedyFor } from "../failure.js";
-import { located } from "../files.js";
-import { boundariesOf, callsOf } from "../pages.js";
+import { boundariesOf, callsOf } from "../journal.js";
 import type { Problem, Source } from "../problems.js";
 
 interface Call {

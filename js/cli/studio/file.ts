@@ -10,28 +10,25 @@ import {
   realpathSync,
   renameSync,
   rmSync,
-  type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { getSystemErrorMap } from "node:util";
+import { reasonOf } from "../failure.js";
 import type { FileState } from "./protocol.js";
 
 export const MAX_FILE_BYTES = 8 << 20;
 
 export type Contents = Pick<FileState, "revision" | "text" | "unreadable">;
 
-/** Without the path, which the error's own message has. */
-export const reasonOf = (error: unknown) =>
-  getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
-
 export function readContents(file: string): Contents {
+  const digest = (content: Uint8Array | string) =>
+    createHash("sha256").update(`${file}\0`).update(content).digest("hex");
   const unreadable = (reason: string) => ({ revision: digest(reason), unreadable: reason });
   let bytes: Buffer;
   try {
     const stats = statSync(file, { throwIfNoEntry: false });
-    if (!stats) return { revision: "missing" };
+    if (!stats) return { revision: digest("missing") };
     if (!stats.isFile()) return unreadable("It is not a file.");
     if (stats.size > MAX_FILE_BYTES) {
       return unreadable(`It is larger than ${MAX_FILE_BYTES >> 20} MiB.`);
@@ -50,7 +47,7 @@ export function readContents(file: string): Contents {
 
 /** A full disk or a crash leaves the old file whole. A link stays a link, and the mode is kept. */
 export function writeContents(file: string, text: string): void {
-  const old: Stats | undefined = statSync(file, { throwIfNoEntry: false });
+  const old = statSync(file, { throwIfNoEntry: false });
   if (!old) {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
@@ -68,5 +65,3 @@ export function writeContents(file: string, text: string): void {
     rmSync(temporary, { force: true });
   }
 }
-
-const digest = (content: Uint8Array | string) => createHash("sha256").update(content).digest("hex");

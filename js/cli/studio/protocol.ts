@@ -11,15 +11,17 @@ export type { Outline, Problem };
 export interface FileState {
   /** As the command was given it. */
   readonly file: string;
-  /** Changes with the file's bytes. A write must name the one that it replaces. */
+  /** Tells it from another project's file of that name, which may be at this address next. */
+  readonly path: string;
+  /** Changes with the file's path and bytes. A write must name the one that it replaces. */
   readonly revision: string;
   /** With its BOM and its line ends. Absent if the file is missing or `unreadable`. */
   readonly text?: string;
   readonly unreadable?: string;
   /** Of the Agent that new runs use: the last version of the file that could be served. */
-  readonly agentId?: string;
+  readonly agentId?: string | undefined;
   /** Why this version is not served. */
-  readonly unserved?: string;
+  readonly unserved?: string | undefined;
 }
 
 export interface Check {

@@ -1,13 +1,14 @@
 /** What `ditto studio` adds to the server: the app, and routes to read, write, compile and replay. */
 
-import type { AgentDefinition } from "../../index.js";
-import { validateAgent } from "../../index.js";
+import type { RunStore } from "../../backends/index.js";
+import { type AgentDefinition, validateAgent } from "../../index.js";
 import type { Extension } from "../../server/context.js";
-import { messageOf } from "../failure.js";
-import type { Serving } from "../serve.js";
+import { messageOf, reasonOf } from "../failure.js";
+import { checkJson } from "../files.js";
+import type { ServedFiles } from "../served.js";
 import type { StaticFiles } from "./app.js";
 import { Assistant } from "./assistant.js";
-import { MAX_FILE_BYTES, reasonOf } from "./file.js";
+import { MAX_FILE_BYTES } from "./file.js";
 import { addRunRoutes } from "./runs.js";
 import { Workspace } from "./workspace.js";
 
@@ -20,9 +21,8 @@ const having = (properties: Record<string, object>) => ({
   additionalProperties: false,
 });
 
-export function studioRoutes(file: string, files: StaticFiles, serving: Serving): Extension {
-  const workspace = new Workspace(file, serving);
-  const assistant = new Assistant(workspace);
+export function studioRoutes(files: StaticFiles, served: ServedFiles, store: RunStore): Extension {
+  let close = async (): Promise<unknown> => undefined;
   return {
     open(app) {
       for (const [path, answer] of files) app.get(path, answer);
@@ -30,6 +30,9 @@ export function studioRoutes(file: string, files: StaticFiles, serving: Serving)
 
     routes(app, server) {
       const { readJson, HttpError, report } = server;
+      const workspace = new Workspace(served, server.agents);
+      const assistant = new Assistant(workspace);
+      close = () => Promise.all([assistant.close(), workspace.close()]);
       addRunRoutes(app, server);
 
       app.get("/studio/file", async (c) => {
@@ -59,6 +62,11 @@ export function studioRoutes(file: string, files: StaticFiles, serving: Serving)
         return c.json(workspace.check(text));
       });
 
+      app.post("/studio/json", async (c) => {
+        const { text } = (await readJson(c, having({ text: TEXT }))) as { text: string };
+        return c.json({ problems: checkJson(text) });
+      });
+
       app.get("/studio/library", (c) => c.json(workspace.library()));
 
       app.post("/studio/replay", async (c) => {
@@ -66,7 +74,7 @@ export function studioRoutes(file: string, files: StaticFiles, serving: Serving)
         const { id, definition } = body as { id: string; definition: AgentDefinition };
         const diagnostics = validateAgent(definition, { all: true });
         const [first] = diagnostics;
-        if (!first) return c.json(await serving.store.replay(id, { definition }));
+        if (!first) return c.json(await store.replay(id, { definition }));
         const message = `${first.path || "definition"}: ${first.message}`;
         throw new HttpError(422, "INVALID_DEFINITION", message, { diagnostics });
       });
@@ -82,6 +90,6 @@ export function studioRoutes(file: string, files: StaticFiles, serving: Serving)
       });
     },
 
-    close: () => Promise.all([assistant.close(), workspace.close()]),
+    close: () => close(),
   };
 }

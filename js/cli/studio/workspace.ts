@@ -1,35 +1,38 @@
 /** The edited file together with the Agent that is served from it, which follows it. */
 
 import { unwatchFile, watchFile } from "node:fs";
-import { relative } from "node:path";
+import { relative, resolve } from "node:path";
 import { Sandbox, ToolRegistry } from "../../index.js";
+import type { Agents } from "../../server/agents.js";
+import { definitionProblems, failureWarnings } from "../definition.js";
 import { messageOf } from "../failure.js";
-import { definitionProblems, failureWarnings } from "../files.js";
 import { isError } from "../problems.js";
 import type { Project } from "../project.js";
 import { outlineOf } from "../report/outline.js";
-import type { Serving } from "../serve.js";
+import type { ServedFile, ServedFiles } from "../served.js";
 import { readContents, writeContents } from "./file.js";
 import type { Check, FileState, Library } from "./protocol.js";
 
 const WATCH_MS = 500;
 
 export class Workspace {
+  readonly project: Project;
+  readonly #served: ServedFiles;
+  readonly #own: ServedFile;
+  readonly #agents: Agents;
   readonly #file: string;
-  readonly #serving: Serving;
   #state: FileState | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   readonly #follow = () => void this.read();
 
   /** Polling sees a file that is replaced or comes later, and works on any file system. */
-  constructor(file: string, serving: Serving) {
-    this.#file = file;
-    this.#serving = serving;
-    watchFile(file, { interval: WATCH_MS, persistent: false }, this.#follow);
-  }
-
-  get project(): Project {
-    return this.#serving.project(this.#file);
+  constructor(served: ServedFiles, agents: Agents) {
+    this.#served = served;
+    this.#agents = agents;
+    this.#own = served.all[0] as ServedFile;
+    this.#file = resolve(this.#own.file);
+    this.project = this.#own.project;
+    watchFile(this.#file, { interval: WATCH_MS, persistent: false }, this.#follow);
   }
 
   /** Resolves once new runs use this version, if they can. */
@@ -56,18 +59,21 @@ export class Workspace {
   async #refresh(): Promise<FileState> {
     const contents = readContents(this.#file);
     if (this.#state?.revision === contents.revision) return this.#state;
-    let [agentId, unserved] = [this.#state?.agentId, undefined as string | undefined];
-    if (contents.text !== undefined) {
-      try {
-        unserved = (await this.#serving.reload(this.#file)).find(isError)?.message;
-        if (unserved === undefined) agentId = JSON.parse(withoutBom(contents.text)).id;
-      } catch (error) {
-        unserved = messageOf(error);
-      }
-    }
-    const served = { ...(agentId && { agentId }), ...(unserved && { unserved }) };
-    this.#state = { file: relative(".", this.#file), ...contents, ...served };
+    const unserved = contents.text === undefined ? undefined : await this.#serve().catch(messageOf);
+    const served = { agentId: this.#agents.list()[0]?.compiled.definition.id, unserved };
+    this.#state = { file: relative(".", this.#file), path: this.#file, ...contents, ...served };
     return this.#state;
+  }
+
+  /** Has new runs use the file as it is now, or tells why they cannot. */
+  async #serve(): Promise<string | undefined> {
+    const before = this.#own.definition;
+    const error = this.#served.read(this.#own).find(isError);
+    const { definition } = this.#own;
+    if (error || !definition) return error?.message;
+    if (before && before.id !== definition.id) this.#agents.delete(before.id);
+    this.#agents.set(await this.#served.agentOf(this.project, definition));
+    return undefined;
   }
 
   /** What `ditto check` says of the text, and its outline if it compiles. */
@@ -82,8 +88,9 @@ export class Workspace {
 
   /** Tools that the Sandbox denies are listed too: using one gives a problem that says how to permit it. */
   library(): Library {
-    const { workers, supplies } = this.#offer();
-    const { config, host } = this.project;
+    const { config, host, mcpFile } = this.project;
+    const servers = mcpFile?.servers.map(({ name }) => name);
+    const { workers, supplies } = this.project.workers.offer(true, servers);
     const registry = new ToolRegistry();
     for (const tool of supplies.tools ? this.project.workers.tools : []) registry.register(tool);
     const services = { sandbox: new Sandbox(config.workspace, { tools: ["*"] }) };
@@ -93,12 +100,6 @@ export class Workspace {
       servers: supplies.servers ?? [],
       model: (host.config ?? config).model,
     };
-  }
-
-  #offer() {
-    const { workers, mcpFile } = this.project;
-    const servers = mcpFile?.servers.map(({ name }) => name);
-    return workers.offer(true, servers);
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,9 @@
 /** What a stopped run has to say to a client that expects one reply. */
 
 import type { AgentAnswer } from "../../index.js";
+import { safeJson } from "../../internal/index.js";
 import type { PendingNodeCall } from "../../runtime/checkpoint.js";
 import { HttpError } from "../errors.js";
-import { safeJson } from "../failures.js";
 import type { ServedRun } from "../runs.js";
 import { isObject } from "./fields.js";
 

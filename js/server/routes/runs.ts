@@ -2,10 +2,10 @@
 
 import type { Context } from "hono";
 import type { ForkOptions, RunStatus } from "../../backends/runs/types.js";
+import { safeJson } from "../../internal/index.js";
 import type { Env, Extension } from "../context.js";
 import { drained, invalid } from "../errors.js";
 import { departureOf, eventStream } from "../event-stream.js";
-import { safeJson } from "../failures.js";
 import { flag, sendJson, wholeNumber } from "../http.js";
 import type { ResumeRequest, ServerEvent, StartRequest } from "../runs.js";
 import { BODIES, MAX_ROWS, MAX_RUNS, paths } from "./runs-paths.js";

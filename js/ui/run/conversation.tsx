@@ -118,7 +118,10 @@ function Bubble(props: {
 }
 
 export function Content({ content }: { content: unknown }) {
-  const isParts = Array.isArray(content) && content.every((it) => textOf(fieldsOf(it).type));
+  const isParts =
+    Array.isArray(content) &&
+    content.length > 0 &&
+    content.every((it) => textOf(fieldsOf(it).type));
   const parts = isParts
     ? content.map((it) => (it.type === "text" && textOf(it.text)) || it)
     : [content];

@@ -7,7 +7,6 @@ import type { LoopOutline, NodeOutline, Outline } from "../../cli/report/outline
 import type { Chart, JudgedCall, Recording } from "../../cli/report/recording.js";
 import { toolCallOf } from "../../cli/run/tool-call.js";
 import type { Status } from "../status.js";
-import { textOf } from "./format.js";
 
 export interface Trace extends Omit<Recording, "calls"> {
   /** The journal, then the calls that wait for a decision without having started. */
@@ -76,7 +75,7 @@ export function traceOf(recording: Recording): Trace {
       status,
       isLast: true,
       callers,
-      tool: textOf(toolCallOf(call)?.name),
+      tool: toolCallOf(call)?.name,
       round: roundOf(call, pathOf(chart, call.graphId, call.nodeId)?.join("/")),
       step: steps[call.iteration],
     };
@@ -104,7 +103,7 @@ export const callName = ({ iteration, nodeId }: Pick<RecordedCall, "iteration" |
   `${iteration} ${nodeId}`;
 
 /** A later call that waits under a `nodeId` has an id such as `pay@2`. */
-export const nodeIdOf = (id: string) => id.replace(/@\d+$/, "");
+const nodeIdOf = (id: string) => id.replace(/@\d+$/, "");
 
 /** For a call that an agent node made, that node's. */
 const leafOf = (nodeId: string) => (nodeId.split(":", 1)[0] as string).replace(ELEMENT, "");

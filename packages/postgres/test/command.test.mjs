@@ -46,6 +46,8 @@ test("one URL has the runs and the Memory, and its password shows nowhere", asyn
   await (await memory()).store.write({ memories: [turn("ada", "chat", 1)] });
   assert.match((await succeeds(0, ["threads", "--user", "ada", ...store])).stdout, /chat +1/);
 
+  assert.match((await succeeds(0, ["chat", "agent.json", ...store])).stderr, /To continue/);
+
   const stored = await sql("SELECT header FROM $s.run_heads UNION SELECT text FROM $s.run_values");
   assert.ok(!JSON.stringify([said, stored]).includes(PASSWORD));
   assert.deepEqual(readdirSync(cwd).sort(), [...Object.keys(files), "page.html"]);

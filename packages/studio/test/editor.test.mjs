@@ -5,7 +5,7 @@ import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { asOnWindows, filesWith, modelSaying, proposing, TEXT } from "./definitions.mjs";
-import { openPage, openStudio, skipWithoutBrowser, until } from "./support.mjs";
+import { openPage, openStudio, skipWithoutBrowser, startStudio, until } from "./support.mjs";
 
 const options = { skip: skipWithoutBrowser() };
 
@@ -248,6 +248,10 @@ test("a change outside shows up, and is never overwritten unasked", options, asy
   replace(theirs);
   await page.keyboard.press("Control+s");
   await page.getByText("has changed on disk").waitFor();
+  // Without an edit it is still not the version that a run would use.
+  await page.getByLabel("Undo").click();
+  assert.ok(await button("Run").isDisabled());
+  await page.getByLabel("Redo").click();
   page.once("dialog", (dialog) => dialog.accept());
   await page.reload();
   await button("Compare").click();
@@ -310,6 +314,28 @@ test("a new file begins from a choice, and edits outlast the server", options, a
   await page.getByRole("alert").waitFor({ state: "detached" });
   assert.equal(read("other.json"), TEXT);
   assert.equal(JSON.parse(await saved()).id, "kept");
+});
+
+test("edits stay with their project, and outlast a tab that is discarded", options, async (t) => {
+  const studio = await edit(t, filesWith(), { restarts: true });
+  const { page, field, saved, token } = studio;
+  await field("id").fill("mine");
+  const stored = await page.evaluate(() => {
+    document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+    return Object.values(sessionStorage).join();
+  });
+  assert.match(stored, /mine/);
+
+  const twin = await startStudio(t, filesWith());
+  await studio.crash();
+  await studio.restart([], token, twin);
+  await until(async () => (await field("id").inputValue()) === "sums");
+  assert.ok(await page.getByLabel("Undo").isDisabled());
+
+  await studio.crash();
+  await studio.restart([], token);
+  await page.getByText("Not saved").waitFor();
+  assert.deepEqual([await saved(), twin.read()], [TEXT.replace("sums", "mine"), TEXT]);
 });
 
 test("of 500 nodes only those in sight are built, and any can be found", options, async (t) => {

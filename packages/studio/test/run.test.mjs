@@ -38,7 +38,10 @@ describe("a run", { skip: skipWithoutBrowser() }, () => {
     assert.deepEqual(JSON.parse(await field("Input").innerText()), { file: "" });
     await field("Input").fill("[1,]");
     await button("Run").click();
-    await page.getByRole("alert").getByText("This is not JSON").waitFor();
+    await page.getByRole("alert").getByText("Line 1 cannot be read").waitFor();
+    await field("Input").fill('{ "order": 12345678901234567890 }');
+    await button("Run").click();
+    await page.getByRole("alert").getByText("order is an integer past 2^53").waitFor();
 
     await start({ file: "never" });
     await shows("first", "succeeded");

@@ -115,8 +115,9 @@ async function withLastingAddress(t, studio) {
       behind = undefined;
       await stop(server);
     },
-    async restart(args, token = studio.token) {
-      behind = await studio.launch(args, { env: { DITTO_SERVER_TOKEN: token } });
+    /** `other` is a studio whose folder is to be served in place of this one's. */
+    async restart(args, token = studio.token, other = studio) {
+      behind = await other.launch(args, { env: { DITTO_SERVER_TOKEN: token } });
     },
   };
 }

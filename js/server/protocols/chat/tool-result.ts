@@ -1,8 +1,7 @@
 /** A tool's result as a page gets it, in one form whether it comes live or from the thread. */
 
+import { FAILURE_HEAD, safeText } from "../../../internal/index.js";
 import type { Message } from "../../../worker/infer/types.js";
-import { safeText } from "../../errors.js";
-import { FAILURE_HEAD } from "../../failures.js";
 import { isExactJson } from "../../http.js";
 import { textOf } from "../../text.js";
 import { isObject } from "../fields.js";

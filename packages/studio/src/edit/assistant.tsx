@@ -7,13 +7,12 @@ import { Button, Empty, Notice } from "../../../../js/ui/controls.js";
 import { api } from "../shell/api.js";
 import { useChecks } from "./checks.js";
 import { setText, useDocument } from "./document.js";
-import { newlineOf } from "./json/print.js";
+import { printFile } from "./json/print.js";
 import { rewrite } from "./json/text.js";
 import { type Json, parse } from "./json/value.js";
 import { useMessages } from "./messages.js";
 import { ProblemNote } from "./problems.js";
 import { Review } from "./review.js";
-import { withoutBom } from "./source.js";
 import { select } from "./view.js";
 
 interface Conversation {
@@ -54,12 +53,8 @@ async function ask(): Promise<void> {
   }
 }
 
-/** What is not JSON has no parts to keep, but for its BOM and its line ends. */
-function textOf(definition: Json, before: string): string {
-  if (parse(before) !== undefined) return rewrite(before, definition);
-  const bom = before.slice(0, before.length - withoutBom(before).length);
-  return bom + `${JSON.stringify(definition, null, 2)}\n`.replaceAll("\n", newlineOf(before));
-}
+const textOf = (definition: Json, before: string) =>
+  parse(before) === undefined ? printFile(definition, before) : rewrite(before, definition);
 
 export function Assistant() {
   const t = useMessages();

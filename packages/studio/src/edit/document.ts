@@ -130,7 +130,7 @@ function inTurn<T>(task: () => Promise<T>): Promise<T> {
 export function save(revision?: string): Promise<boolean> {
   return inTurn(async () => {
     const { text, base, isDirty } = current();
-    if (!isDirty && revision === undefined) return true;
+    if (!isDirty && revision === undefined) return !hasConflict(current());
     try {
       const body = { text, revision: revision ?? base?.revision };
       const disk = await api<FileState>("/studio/file", { method: "PUT", body });
@@ -159,7 +159,7 @@ async function refresh(): Promise<void> {
     () => undefined,
   );
   if (!disk) return;
-  update({ ...(known?.file !== disk.file && turnTo(disk)), disk });
+  update({ ...(known?.path !== disk.path && turnTo(disk)), disk });
   const { isDirty, text, base } = current();
   if (base?.revision !== disk.revision && (!isDirty || text === disk.text)) takeDisk();
 }
@@ -167,13 +167,13 @@ async function refresh(): Promise<void> {
 /** The studio may be started again on another file, which must not get this one's edits or undo. */
 const otherFiles = new Map<string, Document>();
 
-const draftKey = ({ file }: FileState) => `ditto-draft ${file}`;
+const draftKey = ({ path }: FileState) => `ditto-draft ${path}`;
 
 function turnTo(disk: FileState): Document {
   const left = current();
-  if (left.disk) otherFiles.set(left.disk.file, left);
-  const known = otherFiles.get(disk.file);
-  otherFiles.delete(disk.file);
+  if (left.disk) otherFiles.set(left.disk.path, left);
+  const known = otherFiles.get(disk.path);
+  otherFiles.delete(disk.path);
   const draft = JSON.parse(sessionStorage.getItem(draftKey(disk)) ?? "{}");
   return known ?? { ...useDocument.getInitialState(), base: disk, text: disk.text ?? "", ...draft };
 }
@@ -185,7 +185,11 @@ export function openDocument(): void {
   const all = () => [current(), ...otherFiles.values()];
   const hasEdits = ({ isDirty, unfinished }: Document) => isDirty || unfinished.length > 0;
   addEventListener("beforeunload", (event) => all().some(hasEdits) && event.preventDefault());
-  addEventListener("pagehide", () => {
+  // A browser may discard a hidden tab to save memory, and then sends it no further event.
+  addEventListener("visibilitychange", keepDrafts);
+  addEventListener("pagehide", keepDrafts);
+
+  function keepDrafts() {
     for (const document of all()) {
       const { disk, text, base, unfinished } = document;
       if (!disk) continue;
@@ -194,5 +198,5 @@ export function openDocument(): void {
       if (!hasEdits(document)) continue;
       sessionStorage.setItem(draftKey(disk), JSON.stringify({ text, base, unfinished }));
     }
-  });
+  }
 }

@@ -24,6 +24,7 @@ import { show, useView } from "./view.js";
 export function FileBar() {
   const t = useMessages();
   const { disk, isDirty, past, future, unfinished } = useDocument();
+  const isInConflict = useDocument(hasConflict);
   const tab = useView((it) => it.tab);
   const hasErrors = useChecks((it) => it.problems.some(isError)) || unfinished.length > 0;
   const tabs = [
@@ -33,7 +34,7 @@ export function FileBar() {
   return (
     <header className="file-bar">
       <Tabs value={tab} tabs={tabs} onChange={(tab) => useView.setState({ tab })} />
-      <div className="file-name" title={disk?.file}>
+      <div className="file-name" title={disk?.path}>
         <FileJson />
         <b>{disk?.file}</b>
         <span data-dirty={isDirty || undefined}>{isDirty ? t.unsaved : t.saved}</span>
@@ -46,7 +47,7 @@ export function FileBar() {
       <Button
         kind="primary"
         icon={Play}
-        disabled={hasErrors}
+        disabled={hasErrors || isInConflict}
         title={hasErrors ? t.fixFirst : undefined}
         onClick={async () => (await save()) && navigate("run")}
       >

@@ -10,7 +10,7 @@ import { useMessages } from "./messages.js";
 import { show, useView } from "./view.js";
 
 export const isError = (problem: Problem) => problem.severity === "error";
-export const toneOf = (problem: Problem) => (isError(problem) ? "bad" : "warn");
+const toneOf = (problem: Problem) => (isError(problem) ? "bad" : "warn");
 
 const Sign = ({ problem }: { problem: Problem }) =>
   isError(problem) ? <CircleX /> : <TriangleAlert />;

@@ -5,8 +5,8 @@ import { EditorState } from "@codemirror/state";
 import { EditorView, lineNumbers } from "@codemirror/view";
 import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { jsonText, plainText, useEditor } from "../shell/code.js";
+import { withoutBom } from "./json/value.js";
 import { useMessages } from "./messages.js";
-import { withoutBom } from "./source.js";
 
 interface Props {
   readonly title: string;

@@ -20,10 +20,8 @@ import { jsonCompletion } from "./completion.js";
 import { setText, useDocument } from "./document.js";
 import { newlineOf, styleOf } from "./json/print.js";
 import { nodeAt } from "./json/text.js";
-import { pathOf, pointerOf } from "./json/value.js";
+import { pathOf, pointerOf, withoutBom } from "./json/value.js";
 import { pointAt, useView } from "./view.js";
-
-export const withoutBom = (text: string) => text.replace(/^\uFEFF/, "");
 
 export function Source() {
   const text = useDocument((it) => it.text);

@@ -4,7 +4,7 @@ import { FilePlus2 } from "lucide-react";
 import { Empty } from "../../../../js/ui/controls.js";
 import { KindIcon } from "../../../../js/ui/graph/icons.js";
 import { save, setText, useDocument } from "./document.js";
-import { newlineOf, print } from "./json/print.js";
+import { printFile } from "./json/print.js";
 import { type JsonObject, ref } from "./json/value.js";
 import { useMessages } from "./messages.js";
 
@@ -37,10 +37,7 @@ const WORKFLOW = {
 };
 
 function begin(id: string, main: JsonObject): void {
-  const { text } = useDocument.getState();
-  const style = { newline: newlineOf(text), indent: "  ", space: " ", isSpread: false } as const;
-  const bom = text.startsWith("\uFEFF") ? "\uFEFF" : "";
-  setText(bom + print({ version: 1, id, graphs: { main } }, style, "") + style.newline);
+  setText(printFile({ version: 1, id, graphs: { main } }, useDocument.getState().text));
   save();
 }
 

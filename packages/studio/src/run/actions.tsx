@@ -3,6 +3,7 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import type { ReplayDifference } from "../../../../js/backends/runs/types.js";
+import type { Check } from "../../../../js/cli/studio/protocol.js";
 import { IconButton, Notice } from "../../../../js/ui/controls.js";
 import { fieldsOf } from "../../../../js/ui/run/format.js";
 import { save, useDocument } from "../edit/document.js";
@@ -86,11 +87,10 @@ export function useAction() {
   return { act, isBusy, refusal };
 }
 
-/** The value of a field for JSON. */
-export function parsed(text: string, t: Messages): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new Error(t.notJson((error as Error).message));
-  }
+/** The value of a field for JSON. The server refuses what reading would change, such as a long id's digits. */
+export async function parsed(text: string, t: Messages): Promise<unknown> {
+  const [problem] = (await api<Check>("/studio/json", { body: { text } })).problems;
+  if (!problem) return JSON.parse(text);
+  const reason = problem.hint ? `${problem.message} (${problem.hint})` : problem.message;
+  throw new Error(t.unreadable(problem.line ?? 1, reason));
 }

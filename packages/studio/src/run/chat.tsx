@@ -4,6 +4,7 @@ import "./chat.css";
 import { ArrowUp, Square } from "lucide-react";
 import { type KeyboardEvent, memo, useEffect, useRef, useState } from "react";
 import { isReply, placeOf } from "../../../../js/cli/call-id.js";
+import { answerIn } from "../../../../js/cli/run/answer.js";
 import type { RunList } from "../../../../js/cli/studio/protocol.js";
 import { IconButton } from "../../../../js/ui/controls.js";
 import { causeOf, isModelCall } from "../../../../js/ui/run/calls.js";
@@ -79,8 +80,8 @@ const Turn = memo(
     const { run } = trace;
     const calls = trace.calls.filter(isPartOfChat).slice(-CALLS_A_TURN);
     const said = calls.findLast((call) => call.tool === undefined);
-    const { text, stopReason, error } = fieldsOf(run.result);
-    const result = stopReason === undefined ? run.result : (text ?? fieldsOf(error).message);
+    const answer = answerIn(run.result);
+    const result = answer ? (answer.text ?? answer.error?.message) : run.result;
     const isSilent = isLive(run) && !calls.some((call) => call.status === "running");
     return (
       <article className="chat-turn" ref={root} aria-current={isOpen}>

@@ -2,10 +2,10 @@
 
 import { Check, RotateCw } from "lucide-react";
 import type { MouseEvent } from "react";
-import { toolCallOf } from "../../../../js/cli/run/tool-call.js";
+import { exactly, toolCallOf } from "../../../../js/cli/run/tool-call.js";
 import type { PendingNodeCall } from "../../../../js/runtime/checkpoint.js";
 import { Button } from "../../../../js/ui/controls.js";
-import { fieldsOf, textOf } from "../../../../js/ui/run/format.js";
+import { fieldsOf } from "../../../../js/ui/run/format.js";
 import type { Trace } from "../../../../js/ui/run/trace.js";
 import { StatusSign } from "../../../../js/ui/status.js";
 import { JsonEditor } from "../shell/json-editor.js";
@@ -43,14 +43,14 @@ function Decision({ run, call, act, isBusy }: Props) {
   const t = useMessages();
   const isUncertain = run.uncertain.includes(call);
   const tool = toolCallOf(call);
-  const name = textOf(tool?.name) ?? call.node;
+  const name = tool?.name ?? call.node;
   const draft = `output ${call.id} ${run.id}`;
   const output = useDraft(draft);
   const answer = (answerOf: () => unknown) => (event: MouseEvent) =>
     // The second half of a double click may land on the next call, which has taken this place.
     event.detail < 2 &&
     act(async () => {
-      const answers = { [call.id]: answerOf() };
+      const answers = { [call.id]: await answerOf() };
       await changeRun(run.id, "decisions", {
         [isUncertain ? "resolutions" : "approvals"]: answers,
       });
@@ -81,7 +81,10 @@ function Decision({ run, call, act, isBusy }: Props) {
             <Button kind="quiet" onClick={() => setDraft(draft, undefined)}>
               {t.back}
             </Button>
-            <Button kind="primary" onClick={answer(() => ({ output: parsed(output, t) }))}>
+            <Button
+              kind="primary"
+              onClick={answer(async () => ({ output: await parsed(output, t) }))}
+            >
               {t.useOutput}
             </Button>
           </>
@@ -108,14 +111,6 @@ function Decision({ run, call, act, isBusy }: Props) {
       </footer>
     </fieldset>
   );
-}
-
-/** Whole, and with an escape for each character that would be unseen or would reorder the others. */
-function exactly(value: unknown): string {
-  const escaped = (text: string) =>
-    text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  const unseen = /(?![\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
-  return JSON.stringify(value ?? null, null, 2).replace(unseen, escaped);
 }
 
 /** The shape of what a call of this kind gives, to fill in. */

@@ -37,7 +37,7 @@ export function ForkDialog({ trace: { run, boundaries }, isOutdated, onClose, ..
   const made = useRef<{ request: string; id: string }>(undefined);
 
   async function fork() {
-    const update = parsed(text, t);
+    const update = await parsed(text, t);
     if (!isRecord(update)) throw new Error(t.stateNotObject);
     const [lost] = Object.keys(state).filter((key) => !Object.hasOwn(update, key));
     if (lost !== undefined) throw new Error(t.keyRemoved(lost));

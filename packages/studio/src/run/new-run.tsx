@@ -109,7 +109,7 @@ function InputForm({ sample }: { sample: JsonObject }) {
   const { act, isBusy, refusal } = useAction();
   const isDirty = useDocument((it) => it.isDirty);
   const text = useDraft("input") ?? JSON.stringify(sample, null, 2);
-  const start = () => act(() => startRun(parsed(text, t), t));
+  const start = () => act(async () => startRun(await parsed(text, t), t));
   return (
     <div
       className="run-form"

@@ -42,7 +42,6 @@ export interface RequestOptions {
   readonly method?: string;
   /** Sent as JSON. */
   readonly body?: unknown;
-  readonly headers?: Readonly<Record<string, string>>;
   readonly signal?: AbortSignal;
 }
 
@@ -57,7 +56,6 @@ export async function request(path: string, options: RequestOptions = {}): Promi
       headers: {
         authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY) ?? ""}`,
         ...(hasBody && { "content-type": "application/json" }),
-        ...options.headers,
       },
       body: hasBody ? JSON.stringify(body) : null,
       signal,

@@ -52,3 +52,9 @@ export function print(value: Json, style: Style, margin?: string, keyLength = 0)
   const lines = members.map(([key, it]) => deeper + key + print(it, style, deeper, key.length));
   return [open, lines.join(`,${style.newline}`), margin + close].join(style.newline);
 }
+
+/** A whole file in the place of one that has nothing to keep, but for its BOM and its line ends. */
+export function printFile(value: Json, before: string): string {
+  const style = { newline: newlineOf(before), indent: "  ", space: " ", isSpread: false } as const;
+  return (before.startsWith("\uFEFF") ? "\uFEFF" : "") + print(value, style, "") + style.newline;
+}

@@ -15,10 +15,12 @@ export const ref = (path: string) => ({ $ref: path });
 /** The objects in a list. */
 export const objectsOf = (value: Json | undefined) => listOf(value).filter(isObject);
 
+export const withoutBom = (text: string) => text.replace(/^\uFEFF/, "");
+
 /** Nothing if the text is not JSON. */
 export function parse(text: string): Json | undefined {
   try {
-    return JSON.parse(text.replace(/^\uFEFF/, ""));
+    return JSON.parse(withoutBom(text));
   } catch {
     return undefined;
   }
