@@ -126,7 +126,7 @@ function exportsOf(read) {
 }
 
 /** The TypeScript for the crate whose sources are in `folder`. */
-export function describeBoundary(folder) {
+function describeBoundary(folder) {
   const read = (name) => {
     const path = join(folder, name);
     return { path, code: readFileSync(path, "utf8").replaceAll("\r\n", "\n") };

@@ -17,7 +17,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { writeBoundary } from "./boundary.mjs";
 import { noticesOf } from "./notices.mjs";
-import { buildLibrary, run } from "./tools.mjs";
+import { buildLibrary, manifestOf, run } from "./tools.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
@@ -47,7 +47,6 @@ const bundling = {
   logLevel: "warning",
 };
 
-const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const entriesOf = (root) => Object.values(manifestOf(root).exports).filter(({ types }) => types);
 
 function installTools() {
@@ -132,6 +131,8 @@ function buildServer(build, entries, define) {
 }
 
 function buildCommand(build, entries) {
+  // `ditto init` copies all that is there, also a file of an earlier build.
+  rmSync("dist/template", { recursive: true, force: true });
   cpSync("js/cli/template", "dist/template", { recursive: true });
   return build({
     ...bundling,

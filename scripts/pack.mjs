@@ -12,19 +12,18 @@ import {
   mkdirSync,
   mkdtempSync,
   readdirSync,
-  readFileSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { manifestOf } from "./tools.mjs";
 
 const [binaries, output] = process.argv.slice(2).map((path) => resolve(path));
 if (!output) throw new Error("Usage: node scripts/pack.mjs BINARIES OUTPUT");
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const isBinary = (name) => name.endsWith(".node");
 const staging = mkdtempSync(join(tmpdir(), "ditto-pack-"));
 

@@ -1,6 +1,10 @@
-// Starts the programs of a build.
+// Starts the programs of a build, and reads its manifests.
 
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+
+export const manifestOf = (root) => JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 /** A tool that fails has said why, so this adds no stack trace. */
 export function run(command, values, options) {

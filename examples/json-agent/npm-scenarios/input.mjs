@@ -4,7 +4,8 @@ import { readFile } from "node:fs/promises";
 
 export const RUN_TIMEOUT_MS = 180_000;
 
-export const readJson = async (path) => JSON.parse(await readFile(path, "utf8"));
+/** Unlike `toString`, the decoder drops a byte order mark. */
+export const readJson = async (path) => JSON.parse(new TextDecoder().decode(await readFile(path)));
 
 /** Throws unless `value` is safe to use as a file name. */
 export function checkId(name, value) {
