@@ -6,12 +6,15 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { compileAgent } from "@codesoul-co/ditto";
 import { connectMcp } from "@codesoul-co/ditto/mcp";
+import { getRequestListener } from "@hono/node-server";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createMcpHandler } from "@modelcontextprotocol/server";
 import { agent, node } from "../support/agent.mjs";
 import { listen } from "../support/http.mjs";
 import { temporaryDirectory } from "../support/process.mjs";
+import { createModernServer } from "./mcp-modern-server.mjs";
 import { interactionRuntime } from "./support.mjs";
 
 const MCP = "INTERACTION.ACT.MCP";
@@ -84,6 +87,24 @@ for (const sdk of ["@modelcontextprotocol/sdk", "@modelcontextprotocol/client"])
       await mcp.close();
     });
   }
+}
+
+for (const over of ["stdio", "HTTP"]) {
+  test(`a server that speaks only the revision of 2026 is reached over ${over}`, async (t) => {
+    const { fetch } = createMcpHandler(createModernServer, { legacy: "reject" });
+    const url = await listen(t, getRequestListener(fetch, { overrideGlobalObjects: false }));
+    const args = [join(import.meta.dirname, "mcp-modern-server.mjs")];
+    const file = { mcpServers: { s: over === "HTTP" ? { url } : { ...local, args } } };
+    const sandbox = { mcp: ["*"], network: [url] };
+    const { runtime, ask } = connected(t, file, {}, sandbox);
+    const use = compileAgent(agent({ nodes: [node("use", [], request("word"), { type: MCP })] }));
+    assert.equal((await use.run(runtime, null)).use.result.content[0].text, "plum");
+    await ask("harden");
+    await assert.rejects(use.run(runtime, null), { code: "APPROVAL_REQUIRED" });
+
+    const earlier = connected(t, file, { sdk: "@modelcontextprotocol/sdk" }, sandbox);
+    await assert.rejects(earlier.ask("word"), /newer revision.*@modelcontextprotocol\/client/);
+  });
 }
 
 test("a file of VS Code works as it is saved", async (t) => {

@@ -1,25 +1,10 @@
 /** One server of an MCP file. It is started when it is first used, and again if it has gone. */
 
-import { setTimeout as sleep } from "node:timers/promises";
 import { Deadline } from "../abort/deadline.js";
 import type { Sandbox } from "../runtime/sandbox/index.js";
 import type { McpCallOptions, McpClient } from "../worker/interaction/mcp.js";
-import { type Launch, type McpEntry, throwFirst, type Variables } from "./file.js";
-import { type Client, loadSdk, type McpSdkName, type Sdk } from "./sdk.js";
-
-const CONNECT_MS = 60_000;
-const FAREWELL_MS = 1000;
-
-/** How a server that speaks only the older SSE turns down the first request of Streamable HTTP. */
-const SSE_ONLY_STATUSES: unknown[] = [400, 404, 405];
-
-export interface Settings {
-  readonly file: string | undefined;
-  readonly variables: Variables;
-  readonly sdk: McpSdkName | undefined;
-  readonly timeoutMs: number;
-  onToolsChanged(): void;
-}
+import { type Launch, type McpEntry, throwFirst } from "./file.js";
+import { Session, type Settings } from "./session.js";
 
 export class Connection implements McpClient {
   readonly #entry: McpEntry;
@@ -49,11 +34,13 @@ export class Connection implements McpClient {
     if (!this.#session || this.#session.hasEnded) {
       this.#session = new Session(this.#entry, this.#launch, this.#settings);
     }
-    const { opened } = this.#session;
+    const session = this.#session;
     const wait = new Deadline(signal);
     try {
       wait.follow();
-      await wait.race(() => opened.catch((error) => Promise.reject(this.#failure(error))));
+      await wait.race(() => session.opened.catch((error) => Promise.reject(this.#failure(error))));
+      // Such a server sends no news. The SDK keeps its list of tools for as long as that allows.
+      if (session.isModern) this.#settings.onToolsChanged();
     } finally {
       wait.end();
     }
@@ -111,98 +98,4 @@ function originOf({ command, url = "", headers }: Launch): string | undefined {
     }
   }
   return address.origin;
-}
-
-/** A server's process, or its HTTP session, from the handshake until it is lost or closed. */
-class Session {
-  readonly opened: Promise<McpClient>;
-  readonly calls = new Set<Deadline>();
-  hasEnded = false;
-  readonly #name: string;
-  readonly #opening = new Deadline(undefined);
-  #client: Client | undefined;
-  #closed: Promise<void> | undefined;
-
-  constructor({ name, isSse }: McpEntry, launch: Launch, settings: Settings) {
-    this.#name = name;
-    this.#opening.start(CONNECT_MS, `it did not answer within ${CONNECT_MS} ms`);
-    this.opened = this.#opening
-      .race(async () => this.#open(await loadSdk(settings.sdk), launch, isSse, settings))
-      .catch((error) => this.close().then(() => Promise.reject(error)))
-      .finally(() => this.#opening.end());
-    // Whoever asked for it may have stopped waiting.
-    this.opened.catch(() => {});
-  }
-
-  async #open(sdk: Sdk, launch: Launch, isSse: boolean, settings: Settings): Promise<McpClient> {
-    const { command, args = [], env = {}, cwd = ".", url = "", headers = {} } = launch;
-    const over = (transport: object) => this.#shakeHands(sdk, transport, settings);
-    if (command !== undefined) return over(sdk.stdio({ command, args, env, cwd }));
-    const options = { requestInit: { headers } };
-    const overSse = async () => over(sdk.sse(new URL(url), options));
-    if (isSse) return overSse();
-    return over(sdk.http(new URL(url), options)).catch((error) => {
-      if (!SSE_ONLY_STATUSES.includes(error?.status ?? error?.code)) throw error;
-      return overSse().catch(() => Promise.reject(error));
-    });
-  }
-
-  /** The SDK gets no signal, with which it would cancel `initialize`, as the protocol forbids. */
-  async #shakeHands(sdk: Sdk, transport: object, { onToolsChanged }: Settings): Promise<McpClient> {
-    this.#opening.check();
-    const [client, requests] = sdk.create();
-    this.#client = client;
-    await client.connect(transport);
-    onToolsChanged();
-    client.fallbackNotificationHandler = async ({ method }) => {
-      if (method === "notifications/tools/list_changed") onToolsChanged();
-    };
-    client.onclose = () => this.#lose();
-    this.#watch(client);
-    return requests;
-  }
-
-  /**
-   * When an HTTP stream breaks, the SDK leaves its call open and does not say which that is. So the
-   * server is pinged, and if it has gone, all open calls end.
-   */
-  #watch(client: Client): void {
-    let isPinging = false;
-    client.onerror = async () => {
-      if (isPinging || this.hasEnded) return;
-      isPinging = true;
-      await client.ping().catch((error) => {
-        // An error of JSON-RPC is an answer too, and silence is left to each call's deadline.
-        const isThere =
-          /^(Mcp|Protocol)Error$/.test(error?.name) || error?.code === "REQUEST_TIMEOUT";
-        if (!isThere) this.#lose();
-      });
-      isPinging = false;
-    };
-  }
-
-  #lose(): void {
-    if (this.hasEnded) return;
-    this.#end("has gone");
-    this.#closed = this.#client?.close().catch(() => {});
-  }
-
-  #end(how: string): void {
-    this.hasEnded = true;
-    const reason = new Error(`the MCP server ${this.#name} ${how}`);
-    for (const waiting of [this.#opening, ...this.calls]) waiting.abort(reason);
-  }
-
-  close(): Promise<void> {
-    this.#closed ??= this.#disconnect();
-    return this.#closed;
-  }
-
-  /** An HTTP server keeps a session until it is told, but may refuse that or not answer. */
-  async #disconnect(): Promise<void> {
-    this.#end("was closed");
-    const told = this.#client?.transport?.terminateSession?.().catch(() => {});
-    await Promise.race([told, sleep(FAREWELL_MS, undefined, { ref: false })]);
-    await this.#client?.close().catch(() => {});
-  }
 }

@@ -15,6 +15,8 @@ export interface Client {
   fallbackNotificationHandler?: (notification: { method: string }) => Promise<void>;
   connect(transport: object): Promise<void>;
   ping(): Promise<unknown>;
+  /** Takes the place of `ping` since the revision of 2026. */
+  discover?(): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -33,6 +35,8 @@ export interface Sdk extends Transports {
   /** A client that is not yet connected, and its requests as the Worker makes them. */
   create(): [Client, McpClient];
 }
+
+type ClientOptions = { versionNegotiation: { mode: "auto" } };
 
 const info = () => ({ name: "ditto", version: PACKAGE_VERSION });
 
@@ -62,13 +66,13 @@ async function first(): Promise<Sdk | undefined> {
   }
 }
 
-async function second(): Promise<Sdk | undefined> {
+async function second(options?: ClientOptions): Promise<Sdk | undefined> {
   try {
     const sdk = await import("@modelcontextprotocol/client");
     const stdio = await import("@modelcontextprotocol/client/stdio");
     return {
       create() {
-        const client = new sdk.Client(info());
+        const client = new sdk.Client(info(), options);
         return [client as Client, client as never];
       },
       stdio: (options) => new stdio.StdioClientTransport(options),
@@ -88,4 +92,12 @@ export async function loadSdk(only: McpSdkName | undefined): Promise<Sdk> {
     if (sdk) return sdk;
   }
   throw new Error(`the MCP SDK is missing: npm install ${only ?? "@modelcontextprotocol/sdk"}`);
+}
+
+/** For a server that speaks only revisions without a handshake, as they are since July 2026. */
+export async function loadModernSdk(only: McpSdkName | undefined): Promise<Sdk> {
+  const name = "@modelcontextprotocol/client";
+  const sdk = (only ?? name) === name && (await second({ versionNegotiation: { mode: "auto" } }));
+  if (sdk) return sdk;
+  throw new Error(`it speaks only a newer revision of MCP, which needs the SDK ${name}`);
 }
