@@ -6,7 +6,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { lines } from "../../agent-node/support.mjs";
 import { agent, op, ref } from "../../support/agent.mjs";
 import { runModule } from "../../support/process.mjs";
-import { asks, outage, says, script, serveShop, shop, shopNode } from "./shop.mjs";
+import { asks, outage, says, script, serveShop, shop, shopNode, until } from "./shop.mjs";
 
 const info = { name: "test", version: "1" };
 const modern = { versionNegotiation: { mode: "auto" } };
@@ -94,6 +94,21 @@ for (const [name, { create, Transport, call }] of Object.entries(CLIENTS)) {
       assert.equal(structuredContent.error.code, "INVALID_INPUT");
       assert.match(structuredContent.error.message, /^The input.*message.*string/);
       assert.deepEqual((await served.read("/runs")).runs, []);
+    });
+
+    test("cancels the run by leaving, if its revision says so", async (t) => {
+      const served = await serveShop(t, () => says("Yes.", { steps: [gate.pass, "Yes."] }));
+      const [gate, leaving] = [served.gate(), new AbortController()];
+      const { client, ask } = await connect(t, served);
+      const asked = ask({ message: "Hi" }, { signal: leaving.signal });
+      await gate.reached;
+      leaving.abort();
+      await Promise.all([assert.rejects(asked), client.close()]);
+      const status = async () => (await served.read("/runs")).runs[0].status;
+      const isModern = client instanceof current.Client;
+      if (!isModern) gate.open();
+      await until(async () => (await status()) !== "running");
+      assert.equal(await status(), isModern ? "cancelled" : "completed");
     });
 
     test("gets an object as structured content", async (t) => {

@@ -186,6 +186,14 @@ describe("the OpenAI client", { skip }, () => {
     assert.deepEqual([refunds, (await read("/runs")).runs.length], [["A"], 2]);
   });
 
+  test("may limit its tools, as long as it demands no call", async (t) => {
+    const { whole } = await connect(t, () => says("Yes."));
+    const choosing = (mode) =>
+      whole({ tool_choice: { type: "allowed_tools", allowed_tools: { mode, tools: [] } } });
+    assert.deepEqual(replyOf(await choosing("auto")), ["Yes.", "stop"]);
+    await assert.rejects(choosing("required"), { status: 400, param: "tool_choice" });
+  });
+
   test("is not shown the input of a model call that waits", async (t) => {
     const beforeNode = ({ id }) => ({ suspend: id === "chat:1" });
     const { whole } = await connect(t, assert.fail, { beforeNode });
@@ -223,6 +231,10 @@ describe("the OpenAI client", { skip }, () => {
       [
         user([{ type: "image_url", image_url: { url: "a.png" } }]),
         "messages[0].content[0].image_url.url",
+      ],
+      [
+        user([{ type: "input_audio", input_audio: { data: "AAAA", format: "ogg" } }]),
+        "messages[0].content[0].input_audio.format",
       ],
       [{ n: 2 }, "n"],
       [{ tool_choice: "required" }, "tool_choice"],

@@ -1,7 +1,7 @@
 /** `/mcp`: each Agent as a tool, over Streamable HTTP. */
 
 import { randomUUID } from "node:crypto";
-import type { Extension, ServerContext } from "../../context.js";
+import type { Extension, ServerContext, User } from "../../context.js";
 import { drained, HttpError, httpErrorOf } from "../../errors.js";
 import { readJson } from "../../http.js";
 import { type Answer, outcomeOf } from "../answer.js";
@@ -11,6 +11,15 @@ import { checkArguments, resultOf, toolOf } from "./tool.js";
 
 /** JSON-RPC's code, which MCP also gives to an unknown tool. */
 const INVALID_PARAMS = -32602;
+/** Earlier revisions cancel by a notification, which without sessions leads to no request. */
+const CANCELS_BY_LEAVING_SINCE = "2026-07-28";
+
+interface Caller {
+  readonly user: User;
+  /** Aborts when the client has gone. */
+  readonly signal: AbortSignal;
+  readonly cancelsByLeaving: boolean;
+}
 
 export const mcp: Extension = {
   paths,
@@ -25,18 +34,21 @@ export const mcp: Extension = {
         throw new HttpError(501, "MCP_SDK_MISSING", message);
       }
       const body = (await readJson(c, server.limits)) ?? null;
-      return serve(c.req.raw, body, toolsOf(server, c.get("user"), c.req.raw.signal));
+      const isModern = (c.req.header("mcp-protocol-version") ?? "") >= CANCELS_BY_LEAVING_SINCE;
+      const caller = { user: c.get("user"), signal: c.req.raw.signal, cancelsByLeaving: isModern };
+      return serve(c.req.raw, body, toolsOf(server, caller));
     });
   },
 };
 
-function toolsOf(server: ServerContext, user: string | undefined, left: AbortSignal): Tools {
+function toolsOf(server: ServerContext, caller: Caller): Tools {
   return {
     list: () => server.agents.list().map(({ compiled }) => toolOf(compiled.definition)),
     async call(call, signal, notify) {
       if (!server.agents.has(call.name))
         throw Object.assign(new Error(`There is no tool ${call.name}`), { code: INVALID_PARAMS });
-      const running = run(server, user, call, AbortSignal.any([signal, left]), notify);
+      const left = AbortSignal.any([signal, caller.signal]);
+      const running = run(server, { ...caller, signal: left }, call, notify);
       // The SDK would send the client whatever was thrown.
       return resultOf(await running.catch((error) => httpErrorOf(error, server.report)));
     },
@@ -45,9 +57,8 @@ function toolsOf(server: ServerContext, user: string | undefined, left: AbortSig
 
 async function run(
   { agents, runs }: ServerContext,
-  user: string | undefined,
+  { user, signal, cancelsByLeaving }: Caller,
   { name, arguments: input = {}, _meta }: ToolCall,
-  signal: AbortSignal,
   notify: Notify,
 ): Promise<Answer | HttpError> {
   checkArguments(agents.get(name).compiled.definition, input);
@@ -66,5 +77,6 @@ async function run(
       await notify({ method: "notifications/progress", params }).catch(() => {});
     }
   }
+  if (cancelsByLeaving && signal.aborted) await runs.cancel(user, id);
   return drained(id);
 }

@@ -32,7 +32,7 @@ export function readCompletionRequest(given: unknown): CompletionRequest {
   );
   if ((body.n ?? 1) !== 1) throw invalid("n", "must be 1: a run has one result");
   for (const field of ["tool_choice", "function_call"]) {
-    const choice = body[field] ?? "auto";
+    const choice = Object(body[field]).allowed_tools?.mode ?? body[field] ?? "auto";
     if (choice !== "auto" && choice !== "none")
       throw invalid(field, "cannot be met: an Agent calls its own tools, and never the client's");
   }
@@ -99,6 +99,8 @@ function readPart(part: Fields, at: string): object {
     }
     case "input_audio": {
       const { data, format } = objectAt(part.input_audio, `${at}.input_audio`);
+      if (format !== "mp3" && format !== "wav")
+        throw invalid(`${at}.input_audio.format`, "must be wav or mp3");
       const mediaType = format === "mp3" ? "audio/mpeg" : "audio/wav";
       return { type: "file", mediaType, data: nameAt(data, `${at}.input_audio.data`) };
     }
