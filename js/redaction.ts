@@ -1,31 +1,27 @@
 /** Errors without secrets, paths or stacks, for a server's clients and a report's readers. */
 
 import type { RecordedError } from "./backends/runs/types.js";
-import { core, nativeFunction } from "./bridge/index.js";
+import { core, nativeFunction, nativeObject } from "./bridge/index.js";
 
-const redact = nativeFunction<(message: string) => string>(core.server.redact);
+const redact = nativeFunction<(message: string, anchor: object) => string>(core.server.redact);
+const openMask = nativeObject<[environments: object[]], { hide(text: string): string }>(
+  core.server.secretMask,
+);
 
-/** No pattern finds a key that a tool merely quotes, but the environment tells what it is. */
-export function variableMask(...environments: NodeJS.ProcessEnv[]): (text: string) => string {
-  const secrets = environments
-    .flatMap((variables) => Object.entries(variables))
-    .filter(([name, value = ""]) => value.length >= 8 && /KEY|TOKEN|SECRET|PASSWORD/i.test(name));
-  return (text) =>
-    secrets.reduce((rest, [, value]) => rest.replaceAll(value as string, "[redacted]"), text);
-}
+/** Hides the values of secret variables, and changes nothing else. */
+export const variableMask = (...environments: NodeJS.ProcessEnv[]) =>
+  openMask(environments.map((variables) => ({ ...variables }))).hide;
 
-const withoutVariables = (message: string) => variableMask(process.env)(message);
-
-export const safeText = (message: string) => redact(withoutVariables(message));
+export const safeText = (message: string) => redact(message, {});
 
 /** `holder` itself, or a copy with an error that is fit to send. */
 export function withSafeError<Holder extends object>(holder: Holder): Holder {
   const { error } = holder as { error?: RecordedError };
   if (!error) return holder;
-  const text = withoutVariables(error.message);
+  const text = error.message;
   // The place in a definition is a JSON Pointer, which would be taken for a file's path.
   const [place = ""] = (error.name === "AgentValidationError" && /^Agent \S+: /.exec(text)) || [];
-  return { ...holder, error: { ...error, message: place + redact(text.slice(place.length)) } };
+  return { ...holder, error: { ...error, message: place + safeText(text.slice(place.length)) } };
 }
 
 /** How a tool's message to a model begins after a failure: `status: CODE: `. */

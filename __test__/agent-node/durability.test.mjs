@@ -3,7 +3,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentSuspendedError, idempotencyKey, reconcileAgentCheckpoint } from "@codesoul-co/ditto";
+import {
+  AgentSuspendedError,
+  idempotencyKey,
+  reconcileAgentCheckpoint,
+  threadsOf,
+} from "@codesoul-co/ditto";
 import { journalOf, temporaryStore } from "../runs/support.mjs";
 import { agent, ref } from "../support/agent.mjs";
 import {
@@ -152,8 +157,11 @@ for (const [kind, drive] of Object.entries(drivers)) {
         results(await drive(t, agent, loss)),
         "tool: paid 1|tool: seen|tool: paid 2|tool: Found",
       );
-      const { items } = await agent.memory.query({ filter: { kind: "ditto.thread" }, limit: 9 });
-      assert.deepEqual([agent.paid, items.length], [[1, 2, 3], 1]);
+      const threads = threadsOf(host(definition, answer, { memory: agent.memory }).runtime);
+      assert.deepEqual(
+        [agent.paid, await threads.list(), (await threads.read("t")).length],
+        [[1, 2, 3], [{ id: "t", turns: 1 }], 8],
+      );
       hasLost = loss.hasLost;
       assert.ok(hasLost || count > 10);
     }

@@ -184,7 +184,7 @@ describe("at a terminal", {
     await says("--approve chat:1:add_task");
     await type("> ", "oops\x03\x03");
     await type("Press Ctrl-D to leave", "hello\r");
-    await type("Heard hello", "\x04");
+    await type(`Heard ${ADD} + hello`, "\x04");
     assert.deepEqual([(await ended).code, tasks(folder)], [0, ""]);
   });
 

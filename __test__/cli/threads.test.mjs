@@ -21,9 +21,9 @@ test("threads are listed, shown and deleted for one user at a time", async (t) =
 
   const ofAda = async (...words) => (await ditto(["threads", ...words, "--user", "ada"])).stdout;
   assert.equal(await ofAda(), "ID  TURNS\na   2\nb   1\n");
-  assert.equal(
+  assert.match(
     await ofAda("b"),
-    'user: Where is \\u001b[2Jorder 7?\nassistant calls find {"id":7}\n',
+    /^user: Where is \\u001b\[2Jorder 7\?\nassistant calls find {"id":7}\n.*No result .*\n$/,
   );
   const stranger = await ditto(["threads", "a", "--delete"]);
   assert.equal(stranger.code, 1);

@@ -149,12 +149,12 @@ test("input of any type or size gives a result", async () => {
 const invalid = (message) => `INVALID_MODEL_OUTPUT: ${message}`;
 const disagree = invalid("action_request finishReason and actionRequests must agree");
 for (const [answer, expected, status = "failed"] of [
-  [undefined, invalid("value must be an object")],
+  [undefined, invalid("A provider's reply must be an object")],
   [{ ...reply(""), message: user("") }, invalid("SAMPLE must return an assistant message")],
   [{ message: assistant("") }, invalid("Invalid finishReason")],
   [reply("", { usage: { totalTokens: -1 } }), invalid("usage.totalTokens is out of range")],
   [actionReply([request, request]), invalid("Duplicate action ID")],
-  [actionReply([{ ...request, arguments: [] }]), invalid("value must be an object")],
+  [actionReply([{ ...request, arguments: [] }]), invalid("action.arguments must be an object")],
   [actionReply([]), disagree],
   [reply("", { actionRequests: [request] }), disagree],
   [

@@ -98,7 +98,8 @@ for (const [events, message] of [
   [[text(1)], "Unknown provider stream event"],
   [[null], "Unknown provider stream event"],
   [[{ type: "action_delta", index: -1, delta: "" }], "Invalid action delta index"],
-  [[text("a")], "value must be an object"],
+  [[text("a")], "The provider's stream ended without a result"],
+  [[{ type: "result" }], "A provider's reply must be an object"],
 ]) {
   test(`the stream ${JSON.stringify(events)} is refused and closed`, async () => {
     const provider = streaming(events);

@@ -84,6 +84,8 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
       return ended(target as number, second as AbortSignal | undefined);
     case Request.Soon:
       return runJobsSoon();
+    case Request.Environment:
+      return { ...process.env };
     case Request.OwnPath:
       return followOwnPath(operands);
     case Request.Has:

@@ -11,6 +11,7 @@ use crate::checkpoint::Json;
 use crate::error::Result;
 use crate::runtime::graph::Retry;
 use crate::runtime::schedule::TaskId;
+use crate::value::schema::Schema;
 use crate::value::{Text, Value};
 
 pub struct Plan {
@@ -134,6 +135,7 @@ pub enum Tool {
         name: Text,
         description: Text,
         input_schema: Value,
+        compiled_schema: Schema,
     },
 }
 

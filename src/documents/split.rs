@@ -5,6 +5,8 @@ use std::ops::Range;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use text_splitter::{ChunkConfig, ChunkSizer, MarkdownSplitter, TextSplitter};
 
+use crate::text::start_within;
+
 /// About 250 tokens of English and 350 of Chinese, which even a small embedding model takes.
 const MAX_PASSAGE_BYTES: usize = 1000;
 /// The splitter's time grows with the square of its input, so it sees this much at once.
@@ -73,10 +75,7 @@ fn chunks(text: &str, format: Format) -> Vec<(usize, &str)> {
     let (markdown, plain) = (MarkdownSplitter::new(config()), TextSplitter::new(config()));
     let (mut chunks, mut start) = (Vec::new(), 0);
     while start < text.len() {
-        let mut end = text.len().min(start + WINDOW_BYTES);
-        while !text.is_char_boundary(end) {
-            end -= 1;
-        }
+        let end = start_within(text, start + WINDOW_BYTES).len();
         let mut found: Vec<_> = match format {
             Format::Markdown => markdown.chunk_indices(&text[start..end]).collect(),
             Format::Plain => plain.chunk_indices(&text[start..end]).collect(),

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
+use super::arguments::id_of;
 use super::decisions::Decided;
 use super::entry::Entry;
 use super::events::Listener;
@@ -12,7 +13,7 @@ use super::journal::Journal;
 use super::reader::Reader;
 use super::staging::Staging;
 use super::storage::{Holding, StoredRun};
-use super::store::{Store, id_of};
+use super::store::Store;
 use super::writer::Writer;
 use super::{cancelled, not_found, now, recorded, refusal, replay};
 use crate::agent::run::{AgentDispatch, AgentRun, Evaluation, LoopState, Phase, Position};

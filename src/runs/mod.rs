@@ -5,6 +5,7 @@
 //! over the few operations of a [`storage::Storage`].
 
 mod advance;
+mod arguments;
 mod decisions;
 mod diff;
 pub mod entry;

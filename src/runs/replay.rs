@@ -25,9 +25,8 @@ use crate::agent::run::{
     RunRecorder, Stop,
 };
 use crate::error::{Error, Result};
-use crate::runtime::graph::{
-    Attempt, CallId, Dispatch, Failure, Later, Recalled, Recorder, Report, Reuse, Tasks,
-};
+use crate::runtime::graph::Later;
+use crate::runtime::graph::answered::{Answered, Offline};
 use crate::value::{Object, Text, Value};
 
 /// `store.replay`. Without a `plan`, it tries the run's own definition.
@@ -157,7 +156,7 @@ impl Replay<'_> {
         self.load(next?).await
     }
 
-    fn answer(&self, name: CallName, input: Value) -> Recalled {
+    fn answer(&self, name: CallName, input: Value) -> Option<Value> {
         let (current, found) = (self.current.borrow(), &mut *self.found.borrow_mut());
         let known = current.calls.get(&name.node_id).filter(|call| self.binds(call));
         let differ =
@@ -183,7 +182,7 @@ impl Replay<'_> {
         };
         found.call_count += usize::from(output.is_some());
         found.has_held_back |= output.is_none();
-        output.cloned().map_or(Recalled::Waiting, Recalled::Output)
+        output.cloned()
     }
 
     fn binds(&self, call: &RecordedCall) -> bool {
@@ -257,12 +256,12 @@ impl Findings {
 
 impl GraphRecorders for Replay<'_> {
     fn open<'a>(&'a self, graph: GraphRun<'a>) -> Later<'a, OpenGraph<'a>> {
-        let recorder = Box::new(GraphReplay {
-            replay: self,
-            tasks: graph.tasks,
-            graph_id: graph.evaluation.graph_name(),
-        });
-        ready(Ok(graph.recorded_by(Some(recorder)))).boxed_local()
+        let (tasks, graph_id) = (graph.tasks, graph.evaluation.graph_name());
+        let answer = async move |call| {
+            let name = CallName::of(self.iteration.get(), graph_id, tasks, call)?;
+            Ok(self.answer(name, tasks.shown_input(call)?))
+        };
+        ready(Ok(graph.recorded_by(Some(Box::new(Answered(answer)))))).boxed_local()
     }
 }
 
@@ -287,53 +286,6 @@ impl RunRecorder for Replay<'_> {
 
     fn stop(&self, _: &LoopState, _: Stop) -> Error {
         Self::halt()
-    }
-}
-
-struct GraphReplay<'a, 'b> {
-    replay: &'a Replay<'b>,
-    tasks: &'a dyn Tasks,
-    graph_id: &'a Text,
-}
-
-/// It answers every call or holds it back, so none is ever attempted.
-impl Recorder for GraphReplay<'_, '_> {
-    fn recall(&self, call: CallId) -> Later<'_, Recalled> {
-        let name = CallName::of(self.replay.iteration.get(), self.graph_id, self.tasks, call);
-        let answer =
-            name.and_then(|name| Ok(self.replay.answer(name, self.tasks.shown_input(call)?)));
-        ready(answer).boxed_local()
-    }
-
-    fn begin(&self, _: CallId, _: u64, _: &Value) -> Later<'_, ()> {
-        unreachable!("a replay makes no call")
-    }
-
-    fn capture(&self, _: CallId, _: &Value) -> Result<Value> {
-        unreachable!("a replay makes no call")
-    }
-
-    fn finish(&self, _: CallId, _: &Value) -> Result<()> {
-        unreachable!("a replay makes no call")
-    }
-
-    fn fail(&self, _: CallId, _: &Failure) {}
-
-    fn pass(&self, _: CallId, _: Result<&Reuse, &Error>) -> Result<()> {
-        Ok(())
-    }
-
-    fn suspend(&self, _: CallId) -> Result<()> {
-        unreachable!("a replay makes no call")
-    }
-}
-
-/// A host without Workers or listeners.
-struct Offline;
-
-impl Dispatch for Offline {
-    async fn call(&self, _: Attempt) -> Result<Value, Box<Report>> {
-        unreachable!("a replay makes no call")
     }
 }
 

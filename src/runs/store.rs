@@ -4,6 +4,10 @@ use std::rc::Rc;
 
 use futures_util::future::try_join_all;
 
+use super::arguments::{
+    count, id_list, id_of, id_prefix, json_argument, limit_of, new_id, page_of, state_update,
+    status_of,
+};
 use super::decisions::Decided;
 use super::entry::{BOUNDARY_KINDS, Entry};
 use super::header::{Header, Status, Totals};
@@ -15,14 +19,12 @@ use super::storage::{
 };
 use super::values::{Sharing, Unpacker};
 use super::{events, invalid, not_found, now, pages, refusal, replay};
+use crate::agent::Plan;
 use crate::agent::run::user_of;
-use crate::agent::{Plan, plain_copy};
 use crate::checkpoint::Json;
-use crate::error::{Error, Result};
-use crate::value::id::uuid;
+use crate::error::Result;
 use crate::value::{Text, Value};
 
-const MAX_ID_BYTES: usize = 256;
 const RUNS_AT_ONCE: usize = 256;
 
 pub struct Store<'a> {
@@ -151,8 +153,7 @@ impl Store<'_> {
     pub async fn list(&self, options: &Value) -> Result<Value> {
         let [status, limit, after, user, prefix, cancel_requested] =
             options.fields(["status", "limit", "after", "user", "prefix", "cancelRequested"])?;
-        let text = |it: &Value| it.as_text().ok_or_else(|| invalid("prefix must be a string"));
-        let prefix = prefix.defined().map(text).transpose()?;
+        let prefix = prefix.defined().map(id_prefix).transpose()?;
         let user = match user {
             Value::Undefined => None,
             Value::Null => Some(Text::default()),
@@ -164,7 +165,6 @@ impl Store<'_> {
         let is_theirs = |run: &StoredRun| {
             user.as_ref().is_none_or(|user| Header::read(run).map_or(true, |it| it.user == *user))
         };
-        let [user, prefix] = [&user, &prefix].map(|it| it.as_ref().map(|it| it.to_utf8().into()));
         let only = match cancel_requested {
             Value::Undefined => Only::All,
             Value::Bool(true) => Only::HeldAndCancelled,
@@ -172,6 +172,7 @@ impl Store<'_> {
         };
         let wanted =
             |run: &StoredRun| (only == Only::All || run.holder == Holder::Alive) && is_theirs(run);
+        let user = user.as_ref().map(|it| it.to_utf8().into());
         let range = RunRange { before, user, prefix, only, limit };
         let runs = self.select(range, status, wanted).await?;
         let mut headers = runs.iter().map(Header::read).collect::<Result<Vec<_>>>()?;
@@ -331,60 +332,4 @@ fn summary(run: &StoredRun, header: &Header) -> Result<Value> {
         "metadata" =>? &header.metadata, "forkedFrom" =>? &header.forked_from,
         "error" =>? (status == Status::Failed).then_some(&header.error),
     })
-}
-
-fn json_argument(name: &str, value: &Value) -> Result<Value> {
-    let Some(value) = value.defined() else { return Ok(Value::Undefined) };
-    Json::capture(value).map(|it| it.value).map_err(|error| match error {
-        Error::Raised(it) if it.class == "Error" => invalid(format!("{name} must be JSON")),
-        error => error,
-    })
-}
-
-fn state_update(update: &Value) -> Result<Value> {
-    const PROBLEM: &str = "update must be a JSON object";
-    match plain_copy(update) {
-        Ok(copy) if copy.is_object() => Ok(copy),
-        Ok(_) => Err(invalid(PROBLEM)),
-        Err(Error::Raised(cause)) => Err(invalid(format!("{PROBLEM}: {}", cause.message))),
-        Err(thrown) => Err(thrown),
-    }
-}
-
-pub(super) fn id_of(id: &Value) -> Result<String> {
-    let id = id.as_nonblank().filter(|id| id.len() <= MAX_ID_BYTES);
-    let problem = || invalid(format!("A run's id must be text of 1 to {MAX_ID_BYTES} bytes"));
-    Ok(id.ok_or_else(problem)?.to_utf8().into())
-}
-
-fn new_id(id: &Value) -> Result<String> {
-    id.defined().map_or_else(|| Ok(uuid().to_string()), id_of)
-}
-
-fn id_list(ids: &Value) -> Result<std::collections::HashSet<String>> {
-    let text = |id: &Value| Some(id.as_text()?.to_utf8().into_owned());
-    let ids = ids.snapshot()?.items()?.and_then(|ids| ids.iter().map(text).collect());
-    ids.ok_or_else(|| invalid("ids must be an array of strings"))
-}
-
-fn status_of(status: &Value) -> Result<Option<Status>> {
-    let problem =
-        || invalid(format!("status must be one of {}", Status::ALL.map(|it| it.1).join(", ")));
-    let known = |status: &Value| Status::named(&status.as_text()?);
-    status.defined().map(|it| known(it).ok_or_else(problem)).transpose()
-}
-
-fn page_of(options: &Value) -> Result<(u64, usize)> {
-    let [from, limit] = options.fields(["from", "limit"])?;
-    Ok((count("from", &from)?.unwrap_or_default(), limit_of(&limit)?))
-}
-
-fn limit_of(limit: &Value) -> Result<usize> {
-    Ok(count("limit", limit)?.map_or(usize::MAX, |it| it as usize))
-}
-
-fn count(name: &str, number: &Value) -> Result<Option<u64>> {
-    let whole = |it: &Value| it.as_integer()?.try_into().ok();
-    let problem = || invalid(format!("{name} must be a whole number"));
-    number.defined().map(|it| whole(it).ok_or_else(problem)).transpose()
 }

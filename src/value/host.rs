@@ -68,6 +68,7 @@ pub enum Request {
     Raise,
     Ended,
     Soon,
+    Environment,
 }
 
 /// What is known of a host value without asking. Shared with JavaScript.

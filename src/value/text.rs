@@ -76,6 +76,11 @@ impl Text {
         Cow::Owned(String::from_utf16_lossy(&utf16(self).collect::<Vec<_>>()))
     }
 
+    /// Whether it has no lone surrogate, so that [`Text::to_utf8`] loses nothing.
+    pub fn is_well_formed(&self) -> bool {
+        char::decode_utf16(self.utf16()).all(|it| it.is_ok())
+    }
+
     #[inline]
     pub fn as_str(&self) -> &str {
         &self.0

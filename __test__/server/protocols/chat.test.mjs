@@ -452,6 +452,22 @@ describe("a turn outlives its page", { skip }, () => {
     assert.deepEqual(shown(chat), ["Count", "One two"]);
   });
 
+  test("one that is cancelled after a tool is still known to the page and the model", async (t) => {
+    const served = await serveShop(t, (request) => {
+      if (request.messages.at(-1).content === "And?") return says("It is done.");
+      return request.messages.at(-1).role === "tool" ? outage() : refunding(request);
+    });
+    const first = await open(served);
+    await first.sendMessage({ text: "Refund" });
+    await assert.rejects(answer(first, true), /failed/);
+    await served.send("/chat/shop/c1/stream", undefined, { method: "DELETE" });
+    const chat = await open(served);
+    await chat.sendMessage({ text: "And?" });
+    const refunded = 'refund output-available "Refunded A17"';
+    assert.deepEqual(shown(chat), ["Refund", refunded, "And?", "It is done."]);
+    assert.ok(lines(served.requests.at(-1).messages).includes("tool: Refunded A17"));
+  });
+
   test("a server that stops says so, and the next one ends the turn", async (t) => {
     const { served, gate, chat, sent } = await halfway(t, { drainMs: 0 });
     await Promise.all([served.server.close(), sent]);

@@ -107,5 +107,6 @@ fn graph(part: &Part, graph_names: &IndexSet<Text>) -> Result<Tool> {
     };
     let description = description.value.as_nonblank().ok_or_else(problem)?;
     let schema = part.required("inputSchema", "inputSchema is required")?;
-    Ok(Tool::Graph { graph, name, description, input_schema: settings::schema(&schema)? })
+    let compiled_schema = settings::schema(&schema)?;
+    Ok(Tool::Graph { graph, name, description, input_schema: schema.value, compiled_schema })
 }

@@ -4,10 +4,13 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::settings::Settings;
+use super::thread::Saving;
 use crate::error::Result;
 use crate::value::{Text, Value};
+use crate::workers::infer::content::text_of;
 use crate::workers::infer::input::message;
 use crate::workers::infer::reply::{ActionRequest, Reply};
+use crate::workers::interaction::feedback::refusal;
 use crate::workers::memory::threads::{Summary, Turn};
 
 /// A guess that errs on the low side for some scripts. The vendor's refusal then corrects it.
@@ -20,17 +23,16 @@ pub struct Earlier {
     pub summary: Option<Summary>,
     /// Those that the summary does not cover, oldest first.
     pub turns: Vec<Turn>,
-    pub last_position: u64,
+    pub saving: Saving,
 }
 
 pub struct History {
     instructions: Option<Value>,
     pub summary: Option<Summary>,
-    pub is_summary_new: bool,
     /// Each with its size in tokens.
     pub earlier: VecDeque<(Turn, usize)>,
-    pub position: u64,
     pub turn: Vec<Value>,
+    pub saving: Saving,
     /// Of all but the summary and the earlier turns.
     own_tokens: usize,
     call_ids: HashSet<Text>,
@@ -48,9 +50,12 @@ impl History {
             own_tokens: instructions.iter().chain(actions).map(tokens_in).sum(),
             instructions,
             summary: earlier.summary,
-            is_summary_new: false,
-            earlier: earlier.turns.into_iter().map(sized).collect(),
-            position: earlier.last_position + 1,
+            earlier: earlier
+                .turns
+                .into_iter()
+                .map(|it| closed(it).map(sized))
+                .collect::<Result<_>>()?,
+            saving: earlier.saving,
             turn: Vec::new(),
             call_ids: HashSet::new(),
         };
@@ -109,15 +114,25 @@ impl History {
     }
 }
 
-/// The message that tells a model why its call has no result.
-pub fn refusal(id: &Text, name: &Text, reason: &str) -> Value {
-    let metadata = object! { "actionRequestId" => id, "name" => name, "isError" => true };
-    object! { "role" => "tool", "content" => reason, "metadata" => metadata }
+/// A turn that ends with tools' results gets a reply, since some vendors take no question after
+/// those. No model has accepted their files, and one that it refuses must not fail every later turn.
+fn closed(mut turn: Turn) -> Result<Turn> {
+    for result in turn.messages.iter_mut().rev().take_while(|it| is_result(it)) {
+        let text = Some(text_of(&result.get("content")?)?).filter(|it| !it.is_blank());
+        *result = result.spread(&object! { "content" => text.unwrap_or("(no text)".into()) })?;
+    }
+    if turn.messages.last().is_some_and(is_result) {
+        turn.messages.push(message("assistant", "[This turn ended here, without an answer.]"));
+    }
+    Ok(turn)
+}
+
+fn is_result(message: &Value) -> bool {
+    message.get("role").is_ok_and(|role| role == "tool".into())
 }
 
 /// A host's messages, with each call followed by its result, and no result that has no call.
 fn paired(messages: &[Value]) -> Result<Vec<Value>> {
-    let is_result = |message: &Value| message.get("role").is_ok_and(|role| role == "tool".into());
     let mut paired = Vec::new();
     for group in messages.chunk_by(|_, next| is_result(next)).filter(|it| !is_result(&it[0])) {
         paired.push(group[0].clone());

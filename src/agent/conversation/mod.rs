@@ -96,11 +96,11 @@ impl Conversation {
     }
 
     pub async fn run(self) -> Result<Value, Halt> {
-        let (toolbox, thread) = join(self.list_tools(), self.read_thread()).await;
-        let (toolbox, (earlier, name)) = (toolbox?, thread?);
-        let mut history = History::new(&self.settings, earlier, &toolbox.actions)?;
+        let (toolbox, earlier) = join(self.list_tools(), self.read_thread()).await;
+        let toolbox = toolbox?;
+        let mut history = History::new(&self.settings, earlier?, &toolbox.actions)?;
         let ending = self.take_steps(&mut history, &toolbox).await?;
-        self.write_thread(&name, &history).await?;
+        self.write_thread(&mut history, true).await?;
         let spent = self.spent.get();
         let (stop_reason, outcome) = match ending {
             Ending::Answer { stop_reason, text, output } => {
@@ -124,9 +124,17 @@ impl Conversation {
             history.add_reply(&mut reply)?;
             if !reply.requests.is_empty() {
                 // No tool runs unless a later step could read its result.
-                let results =
-                    self.call_tools(step, &reply.requests, toolbox, step < max_steps).await?;
+                let may_run = step < max_steps;
+                // An idempotent tool counts too: the next turn would call it under another key.
+                let may_act = may_run && reply.requests.iter().any(|it| toolbox.accepts(it));
+                if may_act {
+                    self.write_thread(history, false).await?;
+                }
+                let results = self.call_tools(step, &reply.requests, toolbox, may_run).await?;
                 results.into_iter().for_each(|result| history.add(result));
+                if may_act {
+                    self.write_thread(history, false).await?;
+                }
                 continue;
             }
             let [output, mistake] = output.fields(["structuredContent", "mistake"])?;

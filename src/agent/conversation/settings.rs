@@ -105,10 +105,9 @@ fn output_format(part: &Part) -> Result<Value> {
     Ok(part.value.clone())
 }
 
-pub fn schema(part: &Part) -> Result<Value> {
+pub fn schema(part: &Part) -> Result<Schema> {
     part.object()?;
-    Schema::compile(&part.value, Subject("schema", Error::new)).map_err(|it| placed(part, &it))?;
-    Ok(part.value.clone())
+    Schema::compile(&part.value, Subject("schema", Error::new)).map_err(|it| placed(part, &it))
 }
 
 fn placed(part: &Part, error: &Error) -> Error {

@@ -6,16 +6,18 @@ use std::rc::Rc;
 use futures_util::future::{join, join_all};
 use indexmap::{IndexMap, IndexSet};
 
-use super::history::refusal;
 use super::request::{Kind, result_in};
 use super::{Conversation, all, numbered};
 use crate::agent::plan::Tool;
 use crate::error::{Error, Result};
 use crate::runtime::graph::composite::Halt;
+use crate::value::schema::Schema;
 use crate::value::{Text, Value};
 use crate::workers::infer::reply::ActionRequest;
 use crate::workers::interaction::external_result::checked;
-use crate::workers::interaction::feedback::{DEFAULT_RESULT_LIMIT, offered_name, tool_message};
+use crate::workers::interaction::feedback::{
+    DEFAULT_RESULT_LIMIT, offered_name, refusal, tool_message,
+};
 
 const TOOL: &str = "INTERACTION.ACT.TOOL";
 const MCP: &str = "INTERACTION.ACT.MCP";
@@ -30,10 +32,15 @@ pub struct Toolbox {
 
 enum Route {
     Worker { server: Option<Text>, name: Text, is_idempotent: bool },
-    Graph { graph: usize, input_schema: Value },
+    Graph { graph: usize, schema: Schema },
 }
 
 impl Toolbox {
+    /// Whether `request` will reach a tool, rather than be refused.
+    pub fn accepts(&self, request: &ActionRequest) -> bool {
+        request.mistake.is_none() && self.routes.contains_key(&request.name)
+    }
+
     fn offer(&mut self, name: Text, definition: &Value, route: Route) -> Result<()> {
         let [description, schema] = definition.fields(["description", "inputSchema"])?;
         Rc::make_mut(&mut self.actions).push(
@@ -83,13 +90,13 @@ impl Conversation {
             toolbox.offer_listed(None, listed)?;
         }
         for tool in &self.node.tools {
-            if let Tool::Graph { graph, name, description, input_schema } = tool {
+            if let Tool::Graph { graph, name, description, input_schema, compiled_schema } = tool {
                 let definition =
                     object! { "description" => description, "inputSchema" => input_schema };
                 toolbox.offer(
                     name.clone(),
                     &definition,
-                    Route::Graph { graph: *graph, input_schema: input_schema.clone() },
+                    Route::Graph { graph: *graph, schema: compiled_schema.clone() },
                 )?;
             }
         }
@@ -180,8 +187,8 @@ impl Conversation {
         route: &Route,
     ) -> Result<Value, Halt> {
         let result = match route {
-            Route::Graph { graph, input_schema } => {
-                self.call_graph(name, *graph, input_schema, &request.arguments).await?
+            Route::Graph { graph, schema } => {
+                self.call_graph(name, *graph, schema, &request.arguments).await?
             }
             Route::Worker { server, name: tool, is_idempotent } => {
                 let call = Value::from(&ActionRequest { name: tool.clone(), ..request.clone() });

@@ -37,7 +37,7 @@ impl RequestText {
     /// A database would hold U+FFFD for half a surrogate pair, and the record not be found by its key.
     fn new_key(&mut self, value: &Value) -> Result<String> {
         let key = self.name(value)?;
-        if value.as_text() != Some(Text::from_utf8(&key)) {
+        if value.as_text().is_some_and(|it| !it.is_well_formed()) {
             return Err(invalid("A key must not hold half of a surrogate pair").into());
         }
         Ok(key)

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use crate::text::folding::fold;
+use crate::text::start_within;
 use crate::text::words::{self, Role};
 use crate::value::{Value, json};
 
@@ -71,8 +72,7 @@ impl Tokenizer {
 fn split(text: &str, role: Role, mut visit: impl FnMut(&str)) {
     let in_word = |character| words::is_letter_or_number(character) || words::is_mark(character);
     words::split(&fold(text), role, in_word, |word| {
-        let end = (0..=MAX_TERM_BYTES.min(word.len())).rfind(|&at| word.is_char_boundary(at));
-        visit(&word[..end.unwrap_or_default()]);
+        visit(start_within(word, MAX_TERM_BYTES));
     });
 }
 

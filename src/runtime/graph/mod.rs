@@ -4,6 +4,7 @@
 //! and replayed runs differ only in their [`Recorder`], which hears of each call and may know its
 //! answer. After the first failure no call is admitted, and those that have begun are waited for.
 
+pub mod answered;
 mod call;
 pub mod composite;
 mod ports;

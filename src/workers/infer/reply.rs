@@ -29,7 +29,7 @@ impl Reply {
     pub fn read(output: &Value) -> Result<Self> {
         let [message, finish_reason, reported_usage, requests, mixed] = REPLY.fields(
             output,
-            "value",
+            "A provider's reply",
             ["message", "finishReason", "usage", "actionRequests", "usedOtherModels"],
         )?;
         let message = Message::read(REPLY, &message)?;
@@ -106,9 +106,9 @@ pub struct ActionRequest {
 impl ActionRequest {
     pub fn read(check: Check, request: &Value) -> Result<Self> {
         let [id, name, arguments, mistake] =
-            check.fields(request, "value", ["id", "name", "arguments", "mistake"])?;
+            check.fields(request, "action", ["id", "name", "arguments", "mistake"])?;
         let (id, name) = (check.text(&id, "action.id")?, check.text(&name, "action.name")?);
-        check.object(&arguments, "value")?;
+        check.object(&arguments, "action.arguments")?;
         Ok(Self { id, name, arguments, mistake: mistake.as_nonempty() })
     }
 

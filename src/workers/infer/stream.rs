@@ -40,7 +40,8 @@ impl Relay<'_> {
             let [done, event] =
                 events.call_method_async("next", &[]).await?.fields(["done", "value"])?;
             if done.is_truthy() {
-                return Ok(result.into());
+                return result
+                    .ok_or_else(|| REPLY.error("The provider's stream ended without a result"));
             }
             REPLY.ensure(result.is_none(), "Provider emitted after terminal result")?;
             let [kind, delta, index, id, name, output] =

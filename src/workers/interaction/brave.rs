@@ -4,6 +4,7 @@ use url::form_urlencoded;
 
 use super::web_search::Query;
 use crate::error::{Error, Result};
+use crate::text::known_secrets;
 use crate::value::{MAX_TIMEOUT_MS, Signal, Text, Value, json};
 
 const ORIGIN: &str = "https://api.search.brave.com";
@@ -19,6 +20,7 @@ pub enum Download {
 /// Checks the factory's options, and gives what its requests are made with.
 pub fn settings(options: &Value) -> Result<Value> {
     let [key, timeout, bytes] = options.fields(["apiKey", "timeoutMs", "maxResponseBytes"])?;
+    known_secrets::remember(&key);
     let key = key.as_nonblank().filter(|key| !key.contains(['\r', '\n']));
     let (key, timeout) = key
         .zip(timeout.limit_or(30_000, MAX_TIMEOUT_MS))

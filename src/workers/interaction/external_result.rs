@@ -3,6 +3,7 @@
 use super::check::{self, is_composite, must, nonblank};
 use super::safe_error::{SafeError, with_reduced_error};
 use crate::error::{Error, Result, ensure};
+use crate::text::known_secrets::KnownSecrets;
 use crate::value::{Text, Value};
 
 /// The fields of a valid result. Payloads of plain data are still the host's own objects.
@@ -88,9 +89,18 @@ impl ExternalResult {
     }
 }
 
-/// A result as a Node returns it: checked, with its unknown fields kept and its error reduced.
-pub fn checked(result: Value) -> Result<Value> {
-    let error = ExternalResult::read_outcome(&result)?.error;
+/// A result as a Node returns it: checked, with its unknown fields kept and its error reduced. A
+/// failure may give its details as content, so the secrets that its host knows are hidden there too.
+pub fn checked(mut result: Value) -> Result<Value> {
+    let ExternalResult { status, content, structured_content, error, .. } =
+        ExternalResult::read_outcome(&result)?;
+    if status != "success" {
+        let secrets = KnownSecrets::of(&result);
+        result = result.spread(&object! {
+            "content" =>? secrets.hide_within(&content),
+            "structuredContent" =>? secrets.hide_within(&structured_content),
+        })?;
+    }
     with_reduced_error(result, error)
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::external_result::ExternalResult;
 use super::tool::{MAX_NAME_LENGTH, is_name_character};
 use crate::error::Result;
+use crate::text::first_characters;
 use crate::value::{Text, Value, json};
 use crate::workers::infer::content::{Part, Source};
 
@@ -51,6 +52,11 @@ pub fn content_message(
     limit: usize,
 ) -> Result<Value> {
     Ok(message(id, name, content_pieces(&content.json_form()?)?, is_error, limit))
+}
+
+/// The message that tells a model why its call has no result.
+pub fn refusal(id: &Text, name: &Text, reason: &str) -> Value {
+    message(id, name, vec![Piece::Text(reason.into())], true, DEFAULT_RESULT_LIMIT)
 }
 
 fn message(id: &Text, name: &Text, mut pieces: Vec<Piece>, is_error: bool, limit: usize) -> Value {
@@ -182,7 +188,7 @@ fn cut(mut pieces: Vec<Piece>, limit: usize) -> Vec<Piece> {
         let room = limit.saturating_sub(length);
         length += text.chars().count();
         if length > limit {
-            *text = text.chars().take(room).collect::<String>().into();
+            *text = first_characters(text, room).into();
         }
         room > 0
     });

@@ -133,7 +133,7 @@ impl<D: Directory<Entry = Value>> Request<D> {
         let (server, id, name, parameters, is_reported) = checks().map_err(refuse)?;
         let source = Value::from(format!("{}:{name}", server.name));
         let report = |mistake: Mistake, error| match is_reported {
-            true => mistake.result(&error, &id, &source),
+            true => mistake.result(&error, &id, &source, &self.permissions),
             false => Err(error),
         };
         if server.rules.is_disabled(&name) {
@@ -297,7 +297,7 @@ fn result_of(reply: &Value, call_id: &Value, source: &Value) -> Result<Value> {
         let message = "MCP tool reported an execution error";
         error = object! { "code" => "MCP_TOOL_ERROR", "message" => message };
     }
-    external_result::checked(object! {
+    let result = object! {
         "callId" => call_id,
         "source" => source,
         "status" => if is_error.is_truthy() { "failed" } else { "success" },
@@ -305,5 +305,6 @@ fn result_of(reply: &Value, call_id: &Value, source: &Value) -> Result<Value> {
         "structuredContent" =>? structured_content,
         "references" =>? references,
         "error" =>? error,
-    })
+    };
+    external_result::checked(if is_error.is_truthy() { reply.adopt(result)? } else { result })
 }

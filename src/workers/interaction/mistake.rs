@@ -27,8 +27,14 @@ pub enum Mistake {
 }
 
 impl Mistake {
-    /// The `ExternalResult` that tells of `error`.
-    pub fn result(self, error: &Error, call_id: &Value, source: &Value) -> Result<Value> {
+    /// The `ExternalResult` that tells of `error`. `anchor` is any object of the host's.
+    pub fn result(
+        self,
+        error: &Error,
+        call_id: &Value,
+        source: &Value,
+        anchor: &Value,
+    ) -> Result<Value> {
         let (code, lead) = match self {
             Self::UnknownTool => ("UNKNOWN_TOOL", ""),
             Self::Arguments => ("INVALID_ARGUMENTS", ""),
@@ -41,7 +47,7 @@ impl Mistake {
             "callId" => call_id,
             "source" => source,
             "status" => "failed",
-            "error" => SafeError::read_redacted(&error)?,
+            "error" => SafeError::read_redacted(&anchor.adopt(error)?)?,
         })
     }
 }

@@ -6,6 +6,8 @@ use regex_lite::Regex;
 
 use super::check::{is_composite, nonblank};
 use crate::error::{Result, ensure};
+use crate::text::first_characters;
+use crate::text::known_secrets::KnownSecrets;
 use crate::text::secret::without_url_secrets;
 use crate::value::{Text, Value};
 
@@ -40,14 +42,15 @@ impl SafeError {
         Self::read_with(error, |message| nonblank(message, "error.message"))
     }
 
-    /// Takes what is unsafe out of the message.
+    /// Takes what is unsafe out of the message. The secrets in the environment are known only if
+    /// `error` is the host's object.
     pub fn read_redacted(error: &Value) -> Result<Self> {
         Self::read_with(error, |message| {
-            nonblank(&message.as_text().map(redacted).into(), "error.message")
+            nonblank(&message.as_text().map(|it| redacted(&it, error)).into(), "error.message")
         })
     }
 
-    fn read_with(error: &Value, read_message: fn(&Value) -> Result<Text>) -> Result<Self> {
+    fn read_with(error: &Value, read_message: impl Fn(&Value) -> Result<Text>) -> Result<Self> {
         ensure(is_composite(error), "Interaction error is required")?;
         let [code, message, retryable] = error.fields(["code", "message", "retryable"])?;
         let (code, message) = (nonblank(&code, "error.code")?, read_message(&message)?);
@@ -92,11 +95,13 @@ fn is_safe(message: &Text) -> bool {
         && !LEAK.is_match(&message.replace(Text::is_space, " "))
 }
 
-/// `message` if it is safe, and else one short line of what is safe in it.
-pub fn redacted(message: Text) -> Text {
-    let start: String = message.chars().take(MAX_SEARCHED_LENGTH).collect();
-    // These are masked here but not refused by `is_safe`, since the JS package lets them pass.
-    let start = without_url_secrets(&start);
+/// `message` if it is safe, and else one short line of what is safe in it. `anchor` is any object of
+/// the host's.
+pub fn redacted(message: &Text, anchor: &Value) -> Text {
+    // These are masked here but not refused by `is_safe`, since the JS package lets them pass. They
+    // go before any cut, which would leave the start of one.
+    let message = KnownSecrets::of(anchor).hide(message);
+    let start = without_url_secrets(first_characters(&message, MAX_SEARCHED_LENGTH));
     if is_safe(&start) && !start.is_blank() {
         return start;
     }

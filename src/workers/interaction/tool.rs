@@ -154,7 +154,7 @@ impl Call {
             .and_then(|()| mistake::is_reported(&self.report_mistakes));
         let is_reported = checked.map_err(|error| permit.refuse(error))?;
         let turn_down = |mistake: Mistake, error| match is_reported {
-            true => mistake.result(&error, id, name),
+            true => mistake.result(&error, id, name, context),
             false => Err(permit.refuse(error)),
         };
 
@@ -179,14 +179,14 @@ impl Call {
                 .spread(&object! { "callId" => id, "source" => name })
                 .and_then(external_result::checked)
                 .or_else(|error| match is_reported {
-                    true => Mistake::Outcome.result(&error, id, name),
+                    true => Mistake::Outcome.result(&error, id, name, context),
                     false => Err(error),
                 }),
             Err(error) if is_reported => {
                 let signal = Signal(context.get("signal")?);
                 let is_idempotent = tool.value.get("idempotent")? == true.into();
                 match mistake::is_known_failure(&error, &signal, is_idempotent) {
-                    true => Mistake::Thrown.result(&error, id, name),
+                    true => Mistake::Thrown.result(&error, id, name, context),
                     false => Err(error),
                 }
             }

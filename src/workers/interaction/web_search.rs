@@ -3,6 +3,7 @@
 use super::check::{self, must};
 use super::ports::{Permissions, SearchProvider};
 use crate::error::{Result, ensure};
+use crate::text::first_characters;
 use crate::text::http_url;
 use crate::value::{Signal, Text, Value};
 
@@ -96,12 +97,10 @@ fn success(reply: &Value, query: &str, limit: usize) -> Option<Value> {
     let entries = reply.items().ok()??;
     let mut is_truncated = entries.len() > limit;
     let mut tidied = |text: Text, max_characters| {
-        let mut line = words(&text).collect::<Vec<_>>().join(" ");
-        if let Some((end, _)) = line.char_indices().nth(max_characters) {
-            line.truncate(end);
-            is_truncated = true;
-        }
-        (!text.contains('\0')).then_some(line)
+        let whole = words(&text).collect::<Vec<_>>().join(" ");
+        let line = first_characters(&whole, max_characters);
+        is_truncated |= line.len() < whole.len();
+        (!text.contains('\0')).then(|| line.to_owned())
     };
     let (mut results, mut references) = (Vec::new(), Vec::new());
     for entry in entries.iter().take(limit) {

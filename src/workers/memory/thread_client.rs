@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::threads::{KIND, Thread};
+use super::threads::{KIND, Thread, Turns, turn_id};
 use super::{Fields, answer, failure};
 use crate::error::Result;
 use crate::value::{Text, Value};
@@ -41,71 +41,68 @@ impl ThreadClient {
             let filter = object! { "kind" => KIND, "user" => &self.user };
             object! { "filter" => filter, "limit" => PAGE_SIZE, "cursor" =>? cursor }
         };
-        let mut counts = BTreeMap::<Text, usize>::new();
+        let mut threads = BTreeMap::<Text, HashSet<Text>>::new();
         self.each_record(query, |record| {
             if let Some(id) = self.thread_of(record)? {
-                *counts.entry(id).or_default() += 1;
+                threads.entry(id).or_default().insert(turn_id(record)?);
             }
             Ok(())
         })
         .await?;
-        Ok(counts.into_iter().map(|(id, turns)| object! { "id" => id, "turns" => turns }).collect())
+        let describe =
+            |(id, turns): (_, HashSet<_>)| object! { "id" => id, "turns" => turns.len() };
+        Ok(threads.into_iter().map(describe).collect())
     }
 
     /// `{ id, messages }` for each turn, oldest first, whatever has been summarised.
     pub async fn turns(&self, id: &Value) -> Result<Value> {
-        let turns = self.read(id).await?.into_iter();
-        Ok(turns.map(|(id, messages)| object! { "id" => id, "messages" => messages }).collect())
+        let turns = self.read(id).await?.into_list()?.into_iter();
+        Ok(turns.map(|(id, turn)| object! { "id" => id, "messages" => turn.messages }).collect())
     }
 
-    async fn read(&self, id: &Value) -> Result<Vec<(Text, Vec<Value>)>> {
-        let thread = self.thread(id)?;
-        // Turns that came at once are in order of id, as the model sees them.
-        let mut turns = BTreeMap::new();
-        let keep = |record: &Value| {
-            if let Some(turn) = thread.turn(record)? {
-                turns.insert((turn.position, record.get("id")?.to_js_string()?), turn.messages);
-            }
-            Ok(())
-        };
+    async fn read(&self, id: &Value) -> Result<Turns> {
+        let (thread, mut turns) = (self.thread(id)?, Turns::default());
+        let keep = |record: &Value| turns.add(&thread, record);
         self.each_record(|cursor| thread.query(PAGE_SIZE, cursor), keep).await?;
-        Ok(turns.into_iter().map(|((_, id), messages)| (id, messages)).collect())
+        Ok(turns)
     }
 
     /// Removes a turn and all later ones, and gives their number. A summary is kept with a later
     /// turn than those that it stands for, so none that stays tells of them.
     pub async fn rewind(&self, id: &Value, turn: &Value) -> Result<usize> {
-        let first = name(turn, "A turn's id")?;
-        let turns = self.read(id).await?.into_iter().map(|(id, _)| id);
-        let mut ids: Vec<_> = turns.skip_while(|id| *id != first).map(Value::from).collect();
+        let (first, turns) = (name(turn, "A turn's id")?, self.read(id).await?);
+        let mut records: Vec<_> = turns.records().skip_while(|(_, turn)| *turn != first).collect();
         // A failure midway then leaves no gap.
-        ids.reverse();
-        self.remove(&ids).await
+        records.reverse();
+        self.remove(&records).await
     }
 
     /// The number of turns that it removed.
     pub async fn delete(&self, id: &Value) -> Result<usize> {
         let thread = self.thread(id)?;
         // All are found first, as a store's cursor may be an offset.
-        let mut ids = Vec::new();
+        let mut records = Vec::new();
         let keep = |record: &Value| {
             if self.thread_of(record)?.is_some_and(|id| id == thread.id) {
-                ids.push(record.get("id")?);
+                records.push((record.get("id")?.to_js_string()?, turn_id(record)?));
             }
             Ok(())
         };
         self.each_record(|cursor| thread.query(PAGE_SIZE, cursor), keep).await?;
-        self.remove(&ids).await
+        self.remove(&records).await
     }
 
-    async fn remove(&self, ids: &[Value]) -> Result<usize> {
-        let mut count = 0;
-        for batch in ids.chunks(DELETED_AT_ONCE) {
-            let request = object! { "ids" => Value::from_iter(batch) };
-            let deleted = self.call("MEMORY.DELETE", request).await?.get("deleted")?;
-            count += deleted.items()?.unwrap_or_default().len();
+    /// Takes the id of each record with that of its turn, and counts the turns.
+    async fn remove(&self, records: &[(Text, Text)]) -> Result<usize> {
+        let mut turns = HashSet::new();
+        for batch in records.chunks(DELETED_AT_ONCE) {
+            let request = object! { "ids" => Value::from_iter(batch.iter().map(|(id, _)| id)) };
+            let deleted = self.call("MEMORY.DELETE", request).await?.get("deleted")?.items()?;
+            let deleted: HashSet<_> =
+                deleted.unwrap_or_default().iter().filter_map(Value::as_text).collect();
+            turns.extend(batch.iter().filter(|(id, _)| deleted.contains(id)).map(|(_, turn)| turn));
         }
-        Ok(count)
+        Ok(turns.len())
     }
 
     fn thread(&self, id: &Value) -> Result<Thread> {

@@ -4,6 +4,7 @@ use super::Context;
 use super::embedding::components;
 use super::errors::{self, backend_error, failure, invalid_embedding, invalid_input, require};
 use crate::error::Result;
+use crate::text::known_secrets;
 use crate::value::{MAX_TIMEOUT_MS, Signal, Value, json};
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
@@ -73,6 +74,7 @@ impl Exchange {
 
     async fn post(&self, contents: &[Value]) -> Result<Value> {
         let [model, api_key] = self.options.fields(["model", "apiKey"])?;
+        known_secrets::remember(&api_key);
         let body = object! {
             "model" => model,
             "input" => Value::from_iter(contents),

@@ -8,6 +8,7 @@ use regex_lite::Regex;
 
 use super::expectation::Expectation;
 use crate::error::{Error, Result};
+use crate::text::first_characters;
 use crate::text::secret::without_credentials;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::check::infer_error;
@@ -239,13 +240,10 @@ fn printable(text: &str, limit: usize, expectation: &Expectation) -> Text {
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let text =
         secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret.as_str(), "***"));
-    let start: String =
-        text.chars().take(4 * limit).map(|it| if it.is_control() { ' ' } else { it }).collect();
+    let start = first_characters(&text, 4 * limit).replace(char::is_control, " ");
     let text = without_credentials(&KEY.replace_all(&start, "***"));
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text,
-    }
+    let start = first_characters(&text, limit);
+    if start.len() < text.len() { format!("{start}…").into() } else { text }
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::complaint::Complaint;
 use super::expectation::Expectation;
 use crate::error::{Error, Result};
+use crate::text::first_characters;
 use crate::value::{Text, Value, json};
 use crate::workers::infer::call_ids;
 use crate::workers::infer::check::REPLY;
@@ -145,7 +146,8 @@ pub fn read_arguments(written: &Value) -> Option<Value> {
 
 fn broken_arguments(written: &Value) -> Result<Text> {
     let text = written.as_text().map_or_else(|| json::stringify(written), |text| Ok(Some(text)))?;
-    let start: String = text.unwrap_or_default().chars().take(MAX_QUOTED_CHARACTERS).collect();
+    let text = text.unwrap_or_default();
+    let start = first_characters(&text, MAX_QUOTED_CHARACTERS);
     Ok(format!("The arguments are not a valid JSON object. They began: {start}").into())
 }
 

@@ -99,6 +99,8 @@ fn build_request(settings: &Value, options: &Value, input: &Value, streams: bool
     let request = Request { input, turns, streams, dialect, has_preset, server, max_tokens_field };
     protocol.fill_body(&mut body, &request)?;
 
+    // It may have been renewed since the provider was made.
+    crate::text::known_secrets::remember(&api_key);
     let api_key = api_key.is_truthy().then(|| api_key.to_js_string()).transpose()?;
     let extra_headers = headers::extra("headers", &extra_headers)?;
     let secrets = headers::secrets(api_key.as_ref(), &extra_headers, &query);

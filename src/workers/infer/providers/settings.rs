@@ -7,7 +7,7 @@ use super::retry::Retry;
 use super::{MAX_REPLY_BYTES, headers, presets, protocol};
 use crate::config::DEFAULT_TIMEOUT_MS;
 use crate::error::Result;
-use crate::text::http_url;
+use crate::text::{http_url, known_secrets};
 use crate::value::{Text, Value};
 use crate::workers::infer::check::{INPUT, TIMEOUT_RANGE, optional};
 
@@ -41,6 +41,7 @@ pub fn read(options: &Value) -> Result<Value> {
     protocol(&kind.as_text().unwrap_or_default())?;
     optional(&retry, Retry::read)?;
     headers::extra("headers", &headers)?;
+    known_secrets::remember(&options.get("apiKey").unwrap_or_default());
     let timeout = timeout.present().map(|it| INPUT.integer(it, "timeoutMs", TIMEOUT_RANGE));
     Ok(object! {
         "kind" => kind,
