@@ -500,7 +500,7 @@ describe("regenerating", { skip }, () => {
     assert.deepEqual(served.refunds, ["A17"]);
   });
 
-  test("is done for a new message too, so the model knows what a failed turn's tools did", async (t) => {
+  test("is not needed for the model to know what a failed turn's tools did", async (t) => {
     let isDown = true;
     const model = (request) => {
       const { role, content } = request.messages.at(-1);
@@ -514,6 +514,7 @@ describe("regenerating", { skip }, () => {
     isDown = false;
     await chat.sendMessage({ text: "Try again" });
     assert.match(lines(served.requests.at(-1).messages).join("\n"), /Refunded A17.*Try again$/s);
+    assert.equal((await served.read("/runs")).runs[1].status, "failed");
     assert.deepEqual(served.refunds, ["A17"]);
   });
 

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { PendingNodeCall } from "../../../runtime/checkpoint.js";
 import { HttpError } from "../../errors.js";
-import type { ServedRun, ServedSummary } from "../../runs.js";
+import type { ServedRun } from "../../runs.js";
 import { STORED } from "./history.js";
 import type { Locks } from "./locks.js";
 import { approvalIdOf } from "./reply.js";
@@ -32,7 +32,7 @@ export class Turns {
       );
       if (typeof turn === "string") return turn;
       if (this.#chat.keyOf(turn.id) === key) return this.#askAgain(turn.id, question, signal);
-      await this.#conclude(turn, signal).catch(async (error) => {
+      await this.#conclude(turn.id, signal).catch(async (error) => {
         // A turn that needs a Worker which is gone must not block its chat for good.
         if (error?.code !== "CANNOT_RESUME") throw error;
         await this.#cancel(turn.id);
@@ -68,24 +68,14 @@ export class Turns {
     return this.ask({ ...question, isRewrite: true }, signal);
   }
 
-  /**
-   * Lets the turn before a new one end, so that the thread tells the model what its tools did. To
-   * write on is to turn down what waits for approval.
-   */
-  async #conclude({ id, status }: ServedSummary, signal: AbortSignal): Promise<void> {
-    if (status === "failed" && (await this.#hasActed(id))) await this.#chat.resume(id);
+  /** Lets the turn before a new one stop. To write on is to turn down what waits for approval. */
+  async #conclude(id: string, signal: AbortSignal): Promise<void> {
     for (let denials = 0; ; denials++) {
       const { status, suspended } = await this.#chat.wait(id, signal);
       if (status !== "suspended") return;
       if (denials === MAX_DENIALS) return void (await this.#cancel(id));
       await this.#decide(id, suspended, () => false);
     }
-  }
-
-  /** Whether a tool has done what the model would have it do again, and the run can go on. */
-  async #hasActed(id: string): Promise<boolean> {
-    if ((await this.#chat.get(id)).uncertain.length > 0) return false;
-    return (await this.#chat.traceOf(id)).effects.length > 0;
   }
 
   /** Stores the answers to calls that do wait. An answer that comes again changes nothing. */
