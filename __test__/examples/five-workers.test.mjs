@@ -66,6 +66,8 @@ async function setUp(t, onRequest = () => {}) {
   copyFileSync(join(projectRoot, "examples/package-basics/.env.example"), path(".env"));
   const edit = (name, from, to) =>
     writeFileSync(path(name), readFileSync(path(name), "utf8").replace(from, to));
+  // As Notepad may save it.
+  edit("input.json", /^/, "\uFEFF");
 
   const requests = [];
   const origin = await listen(t, async (request, response) => {

@@ -5,7 +5,6 @@ import type { PageOptions, RunStatus } from "../../backends/runs/types.js";
 import type { App, ServerContext, User } from "../../server/context.js";
 import type { ServedSummary } from "../../server/views.js";
 import { packed } from "../report/html.js";
-import { outlineOf } from "../report/outline.js";
 import { chartOf, judged } from "../report/recording.js";
 import type { ListedRun, RunList, RunUpdate } from "./protocol.js";
 
@@ -16,10 +15,6 @@ const SEARCHED_RUNS = 1000;
 export function addRunRoutes(app: App, server: ServerContext): void {
   const { agents, runs, HttpError } = server;
   const listed = lister(server);
-
-  app.get("/studio/outline", (c) =>
-    c.json(outlineOf(agents.get(c.req.query("agent")).compiled.definition)),
-  );
 
   app.get("/studio/runs", async (c) => {
     const [user, { status, after, thread }] = [c.get("user"), c.req.query()];

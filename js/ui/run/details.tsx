@@ -95,7 +95,9 @@ function Failure({ call: { failure, error, hint } }: { call: Call }) {
     <section className="run-failure" aria-label={t.error} data-tone={error ? "bad" : "warn"}>
       {[
         failure,
-        error && `${error.code ?? error.name}: ${error.message}`,
+        error &&
+          !failure?.includes(error.message) &&
+          `${error.code ?? error.name}: ${error.message}`,
         hint && t.hint(hint),
       ].map(
         (text) =>

@@ -72,8 +72,9 @@ describe("a chat", { skip: skipWithoutBrowser() }, () => {
 
     await say("fail");
     await page.getByRole("note").getByText("The quota is used up").waitFor();
+    await page.getByRole("log").getByText("The quota is used up").waitFor();
     await page.getByRole("tab", { name: "Details" }).click();
     await region("Conversation").getByText("fail", { exact: true }).waitFor();
-    assert.match(await region("Error").textContent(), /The quota is used up/);
+    assert.equal((await region("Error").textContent()).match(/The quota is used up/g).length, 1);
   });
 });

@@ -172,6 +172,11 @@ test("the keyboard moves, copies, pastes, connects and deletes", options, async 
   while (await page.locator(".form :focus").count()) await press("Escape");
   await press("Delete");
   assert.equal(await saved(), TEXT);
+
+  // A start saves first, so what is shown beside it is the edited Graph.
+  await press("Control+z");
+  await page.getByRole("link", { name: "Run", exact: true }).click();
+  await page.getByRole("region", { name: "Graph" }).getByText("second_2").waitFor();
 });
 
 test("an agent node gets tools and a sub-agent, and the Loop its steps", options, async (t) => {

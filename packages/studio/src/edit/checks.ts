@@ -1,7 +1,7 @@
 /** What the server knows of the text: its problems, what the compiler made of it, and the host's library. */
 
 import { create } from "zustand";
-import type { Check, Library, Problem } from "../../../../js/cli/studio/protocol.js";
+import type { Check, Library, Outline, Problem } from "../../../../js/cli/studio/protocol.js";
 import { api, useConnection } from "../shell/api.js";
 import { useDocument } from "./document.js";
 import { type Json, parse } from "./json/value.js";
@@ -13,6 +13,8 @@ interface Checks {
   /** The text that `problems` are about. */
   readonly text: string | undefined;
   readonly problems: readonly Problem[];
+  /** Of that text, if it compiles. */
+  readonly outline?: Outline | undefined;
   readonly compiled: Compiled;
   readonly library: Library;
 }
@@ -37,7 +39,7 @@ export function startChecking(): void {
     );
     if (mine !== latest || useConnection.getState().state !== "online") return;
     const compiled = outline && readCompiled(parse(text) as Json, outline);
-    useChecks.setState({ text, problems, ...(compiled && { compiled }) });
+    useChecks.setState({ text, problems, outline, ...(compiled && { compiled }) });
   }
   function connect() {
     check();

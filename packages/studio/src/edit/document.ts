@@ -33,7 +33,6 @@ interface Document {
   readonly lastDefinition: JsonObject | undefined;
   readonly unfinished: readonly Unfinished[];
   readonly isDirty: boolean;
-  readonly agentId: string | undefined;
   readonly past: readonly string[];
   readonly future: readonly string[];
   readonly saveError: string | undefined;
@@ -47,7 +46,6 @@ export const useDocument = create<Document>(() => ({
   lastDefinition: undefined,
   unfinished: [],
   isDirty: false,
-  agentId: undefined,
   past: [],
   future: [],
   saveError: undefined,
@@ -58,7 +56,7 @@ const current = useDocument.getState;
 export const hasConflict = ({ base, disk }: Document) => base?.revision !== disk?.revision;
 
 function update(changes: Partial<Document>): void {
-  const { text, base, disk, lastDefinition: last, unfinished } = { ...current(), ...changes };
+  const { text, base, lastDefinition: last, unfinished } = { ...current(), ...changes };
   const value = text === current().text ? current().definition : parse(text);
   const definition = isObject(value) ? value : undefined;
   const moved = (it: Unfinished) => ({ ...it, path: it.path && follow(it.path, last, definition) });
@@ -68,7 +66,6 @@ function update(changes: Partial<Document>): void {
     lastDefinition: definition ?? last,
     unfinished: definition && unfinished.length > 0 ? unfinished.map(moved) : unfinished,
     isDirty: text !== (base?.text ?? ""),
-    agentId: disk?.agentId,
   });
 }
 

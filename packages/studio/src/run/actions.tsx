@@ -10,6 +10,7 @@ import { save, useDocument } from "../edit/document.js";
 import { navigate } from "../shell/address.js";
 import { ApiError, api } from "../shell/api.js";
 import { Difference } from "./difference.js";
+import { setDraft } from "./drafts.js";
 import { followerOf, runPath } from "./follower.js";
 import { type Messages, useMessages } from "./messages.js";
 import { noteChange } from "./polling.js";
@@ -23,13 +24,15 @@ export function newId(): string {
 let unanswered: { readonly request: string; readonly id: string } | undefined;
 
 /** Runs what is being edited, which is saved for that. */
-export async function startRun(input: unknown, t: Messages): Promise<void> {
+export async function startRun(input: unknown, t: Messages, isChat = false): Promise<void> {
   const agent = await savedAgent(t);
   const request = JSON.stringify([agent, input]);
   if (unanswered?.request !== request) unanswered = { request, id: newId() };
   const { id } = unanswered;
   await api("/runs", { body: { id, agent, input } });
   unanswered = undefined;
+  // Someone who is chatting stays there if the turn fails, and sees the cause in it.
+  if (isChat) setDraft(`tab ${id}`, "chat");
   await openRun(id);
 }
 
@@ -38,8 +41,8 @@ export async function savedAgent(t: Messages): Promise<string> {
   const [field] = useDocument.getState().unfinished;
   if (field) throw new Error(t.unfinished(field.label));
   if (!(await save())) throw new Error(useDocument.getState().saveError ?? t.notSaved);
-  const { agentId, disk } = useDocument.getState();
-  if (disk?.unserved !== undefined) throw new Error(t.unserved(disk.unserved));
+  const { agentId, unserved } = useDocument.getState().disk ?? {};
+  if (unserved !== undefined) throw new Error(t.unserved(unserved));
   if (agentId === undefined) throw new Error(t.noAgent);
   return agentId;
 }

@@ -170,7 +170,7 @@ export function Composer({ thread, draft, running }: ComposerProps) {
   const canSend = message.trim() !== "" && !running && !isBusy;
 
   async function send() {
-    await startRun({ message, thread: thread() }, t);
+    await startRun({ message, thread: thread() }, t, true);
     setDraft(draft, undefined);
   }
   function onKeyDown(event: KeyboardEvent) {

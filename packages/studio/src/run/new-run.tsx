@@ -2,7 +2,6 @@
 
 import { Braces, MessagesSquare, PencilRuler, Play } from "lucide-react";
 import { useMemo, useState } from "react";
-import type { Outline } from "../../../../js/cli/studio/protocol.js";
 import { Button, Empty, Notice, Tabs } from "../../../../js/ui/controls.js";
 import { Canvas } from "../../../../js/ui/graph/canvas.js";
 import { drawingOf } from "../../../../js/ui/run/chart.js";
@@ -17,7 +16,6 @@ import { newId, parsed, startRun, useAction } from "./actions.js";
 import { Composer } from "./chat.js";
 import { setDraft, useDraft } from "./drafts.js";
 import { useMessages } from "./messages.js";
-import { usePolled } from "./polling.js";
 
 export function offerInput(input: unknown): void {
   setDraft("input", JSON.stringify(input, null, 2));
@@ -28,22 +26,22 @@ export function offerInput(input: unknown): void {
 /** With a `thread`, the chat goes on in that. */
 export function NewRun({ thread }: { thread: string | undefined }) {
   const t = useMessages();
-  const agentId = useDocument((it) => it.agentId);
-  const isLoaded = useDocument((it) => it.disk !== undefined);
-  const unserved = useDocument((it) => it.disk?.unserved);
+  const disk = useDocument((it) => it.disk);
+  const { agentId, unserved } = disk ?? {};
   const hint = useChecks((it) => it.problems.find(({ message }) => message === unserved)?.hint);
   const definition = useDocument((it) => it.definition);
   const sample = useMemo(() => sampleInput(definition), [definition]);
   const readsMessage = Object.hasOwn(sample, "message");
   const way = useDraft("start") ?? (readsMessage ? "chat" : "input");
   const [newThread] = useState(newId);
-  if (!isLoaded) return null;
+  if (!disk) return null;
+  const toEditor = <a href={linkTo("edit")}>{t.toEditor}</a>;
   if (agentId === undefined) {
     return (
       <Empty icon={PencilRuler} title={t.nothingToRun}>
         {unserved === undefined ? t.noAgent : t.unserved(unserved)}
         {hint && <small>{hint}</small>}
-        <a href={linkTo("edit")}>{t.toEditor}</a>
+        {toEditor}
       </Empty>
     );
   }
@@ -55,8 +53,14 @@ export function NewRun({ thread }: { thread: string | undefined }) {
     <div className="run">
       <div className="run-panels">
         <div className="run-main">
-          <Unserved />
-          <Preview agentId={agentId} />
+          <div className="run-notices">
+            {unserved !== undefined && (
+              <Notice tone="warn" actions={toEditor}>
+                {t.unserved(unserved)}
+              </Notice>
+            )}
+          </div>
+          <Preview />
         </div>
         <aside className="run-side">
           <header className="run-side-tabs">
@@ -78,24 +82,10 @@ export function NewRun({ thread }: { thread: string | undefined }) {
   );
 }
 
-function Unserved() {
-  const t = useMessages();
-  const reason = useDocument((it) => it.disk?.unserved);
-  const actions = <a href={linkTo("edit")}>{t.toEditor}</a>;
-  return (
-    <div className="run-notices">
-      {reason !== undefined && (
-        <Notice tone="warn" actions={actions}>
-          {t.unserved(reason)}
-        </Notice>
-      )}
-    </div>
-  );
-}
-
-function Preview({ agentId }: { agentId: string }) {
+/** Of the text in the editor, since a start saves that first. */
+function Preview() {
   const { diagram, graph } = useRunMessages();
-  const outline = usePolled<Outline>(`/studio/outline?agent=${encodeURIComponent(agentId)}`).data;
+  const outline = useChecks((it) => it.outline);
   const drawing = useMemo(() => outline && drawingOf(outline, diagram), [outline, diagram]);
   return (
     <section className="run-graph" aria-label={graph}>

@@ -200,10 +200,6 @@ function useSelection(trace: Trace) {
     [id, status],
   );
   const tab = useDraft(`tab ${id}`) ?? (status === "failed" ? "details" : "chat");
-  // Someone who is chatting stays there if the turn fails, and sees the cause in it.
-  useEffect(() => {
-    if (status === "running") setDraft(`tab ${id}`, tab);
-  }, [id, status, tab]);
   return { selected, onSelect, tab };
 }
 

@@ -83,7 +83,7 @@ function RunPage({ status, after = "", open }: { status: string; after?: string;
 
 export function RunLink({ run, isOpen }: { run: ListedRun; isOpen: boolean }) {
   const [t, shared] = [useMessages(), useRunMessages()];
-  const isOwn = useDocument((it) => it.agentId === undefined || it.agentId === run.agentId);
+  const isOwn = useDocument((it) => (it.disk?.agentId ?? run.agentId) === run.agentId);
   const figures = [
     !isOwn && run.agentId,
     run.forkedFrom && t.aFork,
