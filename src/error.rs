@@ -56,6 +56,29 @@ impl Error {
         }
     }
 
+    /// One of ours with `more` added to its detail.
+    pub fn with_more_detail(self, more: Value) -> Self {
+        let Self::Raised(raised) = &self else { return self };
+        let detail = raised.detail.spread(&more).unwrap_or_default();
+        self.with_detail(detail)
+    }
+
+    /// A field of the detail of one of ours.
+    pub fn detail(&self, key: &str) -> Value {
+        let Self::Raised(raised) = self else { return Value::Undefined };
+        raised.detail.get(key).unwrap_or_default()
+    }
+
+    /// Also of a thrown string, or of an object that only looks like an error. It may be empty.
+    pub fn message(&self) -> Text {
+        match self {
+            Self::Raised(raised) => raised.message.clone(),
+            Self::Thrown(value) => {
+                value.as_text().or_else(|| value.get("message").ok()?.as_text()).unwrap_or_default()
+            }
+        }
+    }
+
     /// One of ours as an instance in the host that holds `anchor`, so that it has an identity.
     pub fn built_by(self, anchor: &Value) -> Self {
         let (Self::Raised(raised), Value::Host(handle)) = (&self, anchor) else { return self };

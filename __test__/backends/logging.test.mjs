@@ -50,12 +50,13 @@ test("concurrent runs keep their own spans, down to a backend call", async (t) =
 
 test("a swallowed backend error shows its causes, without credentials", async () => {
   const source = `
-    const cause = Object.assign(new Error("no route"), { code: "EHOSTUNREACH" });
+    process.env.DB_KEY = "plain-looking-words";
+    const cause = Object.assign(new Error("no route for " + process.env.DB_KEY), { code: "EHOSTUNREACH" });
     const fail = () => { throw new Error("postgres://app:hunter2@db is down", { cause }); };
     const store = { get: fail, query: fail, write: fail, update: fail, delete: fail };
     await createDitto({ workers: [createMemoryWorker({ store })] }).invoke("MEMORY.GET", { ids: ["private"] });`;
   assert.deepEqual(await logOf("warn", source), [
-    "WARN node{type=MEMORY.GET}: ditto::backend: MEMORY_BACKEND_ERROR cause=Error: postgres://***@db is down <- Error [EHOSTUNREACH]: no route",
+    "WARN node{type=MEMORY.GET}: ditto::backend: MEMORY_BACKEND_ERROR cause=Error: postgres://***@db is down <- Error [EHOSTUNREACH]: no route for [redacted]",
     "WARN node{type=MEMORY.GET}: ditto::node: reported a failure code=MEMORY_BACKEND_ERROR",
   ]);
 });

@@ -51,7 +51,7 @@ for (const [saved, text] of [
   test(`all problems of a definition with ${saved} are placed, in the file's order`, async (t) => {
     assert.deepEqual(await check(t, { "agent.json": text }), [
       "agent.json:4:3 duplicate key id (only the last of them would count: remove or rename one)",
-      "agent.json:4:9 expected an identifier (letters, digits, underscore or hyphen)",
+      "agent.json:4:9 expected an identifier (letters, digits, underscore or hyphen) (use only A-Z, a-z, 0-9, _ and -, and begin with a letter or _)",
       'agent.json:4:19 unknown field confg (did you mean "config"?)',
       'agent.json:8:33 no Worker exposes CONTEXT.LAOD (did you mean "CONTEXT.LOAD"?)',
       "agent.json:8:68 unknown reference root state (expected one of: config, input, nodes)",
@@ -189,6 +189,8 @@ test("what comes along when YAML is copied from a page is named", async (t) => {
   for (const [text, expected] of [
     ["```yaml\nruntime: {}\n```", /^ditto.yaml:1:1 .*code fence/],
     ["runtime:\n  maxTurns:\u00a03\n  timeoutMs: 5", /^ditto.yaml:2:12 a no-break space/],
+    ["runtime:\u00a0\n  maxTurns: 3", /^ditto.yaml:1:9 a no-break space[^\n]*$/],
+    ["runtime:\n  maxTurns:\u00a03", /^ditto.yaml:2:12 a no-break space[^\n]*$/],
     ["runtime:\n\u00a0\u00a0maxTurns: 3", /^ditto.yaml:2:1 a no-break space/m],
     ['workers: { infer: { generation: { topK: "4" } } }', /topK .*write numbers/],
   ]) {
@@ -201,6 +203,20 @@ test("a path that cannot be one is told how paths are written", async (t) => {
   definition.graphs.main.output = { $ref: "input.größe" };
   const [problem] = await check(t, { "agent.json": definition });
   assert.match(problem, /invalid reference path \(a path is names of A-Z/);
+});
+
+test("a field that is missing, or a number in quotes, is told so", async (t) => {
+  const definition = { ...JSON.parse(sound), id: undefined, version: "1" };
+  const [id, version] = await check(t, { "agent.json": definition });
+  assert.match(id, /\("id" is missing\)$/);
+  assert.match(version, /expected 1 \(this is text: write the number without quotes\)$/);
+});
+
+test("a variable in curly quotes is told", async (t) => {
+  const files = { ".env": "DITTO_SHARED_SANDBOX_ALLOW_TOOLS=“a,b”" };
+  assert.deepEqual(await check(t, files), [
+    ".env:1:1 the curly quotes of DITTO_SHARED_SANDBOX_ALLOW_TOOLS are part of its value (remove them)",
+  ]);
 });
 
 test("all problems of the environment are told, with their line in .env", async (t) => {

@@ -105,7 +105,7 @@ test("a file that cannot be read or embedded is named, keeps its old text and co
   );
   assert.match(
     failed.map(({ source, reason }) => `${source} ${reason}`).join("\n"),
-    /^a.md is not UTF-8.*\nb.md could not be embedded: Refused\nd.txt has zero.*\ne.txt is larger than 16 MiB$/,
+    /^a.md is not UTF-8.*\nb.md could not be embedded: Refused\nd.txt has NUL characters.*\ne.txt is larger than 16 MiB$/,
   );
   assert.deepEqual(await texts(), ["fine", "old a", "old b"]);
 });

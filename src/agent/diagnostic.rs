@@ -108,19 +108,12 @@ pub fn to_diagnostic(error: Error) -> Result<Value> {
 
 /// Adds to a compile error the id that `source` gives the node at fault, valid or not.
 pub fn naming_node(error: Error, source: &Value) -> Error {
-    let Error::Raised(raised) = &error else { return error };
-    let path = raised.detail.get("path").unwrap_or_default().as_text().unwrap_or_default();
+    let path = error.detail("path").as_text().unwrap_or_default();
     match segments(&path).get(..4) {
         Some(node @ [graphs, _, nodes, _]) if graphs == "graphs" && nodes == "nodes" => {
             let id = source.own_path(&[node, &["id".into()]].concat()).unwrap_or_default();
-            with_detail(error, object! { "nodeId" =>? id.as_text() })
+            error.with_more_detail(object! { "nodeId" =>? id.as_text() })
         }
         _ => error,
     }
-}
-
-pub fn with_detail(error: Error, more: Value) -> Error {
-    let Error::Raised(raised) = error else { return error };
-    let detail = raised.detail.spread(&more).unwrap_or_default();
-    Raised { detail, ..Rc::unwrap_or_clone(raised) }.into()
 }

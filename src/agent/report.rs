@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::diagnostic::with_detail;
 use crate::error::{Error, Result};
 use crate::text::spelling::{did_you_mean, one_of};
 
@@ -51,6 +50,6 @@ impl Report {
         }
         let candidates: Vec<S> = candidates.into_iter().collect();
         let (hint, choices) = (did_you_mean(name, &candidates), one_of(&candidates));
-        with_detail(problem, object! { "hint" =>? hint, "choices" =>? choices })
+        problem.with_more_detail(object! { "hint" =>? hint, "choices" =>? choices })
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::agent_nodes::{self, Supplies};
-use super::{MAX_PROBLEMS, Problem, detail, json_text, memory_requests};
+use super::{MAX_PROBLEMS, Problem, json_text, memory_requests};
 use crate::agent::compile;
 use crate::agent::diagnostic::{Code, Pointer, segments};
 use crate::error::{Error, Result};
@@ -48,7 +48,8 @@ pub fn problems(text: &str, offer: Option<&Offer>) -> Result<Vec<Problem>> {
         Ok(read) => read,
         Err(problem) => return Ok(vec![*problem]),
     };
-    let invalid = compile::problems(&source).into_iter().map(|it| placed(&it, &outline));
+    let invalid =
+        compile::problems(&source).into_iter().map(|it| explained(placed(&it, &outline), &source));
     let mut problems: Vec<_> = json_text::silent_changes(text).into_iter().chain(invalid).collect();
     if let Some(offer) = offer {
         let node_types = offer.node_types(&source.get("deployment")?.get("workers")?)?;
@@ -79,11 +80,33 @@ pub fn locate(text: &str, diagnostic: &Value) -> Result<Problem> {
 
 fn placed(error: &Error, outline: &Outline) -> Problem {
     let code = error.describe().and_then(|it| it.code).unwrap_or_default();
-    let problem = Problem::of(error, &code).or_hint(detail(error, "choices").as_text());
-    let path = detail(error, "path").as_text().unwrap_or_default();
-    let spelling = (problem.message == "invalid reference path")
-        .then_some("a path is names of A-Z, a-z, 0-9, _ and -, with a dot between each two");
-    place(problem.or_hint(spelling).or_hint(advice(&code)), path, outline)
+    let problem = Problem::of(error, &code).or_hint(error.detail("choices").as_text());
+    let path = error.detail("path").as_text().unwrap_or_default();
+    place(problem.or_hint(advice(&code)), path, outline)
+}
+
+/// Adds the cause to a message that says only what was expected, as those of the JS package do.
+fn explained(problem: Problem, source: &Value) -> Problem {
+    let path = segments(problem.path.as_deref().unwrap_or_default());
+    let written = source.own_path(&path).unwrap_or_default();
+    let cause = match (problem.message.as_str(), written.as_text(), path.last()) {
+        ("invalid reference path", ..) => {
+            "a path is names of A-Z, a-z, 0-9, _ and -, with a dot between each two".into()
+        }
+        (message, _, Some(key)) if message.starts_with("expected") && written.is_undefined() => {
+            format!("\"{key}\" is missing")
+        }
+        ("expected 1" | "expected a positive integer", Some(text), _)
+            if text.parse::<u64>().is_ok() =>
+        {
+            "this is text: write the number without quotes".into()
+        }
+        (message, Some(_), _) if message.starts_with("expected an identifier") => {
+            "use only A-Z, a-z, 0-9, _ and -, and begin with a letter or _".into()
+        }
+        _ => return problem,
+    };
+    Problem { hint: Some(Text::from(cause)), ..problem }
 }
 
 pub(super) fn place(problem: Problem, path: Text, outline: &Outline) -> Problem {

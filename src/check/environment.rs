@@ -21,6 +21,7 @@ pub fn problems(environment: &Environment, settings: &Value) -> Result<Vec<Probl
         failures.iter().map(|error| Problem::of(error, "INVALID_VARIABLE")).collect();
     let providers = environment.list(PROVIDERS)?;
     problems.extend(mistyped(environment, &providers)?);
+    problems.extend(curly_quoted(environment)?);
     for name in &providers {
         // One that cannot be read is among the failures.
         if let Ok(provider) = environment.provider(name, &Value::Undefined) {
@@ -56,6 +57,20 @@ fn mistyped(environment: &Environment, providers: &[Text]) -> Result<Vec<Problem
             let problem = Problem::new("UNKNOWN_VARIABLE", format!("{name} has no effect"));
             problems
                 .push(Problem { variable: Some(name.clone()), ..problem.or_hint(hint).warning() });
+        }
+    }
+    Ok(problems)
+}
+
+/// As when a line was copied from a page. Only straight quotes are taken off a value.
+fn curly_quoted(environment: &Environment) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    for name in environment.names.iter().filter(|name| name.starts_with("DITTO_")) {
+        if environment.nonempty(name)?.is_some_and(|it| it.starts_with(['“', '”', '‘', '’', '„']))
+        {
+            let message = format!("the curly quotes of {name} are part of its value");
+            let problem = Problem::new("INVALID_VARIABLE", message).or_hint(Some("remove them"));
+            problems.push(Problem { variable: Some(name.clone()), ..problem.warning() });
         }
     }
     Ok(problems)

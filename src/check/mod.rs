@@ -41,9 +41,8 @@ impl Problem {
 
     /// One of our own errors, with what its detail adds.
     fn of(error: &Error, code: &str) -> Self {
-        let message = error.describe().map(|it| it.message).unwrap_or_default();
-        let text = |key| detail(error, key).as_text();
-        Self { hint: text("hint"), variable: text("variable"), ..Self::new(code, message) }
+        let text = |key| error.detail(key).as_text();
+        Self { hint: text("hint"), variable: text("variable"), ..Self::new(code, error.message()) }
     }
 
     fn at(self, position: Position) -> Self {
@@ -57,13 +56,6 @@ impl Problem {
 
     fn warning(self) -> Self {
         Self { is_warning: true, ..self }
-    }
-}
-
-fn detail(error: &Error, key: &str) -> Value {
-    match error {
-        Error::Raised(raised) => raised.detail.get(key).unwrap_or_default(),
-        Error::Thrown(_) => Value::Undefined,
     }
 }
 

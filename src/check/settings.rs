@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{FENCE_HINT, MAX_PROBLEMS, Problem, detail};
+use super::{FENCE_HINT, MAX_PROBLEMS, Problem};
 use crate::config::settings::{self, Violation};
 use crate::config::yaml;
 use crate::error::{Error, Result};
@@ -39,15 +39,16 @@ pub fn problems(text: &Text) -> Result<(Vec<Problem>, Value)> {
             problems.push(problem.or_hint(hint).at(position));
         }
     }
-    if !problems.is_empty() {
-        problems.extend(no_break_space(text));
+    // It changes what the lines around it mean, so the other problems may be none.
+    if let Some(cause) = no_break_space(text).filter(|_| !problems.is_empty()) {
+        problems = vec![cause];
     }
     problems.sort_by_key(|it| it.position.map(|at| (at.line, at.column)));
     Ok((problems, settings))
 }
 
 fn syntax_problem(error: &Error, text: &str) -> Problem {
-    let number = |key| detail(error, key).as_positive().map(|it| it as usize);
+    let number = |key| error.detail(key).as_positive().map(|it| it as usize);
     let position = number("line").zip(number("column"));
     let mut problem = Problem::of(error, "INVALID_YAML");
     // The place is given apart.

@@ -58,7 +58,7 @@ impl Folder {
         let Some(text) = text else { return Ok(Err(problem.unwrap_or_default())) };
         // Binary data, or UTF-16 without a byte order mark, can pass for UTF-8.
         if text.contains('\0') {
-            return Ok(Err("has zero bytes; save it as text, with the encoding UTF-8".into()));
+            return Ok(Err("has NUL characters; save it as text, with the encoding UTF-8".into()));
         }
         Ok(Ok(text.to_utf8().replace("\r\n", "\n").replace('\r', "\n")))
     }

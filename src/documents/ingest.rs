@@ -10,6 +10,7 @@ use super::split::{self, Format};
 use super::{Collection, records, refusal};
 use crate::backends::memory::KnownVectors;
 use crate::error::{Error, Result};
+use crate::value::json::sha256_hex;
 use crate::value::{Text, Value};
 use crate::workers::memory::sections::Section;
 use crate::workers::retrieval::Context;
@@ -128,7 +129,7 @@ impl Ingest<'_> {
                     continue;
                 }
             };
-            let digest = records::digest(&text);
+            let digest = sha256_hex(&text);
             if stored.as_ref() == Some(&digest) {
                 unchanged += 1;
                 continue;
@@ -208,9 +209,6 @@ impl Ingest<'_> {
 }
 
 fn not_embedded(error: &Error) -> Text {
-    let message = match error {
-        Error::Raised(raised) => Some(raised.message.clone()),
-        Error::Thrown(thrown) => thrown.get("message").ok().and_then(|it| it.as_text()),
-    };
-    format!("could not be embedded: {}", message.unwrap_or("the provider failed".into())).into()
+    let message = Some(error.message()).filter(|it| !it.is_empty());
+    format!("could not be embedded: {}", message.as_deref().unwrap_or("the provider failed")).into()
 }

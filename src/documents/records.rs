@@ -3,21 +3,16 @@
 //! A file has a record for each passage and one that holds its digest. Their keys share a prefix, so
 //! they are replaced together. One more record names the folder. Only passages have any text.
 
-use sha2::{Digest, Sha256};
-
 use super::split::Passage;
 use crate::error::Result;
+use crate::value::json::sha256_hex;
 use crate::value::{Text, Value};
 use crate::workers::memory::sections::DOCUMENT_KIND;
 
 pub const FOLDER_KEY: &str = "ditto.document:folder";
 
-pub fn digest(text: &str) -> Text {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()
-}
-
 pub fn key_prefix(source: &Text) -> String {
-    format!("{DOCUMENT_KIND}:{}:", digest(source))
+    format!("{DOCUMENT_KIND}:{}:", sha256_hex(source))
 }
 
 pub fn of_folder(place: &Value) -> Value {

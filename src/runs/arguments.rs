@@ -7,10 +7,25 @@ use super::invalid;
 use crate::agent::plain_copy;
 use crate::checkpoint::Json;
 use crate::error::{Error, Result};
+use crate::text::spelling;
 use crate::value::id::uuid;
 use crate::value::{Text, Value};
 
 const MAX_ID_BYTES: usize = 256;
+
+/// The named fields of options that have no others. A condition that was passed over would have
+/// runs deleted, or shown, that it was to spare.
+pub fn only<const N: usize>(options: &Value, keys: [&str; N]) -> Result<[Value; N]> {
+    let given = options.present().map_or(Ok(Some(Default::default())), Value::entries)?;
+    let given = given.ok_or_else(|| invalid("The options must be an object"))?;
+    match given.iter().find(|(key, value)| value.is_defined() && !keys.contains(&key.as_str())) {
+        Some((key, _)) => {
+            let hint = spelling::hint(key, &keys).unwrap_or_default();
+            Err(invalid(format!("Unknown option {key}: {hint}")))
+        }
+        None => options.fields(keys),
+    }
+}
 
 pub fn json_argument(name: &str, value: &Value) -> Result<Value> {
     let Some(value) = value.defined() else { return Ok(Value::Undefined) };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use futures_util::future::try_join_all;
 
 use super::arguments::{
-    count, id_list, id_of, id_prefix, json_argument, limit_of, new_id, page_of, state_update,
+    count, id_list, id_of, id_prefix, json_argument, limit_of, new_id, only, page_of, state_update,
     status_of,
 };
 use super::decisions::Decided;
@@ -90,7 +90,7 @@ impl Store<'_> {
 
     pub async fn fork(&self, id: &Value, options: &Value) -> Result<Value> {
         let [fork_id, metadata, iteration, update] =
-            options.fields(["id", "metadata", "iteration", "update"])?;
+            only(options, ["id", "metadata", "iteration", "update"])?;
         let (fork_id, wanted) = (new_id(&fork_id)?, count("iteration", &iteration)?);
         let update = update.defined().map(state_update).transpose()?;
         let metadata = json_argument("metadata", &metadata)?;
@@ -152,7 +152,7 @@ impl Store<'_> {
 
     pub async fn list(&self, options: &Value) -> Result<Value> {
         let [status, limit, after, user, prefix, cancel_requested] =
-            options.fields(["status", "limit", "after", "user", "prefix", "cancelRequested"])?;
+            only(options, ["status", "limit", "after", "user", "prefix", "cancelRequested"])?;
         let prefix = prefix.defined().map(id_prefix).transpose()?;
         let user = match user {
             Value::Undefined => None,
@@ -165,15 +165,15 @@ impl Store<'_> {
         let is_theirs = |run: &StoredRun| {
             user.as_ref().is_none_or(|user| Header::read(run).map_or(true, |it| it.user == *user))
         };
-        let only = match cancel_requested {
+        let kind = match cancel_requested {
             Value::Undefined => Only::All,
             Value::Bool(true) => Only::HeldAndCancelled,
             _ => return Err(invalid("cancelRequested must be true, or left out")),
         };
         let wanted =
-            |run: &StoredRun| (only == Only::All || run.holder == Holder::Alive) && is_theirs(run);
+            |run: &StoredRun| (kind == Only::All || run.holder == Holder::Alive) && is_theirs(run);
         let user = user.as_ref().map(|it| it.to_utf8().into());
-        let range = RunRange { before, user, prefix, only, limit };
+        let range = RunRange { before, user, prefix, only: kind, limit };
         let runs = self.select(range, status, wanted).await?;
         let mut headers = runs.iter().map(Header::read).collect::<Result<Vec<_>>>()?;
         let values = headers.iter_mut().flat_map(|it| [&mut it.metadata, &mut it.error]);
@@ -276,7 +276,7 @@ impl Store<'_> {
     }
 
     pub async fn prune(&self, options: &Value) -> Result<Value> {
-        let conditions = options.fields(["ids", "status", "before", "keep"])?;
+        let conditions = only(options, ["ids", "status", "before", "keep"])?;
         if conditions.iter().all(Value::is_undefined) {
             return Err(invalid("prune needs one of ids, status, before and keep"));
         }

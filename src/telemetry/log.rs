@@ -14,6 +14,7 @@ use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::error::{Error, Result};
+use crate::text::known_secrets::KnownSecrets;
 use crate::text::secret::without_credentials;
 use crate::value::{Text, Value};
 
@@ -123,10 +124,18 @@ fn cause(error: &Error) -> String {
         }
         Error::Raised(_) => None,
     };
+    let secrets = match error {
+        Error::Thrown(anchor) => KnownSecrets::of(anchor),
+        Error::Raised(_) => KnownSecrets::with(Vec::new()),
+    };
     let describe = |error: Error| match error.describe() {
         Some(it) => {
             let code = it.code.map(|code| format!(" [{code}]")).unwrap_or_default();
-            one_line(&without_credentials(&format!("{}{code}: {}", it.name, it.message)))
+            one_line(&without_credentials(&format!(
+                "{}{code}: {}",
+                it.name,
+                secrets.hide(&it.message)
+            )))
         }
         None => "a value that is not an Error".to_owned(),
     };

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::runtime::graph::APPROVAL_REQUIRED;
 use crate::value::{Object, Text, Value, json};
 use crate::workers::infer::spending::Spending;
+use crate::workers::node_result::result_in;
 
 /// `SpanKind`, as OpenTelemetry numbers it.
 const INTERNAL: u32 = 0;
@@ -132,18 +133,14 @@ fn model_call(call: &Value, attributes: &mut Attributes) -> Result<Text> {
     Ok(attributes.operation(operation, &model))
 }
 
-/// Built-in Workers report failure as data: a `NodeResult` or an `ExternalResult`, which MCP puts
-/// under `result`.
+/// Built-in Workers report failure as data: a `NodeResult` or an `ExternalResult`.
 fn reported_failure(output: &Value) -> Result<Option<Text>> {
-    let [operation, result] = output.fields(["operation", "result"])?;
-    let report = if operation == "invoke".into() { &result } else { output };
-    let [status, error] = report.fields(["status", "error"])?;
+    let [status, error] = result_in(output)?.fields(["status", "error"])?;
     let status = status.as_text().filter(|it| matches!(&**it, "failed" | "timeout" | "cancelled"));
     let code = error.get("code")?.as_text();
     Ok(status.map(|status| code.unwrap_or(status)))
 }
 
-/// Never the message, which may quote a payload.
 /// A run that stops to be resumed has not failed, nor has a call that is put off for its approval.
 fn is_wait(sort: &str, code: &str) -> bool {
     match sort {
@@ -152,6 +149,7 @@ fn is_wait(sort: &str, code: &str) -> bool {
     }
 }
 
+/// Never the message, which may quote a payload.
 fn error_type(error: &Error) -> Text {
     error.describe().map_or("_OTHER".into(), |error| error.code.unwrap_or(error.name))
 }

@@ -9,17 +9,16 @@ pub mod ipc;
 mod wire;
 
 use crate::error::{Error, Raised};
-use crate::value::{Text, Value};
+use crate::value::{MAX_TIMEOUT_MS, Text, Value};
 
-const DEFAULT_TIMEOUT_MS: u64 = 30_000;
+const DEFAULT_TIMEOUT_MS: i64 = 30_000;
 
 /// All that a caller is told when `receive` fails. The reason stays on the Worker's side.
 const INVOCATION_FAILED: &str = "Worker invocation failed";
 
 /// The `timeoutMs` option, if a timer can wait that long.
 fn timeout_ms(option: &Value) -> Option<u64> {
-    let timeout = option.present().map_or(Some(DEFAULT_TIMEOUT_MS), Value::as_positive);
-    timeout.filter(|&timeout| timeout <= i32::MAX as u64)
+    option.limit_or(DEFAULT_TIMEOUT_MS, MAX_TIMEOUT_MS).map(i64::unsigned_abs)
 }
 
 /// A `TransportError` in the making. Its code and status decide whether a call may fail over.

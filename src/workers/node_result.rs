@@ -1,5 +1,6 @@
 //! The `NodeResult` envelope, in which a Node reports failure as data.
 
+use crate::error::Result;
 use crate::value::Value;
 use crate::value::id::uuid;
 
@@ -10,4 +11,10 @@ pub fn success(node: Value, output: Value) -> Value {
 pub fn failure(node: Value, status: &str, code: &str, message: &str) -> Value {
     let error = object! { "code" => code, "message" => message };
     object! { "executionId" => uuid(), "node" => node, "status" => status, "error" => error }
+}
+
+/// The result within the output of a call. An MCP call's is wrapped.
+pub fn result_in(output: &Value) -> Result<Value> {
+    let [operation, result] = output.fields(["operation", "result"])?;
+    Ok(if operation == "invoke".into() { result } else { output.clone() })
 }

@@ -8,6 +8,7 @@ use crate::runtime::graph::composite::InnerCall;
 use crate::runtime::graph::{Approval, CallId, Objection, Policy, Retry, Tasks};
 use crate::runtime::schedule::TaskId;
 use crate::value::{Text, Value};
+use crate::workers::node_result::result_in;
 
 /// For each call that is safe to repeat, unless the node has a `retry`.
 pub const RETRY: Retry =
@@ -84,12 +85,6 @@ impl Tasks for Request {
         };
         (!is_answer).then(|| Objection { error: failure.into_error(), retry_after_ms })
     }
-}
-
-/// The result within the output of a call. An MCP call's is wrapped.
-pub fn result_in(output: &Value) -> Result<Value> {
-    let [operation, result] = output.fields(["operation", "result"])?;
-    Ok(if operation == "invoke".into() { result } else { output.clone() })
 }
 
 /// A result that says that its call did not succeed.

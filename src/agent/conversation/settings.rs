@@ -74,7 +74,7 @@ fn messages(input: &Part) -> Result<Vec<Value>> {
     if !all_have("role") {
         return all_have("type").then(|| vec![message("user", &input.value)]).ok_or_else(invalid);
     }
-    Message::check_all(&input.value).map_err(|error| placed(input, &error))?;
+    Message::check_all(&input.value).map_err(|error| input.invalid(error.message()))?;
     Ok(items.to_vec())
 }
 
@@ -107,9 +107,6 @@ fn output_format(part: &Part) -> Result<Value> {
 
 pub fn schema(part: &Part) -> Result<Schema> {
     part.object()?;
-    Schema::compile(&part.value, Subject("schema", Error::new)).map_err(|it| placed(part, &it))
-}
-
-fn placed(part: &Part, error: &Error) -> Error {
-    part.invalid(error.describe().map(|it| it.message).unwrap_or_default())
+    Schema::compile(&part.value, Subject("schema", Error::new))
+        .map_err(|it| part.invalid(it.message()))
 }

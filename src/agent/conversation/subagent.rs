@@ -103,6 +103,6 @@ fn schedule_of(tasks: &Evaluation) -> Schedule {
 }
 
 fn failed(code: &str, error: &Error) -> Value {
-    let message = error.describe().map(|it| it.message).unwrap_or_default();
-    object! { "status" => "failed", "error" => object! { "code" => code, "message" => message } }
+    let error = object! { "code" => code, "message" => error.message() };
+    object! { "status" => "failed", "error" => error }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_util::future::{join, join_all};
 use indexmap::{IndexMap, IndexSet};
 
-use super::request::{Kind, result_in};
+use super::request::Kind;
 use super::{Conversation, all, numbered};
 use crate::agent::plan::Tool;
 use crate::error::{Error, Result};
@@ -18,6 +18,7 @@ use crate::workers::interaction::external_result::checked;
 use crate::workers::interaction::feedback::{
     DEFAULT_RESULT_LIMIT, offered_name, refusal, tool_message,
 };
+use crate::workers::node_result::result_in;
 
 const TOOL: &str = "INTERACTION.ACT.TOOL";
 const MCP: &str = "INTERACTION.ACT.MCP";

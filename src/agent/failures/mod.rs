@@ -4,6 +4,7 @@
 //! Node is given it. Merely putting it in the result does not count.
 
 mod trace;
+mod usage;
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,6 +16,7 @@ use crate::error::Result;
 use crate::runtime::graph::composite::SEPARATOR;
 use crate::value::{Text, Value};
 use crate::workers::infer::failure::reason_in;
+use crate::workers::node_result::result_in;
 use trace::{Leaf, Trace};
 
 const MCP: &str = "INTERACTION.ACT.MCP";
@@ -40,9 +42,7 @@ pub struct Unhandled<'a> {
 
 /// `code: message`, if `output` is a `NodeResult`, an `ExternalResult` or a receipt that failed.
 pub fn failure_in(output: &Value) -> Result<Option<Text>> {
-    let is_mcp = output.get("operation")? == "invoke".into();
-    let result = if is_mcp { output.get("result")? } else { output.clone() };
-    let [status, error] = result.fields(["status", "error"])?;
+    let [status, error] = result_in(output)?.fields(["status", "error"])?;
     if status.as_text().is_none_or(|it| it == "success" || it == "accepted") {
         return Ok(None);
     }

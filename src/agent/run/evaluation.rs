@@ -9,7 +9,6 @@ use std::rc::Rc;
 use super::outputs::Outputs;
 use super::solver::{Goal, Known, Solver};
 use crate::agent::conversation::Conversation;
-use crate::agent::diagnostic::with_detail;
 use crate::agent::expression::{Purpose, array};
 use crate::agent::plan::{Invocation, Plan, Program, Requirement};
 use crate::checkpoint::Json;
@@ -189,7 +188,7 @@ impl Tasks for Evaluation {
                 return Ok(());
             }
             let error = at.invalid(format!("output requirement failed: {}", path.join(".")));
-            Err(with_detail(error, object! { "cause" => output }))
+            Err(error.with_more_detail(object! { "cause" => output }))
         };
         match for_each.as_ref().filter(|_| call.element.is_none()) {
             Some(for_each) => array(&for_each.at, output)?.iter().try_for_each(check),

@@ -42,7 +42,9 @@ impl Mistake {
             Self::Outcome => ("INVALID_OUTCOME", "The tool ran, but its result cannot be used: "),
             Self::ServerError => ("MCP_ERROR", ""),
         };
-        let error = object! { "code" => code, "message" => format!("{lead}{}", message_of(error)) };
+        let message = Some(error.message()).filter(|it| !it.is_blank());
+        let message = format!("{lead}{}", message.as_deref().unwrap_or("The tool failed"));
+        let error = object! { "code" => code, "message" => message };
         Ok(object! {
             "callId" => call_id,
             "source" => source,
@@ -50,14 +52,6 @@ impl Mistake {
             "error" => SafeError::read_redacted(&anchor.adopt(error)?)?,
         })
     }
-}
-
-fn message_of(error: &Error) -> String {
-    let message = match error {
-        Error::Raised(raised) => Some(raised.message.clone()),
-        Error::Thrown(value) => value.as_text().or_else(|| value.get("message").ok()?.as_text()),
-    };
-    message.filter(|it| !it.is_blank()).map_or("The tool failed".into(), |it| it.to_string())
 }
 
 /// Whether a tool that threw `error` may be said to have failed.
@@ -93,7 +87,7 @@ pub fn is_known_mcp_failure(error: &Error, signal: &Signal, is_idempotent: bool)
     signal.check().is_ok()
         && match code.as_integer() {
             Some(REQUEST_TIMEOUT) => is_idempotent,
-            Some(CONNECTION_CLOSED) => !message_of(error).ends_with("Connection closed"),
+            Some(CONNECTION_CLOSED) => !error.message().ends_with("Connection closed"),
             Some(-32768..=-32002) => true,
             Some(_) if matches!(&*name, "McpError" | "ProtocolError") => true,
             _ => is_idempotent && (name == "TimeoutError" || code == "REQUEST_TIMEOUT".into()),

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::complaint::Complaint;
 use super::expectation::Expectation;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::text::first_characters;
 use crate::value::{Text, Value, json};
 use crate::workers::infer::call_ids;
@@ -67,11 +67,7 @@ pub fn output(
 ) -> Result<Value> {
     let usage = bill.clone().unwrap_or_default().usage;
     let output = completion.and_then(|completion| completion.into_output(bill?, expectation));
-    output.map_err(|error| {
-        let Error::Raised(raised) = &error else { return error };
-        let detail = raised.detail.spread(&object! { "usage" =>? usage });
-        error.with_detail(detail.unwrap_or_default())
-    })
+    output.map_err(|error| error.with_more_detail(object! { "usage" =>? usage }))
 }
 
 impl Completion {
