@@ -122,11 +122,11 @@ export class Completion {
     });
   }
 
-  protected fulfil(value: unknown): void {
+  fulfil(value: unknown): void {
     this.#waiter?.advance([value], Operation.Fulfil, this.#wait);
   }
 
-  protected reject(error: unknown): void {
+  reject(error: unknown): void {
     this.#waiter?.advance([error], Operation.Fail, this.#wait);
   }
 }
@@ -138,6 +138,8 @@ class Task {
   readonly #resolve: (value: unknown) => void;
   readonly #reject: (error: unknown) => void;
   #ended = false;
+  /** The waits that threw as they began, of which the core has yet to hear. */
+  #failures: [wait: number, error: unknown][] | undefined;
 
   constructor(scope: Scope, resolve: (value: unknown) => void, reject: (error: unknown) => void) {
     this.#scope = scope;
@@ -146,8 +148,19 @@ class Task {
     scope.enter();
   }
 
+  begin(first: tape.Wait): void {
+    for (let wait: tape.Wait | undefined = first; wait; wait = wait.next) {
+      try {
+        this.#waitFor(perform(wait.request, wait.operands), wait.number);
+      } catch (error) {
+        this.#failures ??= [];
+        this.#failures.push([wait.number, error]);
+      }
+    }
+  }
+
   /** Attaching here, on the task's own stack, is what carries its async context along. */
-  waitFor(value: unknown, wait: number): void {
+  #waitFor(value: unknown, wait: number): void {
     if (value instanceof Completion) {
       value.attach(this, wait);
       return;
@@ -159,6 +172,14 @@ class Task {
   }
 
   advance(values: unknown[], operation: Crossing, target: number): void {
+    this.#step(values, operation, target);
+    if (!this.#failures) return;
+    // Not a microtask later, when the conductor might have started another call.
+    for (const [wait, error] of this.#failures) this.#step([error], Operation.Fail, wait);
+    this.#failures = undefined;
+  }
+
+  #step(values: unknown[], operation: Crossing, target: number): void {
     if (this.#ended) return;
     try {
       const result = cross(this.#scope, this, values, operation, target);
@@ -192,17 +213,18 @@ function cross(
     tape.writeWord(values.length);
     for (let index = 0; index < values.length; index++) tape.writeValue(values[index], scope);
     const status = enter(operation, scope.id, task?.id ?? 0, target, offset) as Status;
+    if (status === Status.Exhausted)
+      throw new RangeError("Maximum call stack size or memory exceeded");
+    const value = receive(offset, scope);
     switch (status) {
       case Status.Suspended:
         return SUSPENDED;
       case Status.Returned:
-        return tape.readSingle(offset, scope);
+        return value;
       case Status.Threw:
-        throw tape.readSingle(offset, scope);
+        throw value;
       case Status.Raised:
-        throw raise(...(tape.readSingle(offset, scope) as RaisedFields));
-      case Status.Exhausted:
-        throw new RangeError("Maximum call stack size or memory exceeded");
+        throw raise(...(value as RaisedFields));
       default:
         return unknownCase("status", status);
     }
@@ -214,25 +236,31 @@ function cross(
   }
 }
 
+/** Reads the core's message, begins its waits, and gives its value. */
+function receive(offset: number, scope: Scope): unknown {
+  const waits = tape.readWaits(offset, scope);
+  const value = tape.readRest(scope);
+  tape.seek(offset);
+  if (waits) (currentTask as Task).begin(waits);
+  return value;
+}
+
 /** The one function that the core calls. */
 function callback(): void {
-  registers[0] = serve(register(0), register(1), (registers[2] as number) >>> 0);
+  registers[0] = serve(register(0), register(1));
 }
 
 /** What host code throws goes back as a value. */
-function serve(request: number, offset: number, wait: number): Status {
+function serve(request: number, offset: number): Status {
   if (request === GROW) {
     tape.growTo(offset);
     return Status.Returned;
   }
   const scope = currentScope as Scope;
-  const operands = tape.readFrame(offset, scope);
-  tape.seek(offset);
+  const operands = receive(offset, scope) as unknown[];
   try {
-    if (wait === 0) {
-      tape.writeWord(1);
-      answer(request, operands, scope);
-    } else (currentTask as Task).waitFor(perform(request, operands), wait);
+    tape.writeWord(1);
+    answer(request, operands, scope);
     return Status.Returned;
   } catch (error) {
     tape.seek(offset);

@@ -5,7 +5,7 @@
 
 import { isPlainObject } from "../values.js";
 import { HostKind } from "./generated.js";
-import { type Slots, writeContainer, writeHandle, writeString, writeValue } from "./tape.js";
+import { type Slots, writeContainer, writeHandle, writeLeaf, writeString } from "./tape.js";
 
 export class Pruning {
   readonly #maxDepth: number;
@@ -24,7 +24,7 @@ export class Pruning {
 
   write(value: unknown, slots: Slots): void {
     if (this.#isOrdinary(value, 0)) {
-      writeValue(null, slots);
+      writeLeaf(null, slots);
       return;
     }
     // A cycle is not looked for on the way down. It runs into a limit, and shows in the trail.
@@ -38,7 +38,7 @@ export class Pruning {
       writeContainer(false, 1);
       writeString(key);
     }
-    if (repeat < 0) writeValue(trail.at(-1), slots);
+    if (repeat < 0) writeLeaf(trail.at(-1), slots);
     else writeHandle(trail[repeat], HostKind.Cycle, slots);
   }
 

@@ -3,7 +3,7 @@
 import { builtin } from "../builtins.js";
 import { errorFields, type RaisedFields, raise } from "../errors.js";
 import { fitsAsText, sizeOf, stringify, writable } from "../size.js";
-import { Cloner, isObject } from "../values.js";
+import { Cloner, isObject, isPlainObject } from "../values.js";
 import { HostKind, Request } from "./generated.js";
 import { Pruning } from "./prune.js";
 import { type RowsOperands, writeRows, writeUnlikeRows } from "./rows.js";
@@ -33,7 +33,7 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
   const target = operands[0];
   switch (request) {
     case Request.Fields:
-      writeFields(target, operands, slots);
+      writeFields(target, operands[1] as string[], slots);
       break;
     case Request.Rows:
       writeRows(operands as RowsOperands, slots);
@@ -46,19 +46,20 @@ export function answer(request: Request, operands: unknown[], slots: Slots): voi
       break;
     case Request.Snapshot:
     case Request.PartialSnapshot: {
-      const [, depth, values, characters] = operands as [unknown, number, number, number?];
+      const [depth, values, characters] = operands[1] as [number, number, number?];
       const snapshot = new Snapshot(slots, depth, values, characters);
       if (request === Request.Snapshot) snapshot.writeWhole(target);
       else snapshot.write(target);
       break;
     }
     case Request.Prune: {
-      const [, depth, values, allowsInstances] = operands as [unknown, number, number, boolean];
+      const [depth, values, allowsInstances] = operands[1] as [number, number, boolean];
       new Pruning(depth, values, allowsInstances).write(target, slots);
       break;
     }
     case Request.Copy: {
-      const cloner = new Cloner(operands[1] as boolean, operands[2] as boolean);
+      const [keepsImmutables, asksToJson] = operands[1] as [boolean, boolean];
+      const cloner = new Cloner(keepsImmutables, asksToJson);
       const copy = cloner.copy(target, 0);
       writeOpened([copy, cloner.count], 2, slots);
       break;
@@ -77,9 +78,11 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
   const second = operands[1];
   switch (request) {
     case Request.Call:
-      return invoke(target, undefined, operands.slice(1), "Callback");
+      return invoke(target, undefined, second, "Callback");
     case Request.CallMethod:
-      return invoke((target as Properties)[second as string], target, operands.slice(2), second);
+      return invoke((target as Properties)[second as string], target, operands[2], second);
+    case Request.Get:
+      return hasFields(target) ? target[second as string] : undefined;
     case Request.Ended:
       return ended(target as number, second as AbortSignal | undefined);
     case Request.Soon:
@@ -87,11 +90,13 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
     case Request.Environment:
       return { ...process.env };
     case Request.OwnPath:
-      return followOwnPath(operands);
+      return followOwnPath(target, second as string[], operands[2] as string | undefined);
     case Request.Has:
       return isObject(target) && (second as string) in target;
     case Request.HasOwn:
       return isObject(target) && Object.hasOwn(target, second as string);
+    case Request.IsPlain:
+      return isPlainObject(target);
     case Request.Count:
       return sizeOf(target, "compare")?.values;
     case Request.FitsAsText:
@@ -117,27 +122,26 @@ export function perform(request: ValueRequest, operands: unknown[]): unknown {
   }
 }
 
-function invoke(callback: unknown, self: unknown, values: unknown[], name: unknown): unknown {
+function invoke(callback: unknown, self: unknown, values: unknown, name: unknown): unknown {
   if (typeof callback !== "function") throw new TypeError(`${name} is not a function`);
-  return Reflect.apply(callback, self, values);
+  return Reflect.apply(callback, self, values as unknown[]);
 }
 
-function followOwnPath(operands: unknown[]): unknown {
-  let current = operands[0];
-  for (let index = 1; index < operands.length; index++) {
-    const key = operands[index] as string;
-    if (!isObject(current) || !Object.hasOwn(current, key)) return undefined;
-    current = current[key];
-  }
+const hasFields = (value: unknown): value is Properties =>
+  isObject(value) || typeof value === "function";
+
+const ownField = (owner: unknown, key: string): unknown =>
+  isObject(owner) && Object.hasOwn(owner, key) ? owner[key] : undefined;
+
+function followOwnPath(root: unknown, path: string[], firstKey: string | undefined): unknown {
+  let current = firstKey === undefined ? root : ownField(root, firstKey);
+  for (const key of path) current = ownField(current, key);
   return current;
 }
 
-function writeFields(target: unknown, operands: unknown[], slots: Slots): void {
-  const hasFields = isObject(target) || typeof target === "function";
-  writeContainer(true, operands.length - 1);
-  for (let index = 1; index < operands.length; index++) {
-    writeValue(hasFields ? (target as Properties)[operands[index] as string] : undefined, slots);
-  }
+function writeFields(target: unknown, keys: string[], slots: Slots): void {
+  writeContainer(true, hasFields(target) ? keys.length : 0);
+  if (hasFields(target)) for (const key of keys) writeValue(target[key], slots);
 }
 
 function writeOpened(target: unknown, maxLength: number, slots: Slots): void {

@@ -1,25 +1,16 @@
 /** Writes the same fields of each element of an array. `src/value/rows.rs` reads them. */
 
 import { isObject } from "../values.js";
-import { HostKind } from "./generated.js";
+import { HostKind, MAX_VALUES } from "./generated.js";
 import { correctCount, type Slots, writeContainer, writeHandle, writeValue } from "./tape.js";
 
-export type RowsOperands = [
-  list: unknown[],
-  maxValues: number,
-  fieldCount: number,
-  ...keys: string[],
-];
+export type RowsOperands = [list: unknown[], keys: string[], ownKeys: string[]];
 
 /** One flat array: each element, then its fields, then whether it owns each of the other keys. */
-export function writeRows(
-  [list, maxValues, fieldCount, ...keys]: RowsOperands,
-  slots: Slots,
-): void {
-  const ownKeys = keys.splice(fieldCount);
+export function writeRows([list, keys, ownKeys]: RowsOperands, slots: Slots): void {
   const { length } = list;
   const count = length * (1 + keys.length + ownKeys.length);
-  if (count > maxValues) {
+  if (count > MAX_VALUES) {
     writeHandle(list, HostKind.Excess, slots);
     return;
   }
@@ -33,10 +24,10 @@ export function writeRows(
 }
 
 /** The same for three fields, without the elements that are like an earlier one. */
-export function writeUnlikeRows([list, maxValues, , ...keys]: RowsOperands, slots: Slots): void {
+export function writeUnlikeRows([list, keys]: RowsOperands, slots: Slots): void {
   const [firstKey, secondKey, thirdKey] = keys as [string, string, string];
   const { length } = list;
-  if (length * 4 > maxValues) {
+  if (length * 4 > MAX_VALUES) {
     writeHandle(list, HostKind.Excess, slots);
     return;
   }

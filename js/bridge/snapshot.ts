@@ -10,8 +10,8 @@ import {
   tell,
   writeContainer,
   writeHandle,
+  writeLeaf,
   writeString,
-  writeValue,
 } from "./tape.js";
 
 export class Snapshot {
@@ -49,7 +49,7 @@ export class Snapshot {
       return false;
     }
     if (typeof value === "string") writeString(this.#withText ? value : "");
-    else if (!Array.isArray(value) && !isPlainObject(value)) writeValue(value, this.#slots);
+    else if (!Array.isArray(value) && !isPlainObject(value)) writeLeaf(value, this.#slots);
     else if (this.#ancestors.has(value)) {
       writeHandle(value, HostKind.Cycle, this.#slots);
     } else return this.#writeContainer(value, depth);

@@ -5,7 +5,7 @@
  * that crossing starts at the current position and leaves the position as it found it.
  */
 
-import { isPlainObject, setOwn } from "../values.js";
+import { setOwn } from "../values.js";
 import { addon } from "./addon.js";
 import { ATOM_COUNT, HostKind, Tag, UNREAD } from "./generated.js";
 import { unknownCase } from "./unknown.js";
@@ -18,7 +18,7 @@ export interface Slots {
   wrap(target: number, isAsync: boolean): unknown;
 }
 
-/** The core sets the word `UNREAD` when it writes a frame, and we clear it once the frame is read. */
+/** The core sets the word `UNREAD` when it writes a message, and we clear it once that is read. */
 const FIRST_POSITION = UNREAD + 1;
 const INITIAL_WORDS = 1 << 14;
 /** A tape that grew past this (16 MiB) is given back when the outermost crossing ends. */
@@ -28,7 +28,7 @@ const EAGER_STRING_LENGTH = 128;
 /** Up to this length, a loop is quicker than a call to `Buffer`. */
 const LOOPED_STRING_LENGTH = 40;
 
-const atoms: string[] = new Array(ATOM_COUNT).fill("");
+const atoms: unknown[] = new Array(ATOM_COUNT).fill("");
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);
 
@@ -88,8 +88,13 @@ export function writeValue(value: unknown, slots: Slots): void {
 function kindOf(value: unknown): HostKind {
   if (typeof value === "function") return HostKind.Function;
   if (typeof value !== "object") return HostKind.OtherPrimitive;
-  if (Array.isArray(value)) return HostKind.Array;
-  return isPlainObject(value) ? HostKind.PlainObject : HostKind.Instance;
+  return Array.isArray(value) ? HostKind.Array : HostKind.Object;
+}
+
+/** `writeValue` for what was found to be neither an array nor a plain object. */
+export function writeLeaf(value: unknown, slots: Slots): void {
+  if (typeof value === "object" && value !== null) writeHandle(value, HostKind.Instance, slots);
+  else writeValue(value, slots);
 }
 
 export function writeHandle(value: unknown, kind: HostKind, slots: Slots): void {
@@ -133,26 +138,39 @@ export function correctCount(place: number, count: number): void {
 
 const at = (place: number): number => tape.words[place] as number;
 
-/** Reads the frame at `offset`. This runs no host code, so nothing can overwrite it meanwhile. */
-export function readFrame(offset: number, slots: Slots): unknown[] {
-  tape.position = offset + 1;
-  const values = readArray(at(offset), slots);
-  finishFrame(slots);
-  return values;
+/** What the core wants done, and then told of under this number. */
+export interface Wait {
+  readonly number: number;
+  readonly request: number;
+  readonly operands: unknown[];
+  next: Wait | undefined;
 }
 
-/** Reads a frame of exactly one value. */
-export function readSingle(offset: number, slots: Slots): unknown {
-  tape.position = offset + 1;
+/**
+ * Begins to read the message at `offset`, which `readRest` ends. Neither runs host code, so nothing
+ * can overwrite the message meanwhile.
+ */
+export function readWaits(offset: number, slots: Slots): Wait | undefined {
+  tape.position = offset;
+  let first: Wait | undefined;
+  let last: Wait | undefined;
+  for (let number = at(tape.position++); number !== 0; number = at(tape.position++)) {
+    const request = at(tape.position++);
+    const operands = readValue(slots) as unknown[];
+    const wait = { number: number >>> 0, request, operands, next: undefined };
+    if (last) last.next = wait;
+    else first = wait;
+    last = wait;
+  }
+  return first;
+}
+
+export function readRest(slots: Slots): unknown {
   const value = readValue(slots);
-  finishFrame(slots);
-  return value;
-}
-
-function finishFrame(slots: Slots): void {
   for (let forgotten = at(tape.position++); forgotten > 0; forgotten--)
     slots.forget(at(tape.position++));
   tape.words[UNREAD] = 0;
+  return value;
 }
 
 function readValue(slots: Slots): unknown {
@@ -181,7 +199,7 @@ function readValue(slots: Slots): unknown {
     case Tag.Atom:
       return atoms[payload];
     case Tag.NewAtom:
-      atoms[payload] = readValue(slots) as string;
+      atoms[payload] = readValue(slots);
       return atoms[payload];
     case Tag.Array:
       return readArray(payload, slots);

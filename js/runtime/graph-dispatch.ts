@@ -8,7 +8,7 @@ import type { Dispatcher } from "./dispatch.js";
 import { type AttemptOwner, NodeAttempt } from "./node-attempt.js";
 import { failures, type NodeEvent, type NodePlace, type NodeWatcher } from "./node-events.js";
 import type { ExecutionAttempt } from "./observer.js";
-import { stamp } from "./permit.js";
+import { Permit, stamp } from "./permit.js";
 import type { Program } from "./program.js";
 import { eitherSignal, pause, throwIfAborted } from "./signals.js";
 import type { OpenSpan } from "./telemetry.js";
@@ -61,16 +61,16 @@ export class GraphDispatch implements AttemptOwner {
     graceMs?: number,
     timeoutMs?: number,
   ): unknown {
-    const attempt = new NodeAttempt(this, task, element, approval, graceMs);
+    const attempt = new NodeAttempt(this, task, element, new Permit(approval, graceMs));
     try {
       throwIfAborted(this.signal);
       const call = this.#callOf(attempt, this.inputOf(task, input), timeoutMs);
       if (!this.span) {
         this.dispatcher.dispatch(call, attempt);
-        return attempt;
+        return attempt.completion;
       }
       this.span.within(() => this.dispatcher.dispatch(call, attempt));
-      return attempt.toPromise();
+      return attempt.completion.toPromise();
     } catch (error) {
       throw attempt.endWith(error);
     }
@@ -91,7 +91,7 @@ export class GraphDispatch implements AttemptOwner {
     };
     if (this.user !== undefined) Object.assign(execution, { user: this.user });
     // The tasks of `context.run` are their handler's own calls.
-    const permit = caller?.call.permit?.nested() ?? attempt;
+    const permit = caller?.call.permit?.nested() ?? attempt.permit;
     if (permit.approval !== undefined) stamp(execution, permit);
     return {
       node: this.#node(task),

@@ -1,6 +1,6 @@
 /** A run of a Graph that was written in code. `src/agent/code_run.rs` conducts it. */
 
-import { core, nativeFunction, nativeTask } from "../bridge/index.js";
+import { core, nativeTask } from "../bridge/index.js";
 import { setOwn } from "../values.js";
 import type { Caller } from "./call.js";
 import type { Directory } from "./directory.js";
@@ -17,22 +17,18 @@ import {
   type Results,
   SKIPPED,
 } from "./program.js";
-import { throwIfAborted } from "./signals.js";
 import { traced } from "./telemetry.js";
 
 /** Options that may be present with the value `undefined`. */
 type Loose<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
-
-const graphConcurrency = nativeFunction<(option: unknown, configured: unknown) => number>(
-  core.runtime.graphConcurrency,
-);
 
 const conduct = nativeTask<
   (
     run: CodeRun,
     topology: number[],
     traits: number[] | undefined,
-    concurrency: number,
+    concurrency: number | undefined,
+    configuredConcurrency: number,
     signal: AbortSignal | undefined,
     hooks: Loose<RunOptions> | undefined,
     report: ExecutionReporter | undefined,
@@ -47,19 +43,17 @@ export function runGraph(
   options: Loose<RunOptions>,
   caller?: Caller,
 ): Promise<object> {
-  const { signal, workers } = options;
+  const { concurrency, signal, workers } = options;
+  const { services, telemetry, report } = dispatcher;
   const program = programOf(graph);
   const pins = workers && pinTasks(program, workers, dispatcher.directory);
-  const concurrency = graphConcurrency(
-    options.concurrency,
-    dispatcher.services.config.graphConcurrency,
-  );
-  throwIfAborted(signal);
   const run = new CodeRun(dispatcher, signal, caller, program, pins, input);
   run.identify(options.runId, options.executionId);
   const hooks = options.checkpoint || options.onApproval ? options : undefined;
-  return traced(dispatcher.telemetry, "graph", program.id, () =>
-    conduct(run, program.topology, program.traits, concurrency, signal, hooks, dispatcher.report),
+  const { id, topology, traits } = program;
+  const configured = services.config.graphConcurrency;
+  return traced(telemetry, "graph", id, () =>
+    conduct(run, topology, traits, concurrency, configured, signal, hooks, report),
   );
 }
 

@@ -1,18 +1,19 @@
 /** One attempt at a call of a Graph's task: its clock, and what the conductor is told of its end. */
 
 import { onAbort } from "../abort/listeners.js";
-import type { Approval } from "../bridge/index.js";
+import { Completion } from "../bridge/index.js";
 import type { Call, CallListener } from "./call.js";
 import type { ExecutionAttempt } from "./observer.js";
-import { Permit } from "./permit.js";
+import type { Permit } from "./permit.js";
 
 export interface AttemptOwner {
   /** A Worker has given `output`. The conductor may yet refuse it. */
   received(attempt: NodeAttempt, output: unknown, observed: ExecutionAttempt | undefined): void;
 }
 
-/** It is fulfilled with the output, or rejected with itself as the `Report` of the conductor. */
-export class NodeAttempt extends Permit implements CallListener {
+export class NodeAttempt implements CallListener {
+  /** It is fulfilled with the output, or rejected with this attempt as the conductor's `Report`. */
+  readonly completion = new Completion();
   error: unknown;
   /** What the Worker gave after a timeout or an abort. */
   lateOutput: unknown;
@@ -26,11 +27,8 @@ export class NodeAttempt extends Permit implements CallListener {
     readonly owner: AttemptOwner,
     readonly task: number,
     readonly element: number | undefined,
-    approval: Approval | undefined,
-    graceMs: number | undefined,
-  ) {
-    super(approval, graceMs);
-  }
+    readonly permit: Permit,
+  ) {}
 
   /** Gives the signal for the Worker. An abort of `outer` is only passed on, and ends no wait. */
   startClock(timeoutMs: number, outer: AbortSignal | undefined): AbortSignal {
@@ -38,12 +36,12 @@ export class NodeAttempt extends Permit implements CallListener {
     const stopListening = onAbort(outer, (reason) => controller.abort(reason));
     const giveUp = () => {
       this.isRunning = true;
-      this.reject(this.endWith(controller.signal.reason));
+      this.completion.reject(this.endWith(controller.signal.reason));
     };
     let timer = setTimeout(() => {
       this.hasTimedOut = true;
       controller.abort(new DOMException(`Node timed out after ${timeoutMs} ms`, "TimeoutError"));
-      if (this.graceMs) timer = setTimeout(giveUp, this.graceMs);
+      if (this.permit.graceMs) timer = setTimeout(giveUp, this.permit.graceMs);
       else giveUp();
     }, timeoutMs);
     this.#stopClock = () => {
@@ -56,7 +54,7 @@ export class NodeAttempt extends Permit implements CallListener {
   succeeded(call: Call, output: unknown, observed?: ExecutionAttempt): void {
     if (this.isOver) return;
     // Middleware or a wrapper has turned the Worker's request for an approval into a result.
-    if (this.needsApproval && !this.hasBegun) {
+    if (this.permit.needsApproval && !this.permit.hasBegun) {
       this.failed(call, undefined);
       return;
     }
@@ -67,11 +65,11 @@ export class NodeAttempt extends Permit implements CallListener {
       return;
     }
     this.endWith(undefined);
-    this.fulfil(output);
+    this.completion.fulfil(output);
   }
 
   failed(call: Call, error: unknown): void {
-    if (!this.isOver) this.reject(this.endWith(this.hasTimedOut ? call.signal?.reason : error));
+    if (!this.isOver) this.completion.reject(this.endWith(this.hasTimedOut ? call.signal?.reason : error));
   }
 
   endWith(error: unknown): this {

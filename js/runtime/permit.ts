@@ -3,11 +3,10 @@
  * the Worker; `src/workers/interaction/permit.rs` sets them, and the conductor reads them.
  */
 
-import { Approval, Completion } from "../bridge/index.js";
+import { Approval } from "../bridge/index.js";
 import type { ExecutionScope } from "./invocation.js";
 
-/** A `Completion`, so that one object serves for an attempt of a Graph's task. */
-export class Permit extends Completion {
+export class Permit {
   /** How many Workers, or middleware that kept the call, have had it. */
   receivers = 0;
   isRemote = false;
@@ -20,9 +19,7 @@ export class Permit extends Completion {
     readonly approval: Approval | undefined,
     /** Present if the run wants an output even after an abort. */
     readonly graceMs?: number,
-  ) {
-    super();
-  }
+  ) {}
 
   begin(): void {
     this.hasBegun = true;

@@ -24,7 +24,7 @@ use crate::error::{Error, Result};
 /// Asks the callback for a longer tape. Requests from the core are not negative.
 /// Shared with JavaScript.
 const GROW: i32 = -1;
-/// The first word of the tape is set while JavaScript has a frame to read. Shared with JavaScript.
+/// The first word of the tape is set while JavaScript has a message to read. Shared with JavaScript.
 const UNREAD: usize = 0;
 /// An operation and its operands. Shared with JavaScript.
 pub const REGISTER_COUNT: usize = 5;
@@ -48,8 +48,8 @@ pub struct Bridge {
     pub current: Cell<(i64, usize)>,
 }
 
-/// Sets the environment up. `callback` finds a request, an offset and a wait in the registers, and
-/// leaves a status there.
+/// Sets the environment up. `callback` finds a request and an offset in the registers, and leaves
+/// a status there.
 #[napi]
 fn connect(
     env: Env,
@@ -125,24 +125,30 @@ impl Bridge {
         self.with_tape(|tape| read(&tape[self.current.get().1..]))
     }
 
-    /// Puts what `write` produces on the tape, at the current crossing's offset.
-    pub fn write(&self, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<()> {
+    /// Adds to the next message, and tells how many words that has.
+    pub fn write(&self, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<usize> {
         let mut writer = self.writer.borrow_mut();
-        if self.with_tape(|tape| std::mem::replace(&mut tape[UNREAD], 1)) != 0 {
+        if self.with_tape(|tape| std::mem::take(&mut tape[UNREAD])) != 0 {
             writer.forget_atoms();
         }
-        write(&mut writer)?;
+        writer.add(write).map(|()| writer.words.len())
+    }
+
+    /// Moves the message to the tape, at the current crossing's offset.
+    pub fn post(&self) -> Result<()> {
+        let mut writer = self.writer.borrow_mut();
         let start = self.current.get().1;
         let end = start + writer.words.len();
-        if end > self.tape.borrow().len() {
-            // Growing runs no host code, so the writer can stay borrowed.
-            self.call_back(GROW, end, 0)?;
+        self.with_tape(|tape| tape[UNREAD] = 1);
+        // Growing runs no host code, so the writer can stay borrowed.
+        let fits = end <= self.tape.borrow().len();
+        let room = if fits { Ok(()) } else { self.call_back(GROW, end).map(drop) };
+        if room.is_ok() {
+            self.with_tape(|tape| tape[start..end].copy_from_slice(&writer.words));
         }
-        self.with_tape(|tape| tape[start..end].copy_from_slice(&writer.words));
-        if writer.words.capacity() > 1 << 20 {
-            writer.words = Vec::new();
-        }
-        Ok(())
+        writer.words.clear();
+        writer.words.shrink_to(1 << 20);
+        room
     }
 
     fn with_tape<T>(&self, visit: impl FnOnce(&mut [i32]) -> T) -> T {
@@ -159,6 +165,7 @@ impl Bridge {
     }
 
     /// Sets the first registers.
+    #[inline]
     pub fn set_registers(&self, numbers: &[f64]) {
         let words: &[i32] = bytemuck::cast_slice(numbers);
         // SAFETY: as in `registers`.
@@ -167,14 +174,14 @@ impl Bridge {
 
     /// The callback catches what host code throws, so it fails only when JavaScript cannot run: the
     /// stack or the memory is exhausted, or the thread is being terminated.
-    pub fn call_back(&self, request: i32, offset: usize, wait: u32) -> Result<Status> {
+    pub fn call_back(&self, request: i32, offset: usize) -> Result<Status> {
         let env = self.env;
         let (mut callback, mut answer) = (ptr::null_mut(), ptr::null_mut());
         assert!(
             self.tape.try_borrow_mut().is_ok(),
             "JavaScript must not run while the tape is lent"
         );
-        self.set_registers(&[request.into(), offset as f64, wait.into()]);
+        self.set_registers(&[request.into(), offset as f64]);
         // SAFETY: the bridge is used only during a call from this environment, on its thread, and
         // each value is used only after the call that made it succeeded.
         let succeeded = unsafe {

@@ -88,20 +88,13 @@ impl Dispatch for HostDispatch {
 /// The host fails a call with its `NodeAttempt`, and with anything else only if it cannot run.
 fn read_report(failure: Error) -> Result<Report> {
     let Error::Thrown(attempt) = &failure else { return Err(failure) };
-    let [error, late_output, receivers, flags @ ..] = attempt.fields([
-        "error",
-        "lateOutput",
-        "receivers",
-        "isRemote",
-        "hasBegun",
-        "wasRefused",
-        "needsApproval",
-        "hasTimedOut",
-        "isRunning",
-    ])?;
+    let [error, late_output, permit, flags @ ..] =
+        attempt.fields(["error", "lateOutput", "permit", "hasTimedOut", "isRunning"])?;
+    let [receivers, marks @ ..] =
+        permit.fields(["receivers", "isRemote", "hasBegun", "wasRefused", "needsApproval"])?;
     let receivers = receivers.as_integer().ok_or(failure)? as u64;
-    let [is_remote, has_begun, was_refused, needs_approval, has_timed_out, is_running] =
-        flags.map(|it| it.is_truthy());
+    let [has_timed_out, is_running] = flags.map(|it| it.is_truthy());
+    let [is_remote, has_begun, was_refused, needs_approval] = marks.map(|it| it.is_truthy());
     Ok(Report {
         error: Error::Thrown(error),
         late_output: late_output.defined().cloned(),

@@ -15,20 +15,20 @@ use super::bridge::Bridge;
 use super::export;
 use super::scope::Scope;
 use crate::error::{Error, Result};
-use crate::value::{Operand, Pending, Started, Value};
+use crate::value::{Pending, Started, Value};
 
 /// How a crossing ended, in either direction. Shared with JavaScript.
 #[derive(Clone, Copy, PartialEq, FromRepr)]
 pub enum Status {
-    /// The frame holds the result.
+    /// The tape holds the result.
     Returned,
-    /// The frame holds a value to be thrown as it is.
+    /// It holds a value to be thrown as it is.
     Threw,
-    /// The frame holds the class, message, code and detail of one of our errors.
+    /// It holds the class, message, code and detail of one of our errors.
     Raised,
-    /// The task waits, and there is no frame.
+    /// The task waits.
     Suspended,
-    /// There was no stack or memory left to write a frame.
+    /// There was no stack or memory left to write an answer.
     Exhausted,
 }
 
@@ -95,7 +95,10 @@ fn poll(scope: &Scope, task: i64, mut future: Pending) -> Poll<Result<Value>> {
 fn cross(scope: &Scope, offset: u32, work: impl FnOnce() -> Poll<Result<Value>>) -> Status {
     scope.entered(offset, || {
         let outcome = match catch_unwind(AssertUnwindSafe(work)) {
-            Ok(Poll::Pending) => return Status::Suspended,
+            Ok(Poll::Pending) => {
+                let told = scope.answer(&Value::Undefined);
+                return told.map_or(Status::Exhausted, |()| Status::Suspended);
+            }
             Ok(Poll::Ready(outcome)) => outcome,
             Err(_) => Err(internal("the core panicked")),
         };
@@ -112,7 +115,7 @@ fn answer(scope: &Scope, outcome: Result<Value>) -> Result<Status> {
         Err(Error::Thrown(value)) => (Status::Threw, value),
         Err(Error::Raised(it)) => (Status::Raised, it.fields()),
     };
-    scope.write_frame(&[Operand::One(&value)]).map(|()| status)
+    scope.answer(&value).map(|()| status)
 }
 
 /// An error that only a bug of ours can cause.

@@ -3,20 +3,23 @@
 //! says when the scope ends.
 
 use std::cell::{Cell, RefCell};
-use std::future::{poll_fn, ready};
+use std::future::ready;
+use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 
-use futures_util::FutureExt;
 use rustc_hash::FxHashMap;
 
 use super::bridge::Bridge;
 use super::driver::{Status, internal};
-use super::tape::{Reader, Slots};
+use super::tape::{Reader, Slots, Writer};
 use crate::error::{Error, Result};
 use crate::value::{
     Arguments, Function, Handle, Host, HostKind, Operand, Pending, Request, Signal, Value,
 };
+
+/// Waits that have more words than this between them are not held back for a later message.
+const MAX_UNSENT_WORDS: usize = 4096;
 
 pub struct Scope {
     bridge: Rc<Bridge>,
@@ -29,6 +32,8 @@ pub struct Scope {
     pub tasks: RefCell<FxHashMap<i64, Pending>>,
     waits: RefCell<FxHashMap<u32, Wait>>,
     last_wait: Cell<u32>,
+    /// How many of the last waits JavaScript has yet to be told of.
+    unsent_waits: Cell<u32>,
 }
 
 enum Wait {
@@ -47,6 +52,7 @@ impl Scope {
             tasks: RefCell::default(),
             waits: RefCell::default(),
             last_wait: Cell::new(0),
+            unsent_waits: Cell::new(0),
         })
     }
 
@@ -74,13 +80,20 @@ impl Scope {
         if status == Status::Threw { Err(Error::Thrown(value)) } else { Ok(value) }
     }
 
-    /// Writes the values, and after them the slots that have become free.
-    pub fn write_frame(&self, values: &[Operand]) -> Result<()> {
+    /// Ends the crossing's last message with its answer.
+    pub fn answer(&self, value: &Value) -> Result<()> {
+        self.end_message(|writer| writer.value(value, 0, self))?;
+        self.unsent_waits.set(0);
+        self.bridge.post()
+    }
+
+    fn end_message(&self, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<usize> {
         self.bridge.write(|writer| {
-            writer.frame(values, self)?;
+            writer.words.push(0);
+            write(writer)?;
             let mut forgotten = self.forgotten.borrow_mut();
             writer.words.push(forgotten.len() as i32);
-            writer.words.append(&mut forgotten);
+            writer.words.extend(forgotten.drain(..));
             Ok(())
         })
     }
@@ -95,13 +108,42 @@ impl Scope {
         }
     }
 
-    fn send(&self, request: Request, operands: &[Operand], wait: u32) -> Result<Status> {
-        let (current, offset) = self.bridge.current.get();
-        if current != self.id {
-            return Err(internal("a handle was used outside its scope"));
+    fn send(&self, request: Request, operands: &[Operand]) -> Result<Status> {
+        let offset = self.offset()?;
+        self.end_message(|writer| writer.operands(operands, self))?;
+        let (last, count) = (self.last_wait.get(), self.unsent_waits.take());
+        let sent = self.bridge.post().and_then(|()| self.bridge.call_back(request as i32, offset));
+        // The waits of a message that did not arrive would never end.
+        sent.inspect_err(|error| {
+            (0..count).for_each(|back| self.settle(last.wrapping_sub(back), Err(error.clone())));
+        })
+    }
+
+    /// Most waits are the last thing that a task does before it gives way. So a wait goes with the
+    /// next message, and costs no crossing of its own.
+    fn begin_wait(&self, request: Request, operands: &[Operand]) -> Result<u32> {
+        self.offset()?;
+        let id = self.last_wait.get().checked_add(1).unwrap_or(1);
+        let words = self.bridge.write(|writer| {
+            writer.words.extend([id as i32, request as i32]);
+            writer.operands(operands, self)
+        })?;
+        self.last_wait.set(id);
+        self.unsent_waits.set(self.unsent_waits.get() + 1);
+        self.waits.borrow_mut().insert(id, Wait::Open(None));
+        if words > MAX_UNSENT_WORDS {
+            self.send_waits();
         }
-        self.write_frame(operands)?;
-        self.bridge.call_back(request as i32, offset, wait)
+        Ok(id)
+    }
+
+    fn send_waits(&self) {
+        let _fails_those_waits = self.send(Request::Itself, &[]);
+    }
+
+    fn offset(&self) -> Result<usize> {
+        let (current, offset) = self.bridge.current.get();
+        if current == self.id { Ok(offset) } else { Err(internal("a handle was used outside its scope")) }
     }
 
     fn shared(&self) -> Rc<Self> {
@@ -111,7 +153,7 @@ impl Scope {
 
 impl Host for Scope {
     fn ask(&self, request: Request, operands: &[Operand]) -> Result<Value> {
-        self.read_outcome(self.send(request, operands, 0)?)
+        self.read_outcome(self.send(request, operands)?)
     }
 
     fn ask_into(
@@ -120,7 +162,7 @@ impl Host for Scope {
         operands: &[Operand],
         answers: &mut [Value],
     ) -> Result<()> {
-        match self.send(request, operands, 0)? {
+        match self.send(request, operands)? {
             Status::Returned => {
                 self.bridge.read(|words| Reader { words, slots: self }.elements(answers))
             }
@@ -130,21 +172,18 @@ impl Host for Scope {
     }
 
     fn ask_and_wait(self: Rc<Self>, request: Request, operands: &[Operand]) -> Pending {
-        let id = self.last_wait.get().checked_add(1).unwrap_or(1);
-        self.last_wait.set(id);
-        match self.send(request, operands, id) {
-            Ok(Status::Returned) => {}
-            refused => return ready(refused.and_then(|it| self.read_outcome(it))).boxed_local(),
+        match self.begin_wait(request, operands) {
+            Ok(id) => Box::pin(Waiting { scope: self, id }),
+            Err(error) => Box::pin(ready(Err(error))),
         }
-        self.waits.borrow_mut().insert(id, Wait::Open(None));
-        let waiting = Waiting { scope: self, id };
-        poll_fn(move |context| waiting.poll(context.waker())).boxed_local()
     }
 
     fn expect_work(self: Rc<Self>, signal: &Signal) -> (Box<dyn Send>, Pending) {
         let ticket = self.bridge.wake.ticket();
         let operands = [Operand::One(&ticket.number.into()), Operand::One(&signal.0)];
-        let ended = self.ask_and_wait(Request::Ended, &operands);
+        let ended = self.clone().ask_and_wait(Request::Ended, &operands);
+        // JavaScript must be listening before another thread has the ticket.
+        self.send_waits();
         (Box::new(ticket), ended)
     }
 
@@ -195,13 +234,17 @@ struct Waiting {
     id: u32,
 }
 
-impl Waiting {
-    fn poll(&self, waker: &Waker) -> Poll<Result<Value>> {
-        let open = Wait::Open(Some(waker.clone()));
-        match self.scope.waits.borrow_mut().insert(self.id, open) {
-            Some(Wait::Settled(outcome)) => Poll::Ready(outcome),
-            _ => Poll::Pending,
+impl Future for Waiting {
+    type Output = Result<Value>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<Value>> {
+        let mut waits = self.scope.waits.borrow_mut();
+        let Some(wait) = waits.get_mut(&self.id) else { return Poll::Pending };
+        if let Wait::Settled(outcome) = std::mem::replace(wait, Wait::Open(None)) {
+            return Poll::Ready(outcome);
         }
+        *wait = Wait::Open(Some(context.waker().clone()));
+        Poll::Pending
     }
 }
 

@@ -1,11 +1,13 @@
 //! The format of values on the tape. `js/bridge/tape.ts` is the other half.
 //!
-//! A frame is a count followed by that many values. A value is a 32-bit word holding a tag in its
-//! low four bits and a payload in the rest, followed by whatever the tag calls for.
+//! A value is a 32-bit word holding a tag in its low four bits and a payload in the rest, followed by
+//! whatever the tag calls for. JavaScript writes a *frame*: a count, and that many values. The core
+//! writes a *message*: the waits that it has begun since the last one, each as its number, its request
+//! and its operands; then a zero and one value; and then the slots that have become free.
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use strum::FromRepr;
 
 use crate::error::Result;
@@ -25,9 +27,9 @@ enum Tag {
     Utf16,
     /// A length follows, then ASCII bytes, four to a word.
     Ascii,
-    /// A string that JavaScript has cached; the payload is its place in the cache.
+    /// A string or a list of keys that JavaScript has cached; the payload is its place in the cache.
     Atom,
-    /// A string follows, to be cached at the place that the payload names.
+    /// One of those follows, to be cached at the place that the payload names.
     NewAtom,
     Array,
     /// The payload counts pairs of a key and a value.
@@ -53,13 +55,16 @@ pub trait Slots {
     fn export(&self, function: &Function) -> u32;
 }
 
-/// Writes frames for JavaScript.
+/// Writes messages for JavaScript.
 #[derive(Default)]
 pub struct Writer {
     pub words: Vec<i32>,
     /// Our copy of JavaScript's cache of short strings. It spares making and internalising a new
     /// string for each property key.
     atoms: Vec<Atom>,
+    /// The lists of keys that it has cached after those, and their places, by a hash of the keys'
+    /// addresses. They are all written in the source, so they are few and none is evicted.
+    key_lists: FxHashMap<usize, (Box<[&'static str]>, i32)>,
 }
 
 /// A place in the cache.
@@ -81,42 +86,64 @@ impl Atom {
 }
 
 impl Writer {
-    /// For when JavaScript did not read a frame, and so missed the strings that it introduced.
+    /// For when JavaScript did not read a message, and so missed the strings that it introduced.
     pub fn forget_atoms(&mut self) {
         self.atoms.clear();
+        self.key_lists.clear();
     }
 
-    /// Starts over with a frame of these operands.
-    pub fn frame(&mut self, operands: &[Operand], slots: &impl Slots) -> Result<()> {
-        self.words.clear();
-        self.words.push(0);
+    /// Adds all that `write` does, or nothing.
+    pub fn add(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let start = self.words.len();
+        write(self).inspect_err(|_| {
+            self.words.truncate(start);
+            self.forget_atoms();
+        })
+    }
+
+    /// Writes them as one array.
+    pub fn operands(&mut self, operands: &[Operand], slots: &impl Slots) -> Result<()> {
+        self.word(Tag::Array, operands.len() as i32);
         for &operand in operands {
-            let count = self.operand(operand, slots).inspect_err(|_| self.forget_atoms())?;
-            self.words[0] += count as i32;
+            match operand {
+                Operand::One(value) => self.value(value, 0, slots)?,
+                Operand::Name(name) => self.string(name),
+                Operand::All(values) => self.items(values, 0, slots)?,
+                Operand::Keys(keys) => self.key_list(keys),
+                Operand::Path(keys) => self.strings(keys),
+            }
         }
         Ok(())
     }
 
-    /// Tells how many values it wrote.
-    fn operand(&mut self, operand: Operand, slots: &impl Slots) -> Result<usize> {
-        Ok(match operand {
-            Operand::One(value) => self.value(value, 0, slots).map(|()| 1)?,
-            Operand::All(values) => {
-                values.iter().try_for_each(|value| self.value(value, 0, slots))?;
-                values.len()
+    fn key_list(&mut self, keys: &[&'static str]) {
+        let mix = |hash: usize, key: &&str| hash.rotate_left(7) ^ key.as_ptr().addr() ^ key.len();
+        let (hash, next) = (keys.iter().fold(0, mix), (ATOM_COUNT + self.key_lists.len()) as i32);
+        let is_same = |(left, right): (&&str, &&str)| std::ptr::eq(*left, *right);
+        match self.key_lists.get(&hash) {
+            Some((known, at)) if known.len() == keys.len() && known.iter().zip(keys).all(is_same) => {
+                return self.word(Tag::Atom, *at);
             }
-            Operand::Keys(keys) => {
-                keys.iter().for_each(|key| self.string(key));
-                keys.len()
+            Some(_) => {}
+            None => {
+                self.key_lists.insert(hash, (keys.into(), next));
+                self.word(Tag::NewAtom, next);
             }
-            Operand::Path(keys) => {
-                keys.iter().for_each(|key| self.string(key));
-                keys.len()
-            }
-        })
+        }
+        self.strings(keys);
     }
 
-    fn value(&mut self, value: &Value, depth: usize, slots: &impl Slots) -> Result<()> {
+    fn strings(&mut self, texts: &[impl AsRef<str>]) {
+        self.word(Tag::Array, texts.len() as i32);
+        texts.iter().for_each(|text| self.string(text.as_ref()));
+    }
+
+    fn items(&mut self, items: &[Value], depth: usize, slots: &impl Slots) -> Result<()> {
+        self.word(Tag::Array, items.len() as i32);
+        items.iter().try_for_each(|item| self.value(item, depth, slots))
+    }
+
+    pub fn value(&mut self, value: &Value, depth: usize, slots: &impl Slots) -> Result<()> {
         if depth > MAX_WRAPPED_DEPTH || self.words.len() > MAX_FRAME_WORDS {
             return Err(Value::too_large());
         }
@@ -126,12 +153,7 @@ impl Writer {
             Value::Bool(flag) => self.word(if *flag { Tag::True } else { Tag::False }, 0),
             Value::Number(number) => self.number(*number),
             Value::String(text) => self.string(text),
-            Value::Array(items) => {
-                self.word(Tag::Array, items.len() as i32);
-                for item in items.iter() {
-                    self.value(item, depth + 1, slots)?;
-                }
-            }
+            Value::Array(items) => self.items(items, depth + 1, slots)?,
             Value::Object(object) => {
                 self.word(Tag::Object, object.len() as i32);
                 for (key, field) in object.iter() {

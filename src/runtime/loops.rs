@@ -121,12 +121,12 @@ impl Loop {
             None => Value::Undefined,
         };
         let merged = object! {
-            "concurrency" => concurrency.defined().unwrap_or(&options.concurrency),
-            "signal" => &options.signal.0,
-            "checkpoint" => checkpoint,
-            "runId" => run_id,
-            "executionId" => execution_id.defined().unwrap_or(&options.execution_id),
-            "workers" => workers,
+            "concurrency" =>? concurrency.defined().unwrap_or(&options.concurrency),
+            "signal" =>? &options.signal.0,
+            "checkpoint" =>? checkpoint,
+            "runId" =>? run_id,
+            "executionId" =>? execution_id.defined().unwrap_or(&options.execution_id),
+            "workers" =>? workers,
             "onApproval" =>? on_approval.defined().unwrap_or(&options.on_approval),
             "approvals" =>? approvals,
         };

@@ -171,7 +171,7 @@ impl Attributes {
     fn copy<const N: usize>(
         &mut self,
         from: &Value,
-        keys: [&str; N],
+        keys: [&'static str; N],
         names: [&str; N],
     ) -> Result<()> {
         names.into_iter().zip(from.fields(keys)?).for_each(|(name, value)| self.set(name, &value));

@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::Operand::{Keys, One, Path};
+use super::Operand::{Keys, Name, One, Path};
 use super::object::array_index;
 use super::{Handle, HostKind, MAX_SAFE_INTEGER, MAX_VALUES, Object, Request, Text, Value};
 use crate::error::Result;
@@ -42,11 +42,18 @@ impl Value {
 
     /// Any object that is not an array, class instances included.
     pub fn is_object(&self) -> bool {
-        self.is_plain_object() || self.host_kind() == Some(HostKind::Instance)
+        matches!(self, Self::Object(_))
+            || matches!(self.host_kind(), Some(HostKind::Object | HostKind::Instance))
     }
 
+    /// An object whose prototype is `null` or the `Object.prototype` of any realm.
     pub fn is_plain_object(&self) -> bool {
-        matches!(self, Self::Object(_)) || self.host_kind() == Some(HostKind::PlainObject)
+        match self {
+            Self::Host(handle) if handle.kind() == HostKind::Object => {
+                handle.ask(Request::IsPlain, &[One(self)]).is_ok_and(|it| it.is_truthy())
+            }
+            _ => matches!(self, Self::Object(_)),
+        }
     }
 
     pub fn is_function(&self) -> bool {
@@ -138,18 +145,20 @@ impl Value {
 
     /// `value?.[key]`, for objects and arrays. Anything else has no fields.
     pub fn get(&self, key: &str) -> Result<Self> {
-        let [field] = self.fields([key])?;
-        Ok(field)
+        match self {
+            Self::Host(handle) => handle.ask(Request::Get, &[One(self), Name(key)]),
+            _ => Ok(self.owned_property(key)),
+        }
     }
 
     /// Several [`Value::get`]s in one crossing, in the order given.
-    pub fn fields<const N: usize>(&self, keys: [&str; N]) -> Result<[Self; N]> {
+    pub fn fields<const N: usize>(&self, keys: [&'static str; N]) -> Result<[Self; N]> {
         let mut fields = [const { Self::Undefined }; N];
         self.read_fields(&keys, &mut fields).map(|()| fields)
     }
 
     /// Not generic, so that all callers run the same code, which then stays in the cache.
-    fn read_fields(&self, keys: &[&str], fields: &mut [Self]) -> Result<()> {
+    fn read_fields(&self, keys: &[&'static str], fields: &mut [Self]) -> Result<()> {
         match self {
             Self::Host(handle) => {
                 handle.host().ask_into(Request::Fields, &[One(self), Keys(keys)], fields)?;
@@ -178,7 +187,7 @@ impl Value {
     pub fn own_path_under(&self, key: &str, path: &[Text]) -> Result<Self> {
         match self {
             Self::Host(handle) => {
-                handle.ask(Request::OwnPath, &[One(self), Keys(&[key]), Path(path)])
+                handle.ask(Request::OwnPath, &[One(self), Path(path), Name(key)])
             }
             _ => self.owned_property(key).own_path(path),
         }
@@ -206,7 +215,7 @@ impl Value {
     fn test_key(&self, request: Request, key: &str) -> Result<bool> {
         match self {
             Self::Object(object) => Ok(object.contains_key(key)),
-            Self::Host(handle) => Ok(handle.ask(request, &[One(self), Keys(&[key])])?.is_truthy()),
+            Self::Host(handle) => Ok(handle.ask(request, &[One(self), Name(key)])?.is_truthy()),
             _ => Ok(self.owned_property(key).is_defined()),
         }
     }

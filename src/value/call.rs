@@ -7,11 +7,11 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::Operand::{All, Keys, One};
+use super::Operand::{All, Name, One};
 use super::{Operand, Request, Value};
 use crate::error::{Error, Result};
 
-/// An outcome to come. Like a promise, a host call has already begun when this is returned, so
+/// An outcome to come. Like a promise, a host call goes ahead whether or not this is polled, so
 /// several can be started and then joined or raced. Dropping one ignores its outcome.
 pub type Pending = LocalBoxFuture<'static, Result<Value>>;
 
@@ -138,7 +138,7 @@ impl Value {
     pub fn call_method(&self, name: &str, arguments: &[Self]) -> Result<Self> {
         match self {
             Self::Host(handle) => {
-                handle.ask(Request::CallMethod, &[One(self), Keys(&[name]), All(arguments)])
+                handle.ask(Request::CallMethod, &[One(self), Name(name), All(arguments)])
             }
             _ => self.get(name)?.call(arguments),
         }
@@ -148,7 +148,7 @@ impl Value {
     pub fn call_method_async(&self, name: &str, arguments: &[Self]) -> Pending {
         match self {
             Self::Host(_) => {
-                self.wait_for(Request::CallMethod, &[One(self), Keys(&[name]), All(arguments)])
+                self.wait_for(Request::CallMethod, &[One(self), Name(name), All(arguments)])
             }
             _ => self.get(name).unwrap_or_default().call_async(arguments),
         }

@@ -16,7 +16,8 @@ pub trait Host {
     fn ask_into(&self, request: Request, operands: &[Operand], answers: &mut [Value])
     -> Result<()>;
 
-    /// Like [`Host::ask`], and has the host `await` the answer.
+    /// Like [`Host::ask`], and has the host `await` the answer. The host begins with it before any
+    /// later request, and before the task gives way.
     fn ask_and_wait(self: Rc<Self>, request: Request, operands: &[Operand]) -> Pending;
 
     /// A ticket for work on another thread, and a wait that ends when the ticket is dropped or
@@ -30,12 +31,15 @@ pub trait Host {
     fn forget(&self, slot: u32);
 }
 
-/// One or more operands of a request. They are borrowed, so that asking allocates nothing.
+/// One operand of a request. It is borrowed, so that asking allocates nothing.
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {
     One(&'a Value),
+    Name(&'a str),
+    /// The rest are arrays.
     All(&'a [Value]),
-    Keys(&'a [&'a str]),
+    /// The host must not change it, since it is sent only once.
+    Keys(&'a [&'static str]),
     Path(&'a [Text]),
 }
 
@@ -45,12 +49,14 @@ pub enum Request {
     Itself,
     Call,
     CallMethod,
+    Get,
     Fields,
     Rows,
     UnlikeRows,
     OwnPath,
     Has,
     HasOwn,
+    IsPlain,
     Open,
     Snapshot,
     PartialSnapshot,
@@ -77,13 +83,13 @@ pub enum HostKind {
     /// A string too long to be worth converting until it is read.
     String,
     Array,
-    /// An object whose prototype is `null` or the `Object.prototype` of any realm.
-    PlainObject,
-    /// Any other object: a `Date`, a `Map`, a promise, an instance of the host's own class.
-    Instance,
+    /// Any other object. Finding its prototype costs as much as making the handle, and few rules ask.
+    Object,
     Function,
     /// A symbol or a bigint.
     OtherPrimitive,
+    /// Only in a snapshot: an object that is not plain, such as a `Date`, a `Map` or a promise.
+    Instance,
     /// Only in a snapshot: a missing element of a sparse array.
     Hole,
     /// Only in a snapshot: an object or array that contains itself.

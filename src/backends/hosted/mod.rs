@@ -46,7 +46,7 @@ fn read_integer(value: &Value) -> Result<i64> {
 /// Reads the `fields` of each object of a list.
 fn read_rows<T, const N: usize>(
     list: &Value,
-    fields: [&str; N],
+    fields: [&'static str; N],
     read: impl Fn([Value; N]) -> Result<T>,
 ) -> Result<Vec<T>> {
     let rows = list.rows(fields, [])?.ok_or_else(unexpected)?;

@@ -145,8 +145,8 @@ fn items(records: &[Record]) -> Result<Value> {
 
 fn memories<const N: usize, const M: usize>(
     input: &Value,
-    keys: [&str; N],
-    own_keys: [&str; M],
+    keys: [&'static str; N],
+    own_keys: [&'static str; M],
 ) -> Result<Vec<Row<N, M>>> {
     let rows = input.get("memories")?.rows(keys, own_keys)?;
     Ok(rows.ok_or_else(|| invalid("memories must be an array"))?)

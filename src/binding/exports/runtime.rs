@@ -7,13 +7,12 @@ use crate::runtime::loops::Loop;
 use crate::runtime::observer::Observer;
 use crate::runtime::router::Strategy;
 use crate::runtime::routing::Routing;
-use crate::runtime::{schedule, worker};
+use crate::runtime::worker;
 use crate::value::{Signal, Text, Value};
 
 exports![
     registered_nodes,
     worker_concurrency,
-    graph_concurrency,
     check_recovery_policy,
     routing,
     supervise,
@@ -26,10 +25,6 @@ fn registered_nodes(id: Text, worker_type: Value, nodes: Value) -> Result<Value>
 
 fn worker_concurrency(limit: Value) -> Result<Option<u64>> {
     worker::concurrency(&limit)
-}
-
-fn graph_concurrency(own: Value, other: Value) -> Result<u64> {
-    schedule::concurrency(&own, &other)
 }
 
 fn check_recovery_policy(policy: Value) -> Result<()> {

@@ -6,16 +6,14 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Poll, Waker};
 
+use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
 use indexmap::IndexMap;
 use tokio::sync::oneshot;
 
+use super::running::Running;
 use super::{CallId, FanOut, Objection, Policy, Reuse, Tasks};
 use crate::error::{Error, Result};
 use crate::runtime::schedule::TaskId;
@@ -102,25 +100,15 @@ impl Inner {
 pub struct Composed<'a> {
     outer: &'a dyn Tasks,
     table: Rc<Table>,
-    running: RefCell<FuturesUnordered<LocalBoxFuture<'static, Ended>>>,
-    is_woken: Arc<Flag>,
+    running: RefCell<Running<LocalBoxFuture<'static, Ended>>>,
 }
 
 type Ended = (CallId, Result<Value, Halt>);
 
-#[derive(Default)]
-struct Flag(AtomicBool);
-
-impl Wake for Flag {
-    fn wake(self: Arc<Self>) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
-
 impl<'a> Composed<'a> {
     pub fn new(outer: &'a dyn Tasks, task_count: usize) -> Self {
         let table = Rc::new(Table { first: task_count as TaskId, ..Table::default() });
-        Self { outer, table, running: RefCell::default(), is_woken: Arc::default() }
+        Self { outer, table, running: RefCell::default() }
     }
 
     /// Takes `call` over, if it is a composite.
@@ -137,14 +125,9 @@ impl<'a> Composed<'a> {
 
     /// Lets the composites go on until one has ended, or all wait.
     pub(super) fn step(&self) -> Option<Ended> {
-        let waker = Waker::from(self.is_woken.clone());
-        loop {
-            self.is_woken.0.store(false, Ordering::Relaxed);
-            match self.running.borrow_mut().poll_next_unpin(&mut Context::from_waker(&waker)) {
-                Poll::Ready(ended) => return ended,
-                Poll::Pending if self.is_woken.0.load(Ordering::Relaxed) => {}
-                Poll::Pending => return None,
-            }
+        match self.running.borrow_mut().poll_next(Waker::noop()) {
+            Poll::Ready(ended) => ended,
+            Poll::Pending => None,
         }
     }
 

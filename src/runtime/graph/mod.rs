@@ -9,17 +9,18 @@ mod call;
 pub mod composite;
 mod ports;
 mod ready;
+mod running;
 pub mod waves;
 
 use std::cell::RefCell;
 
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 
 pub use self::call::{Failure, Reach};
 use self::composite::{Composed, Halt};
 pub use self::ports::*;
 pub use self::ready::{Admitted, ReadyCalls};
+use self::running::Running;
 use super::schedule::{Schedule, TaskId};
 use crate::error::{Error, Result};
 use crate::value::{Signal, Value};
@@ -64,7 +65,7 @@ impl<D: Dispatch> Conductor<'_, D> {
     pub async fn run(&self, schedule: Schedule) -> Result<GraphEnd> {
         let waves = self.recorder.and_then(Recorder::waves);
         let mut ready = ReadyCalls::new(schedule);
-        let mut running = FuturesUnordered::new();
+        let mut running = Running::default();
         let mut end = GraphEnd::Finished;
         loop {
             let is_between_waves = waves.is_some() && running.is_empty();
@@ -78,8 +79,9 @@ impl<D: Dispatch> Conductor<'_, D> {
                 {
                     return Ok(GraphEnd::Waiting);
                 }
-                let start = |call| self.perform(call).map(move |outcome| (call, outcome));
-                running.extend(ready.calls.drain(..).map(start));
+                for call in ready.calls.drain(..) {
+                    running.push(self.perform(call).map(move |outcome| (call, outcome)));
+                }
             }
             let Some((call, outcome)) = running.next().await else { break };
             if matches!(outcome, Ok(Outcome::Waiting)) {

@@ -29,11 +29,11 @@ impl Execution {
     }
 
     /// The injected service of this name, if there is one.
-    pub fn service(&self, name: &str) -> Result<Option<Value>> {
+    pub fn service(&self, name: &'static str) -> Result<Option<Value>> {
         self.services([name]).map(|[service]| service)
     }
 
-    pub fn services<const N: usize>(&self, names: [&str; N]) -> Result<[Option<Value>; N]> {
+    pub fn services<const N: usize>(&self, names: [&'static str; N]) -> Result<[Option<Value>; N]> {
         Ok(self.services.fields(names)?.map(|service| Some(service).filter(Value::is_truthy)))
     }
 

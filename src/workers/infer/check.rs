@@ -47,7 +47,7 @@ impl Check {
         self,
         value: &Value,
         label: &str,
-        keys: [&str; N],
+        keys: [&'static str; N],
     ) -> Result<[Value; N]> {
         self.object(value, label)?;
         value.fields(keys)

@@ -61,9 +61,11 @@ enum Ended {
 
 async fn run(call: &Rc<Call>, input: &Value, timeout: &Value) -> Result<Ended> {
     let node = call.node.to_js_string()?;
-    start_clock(call, &node, input, timeout)?;
+    let [model, patient] = input.fields(["model", "patient"])?;
+    start_clock(call, &node, input, timeout, patient.is_truthy())?;
     let reasons = matches!(node.as_str(), SAMPLE | TRAJECTORY | REFLECT | DELIBERATE);
-    let input = &if reasons { call.setup.with_model(input)? } else { input.clone() };
+    let lacks_model = reasons && input.is_object() && model.is_undefined();
+    let input = &if lacks_model { call.setup.with_model(input)? } else { input.clone() };
     Ok(Ended::Well(match node.as_str() {
         SAMPLE => sample::run(call, input).await?,
         TRAJECTORY => return Box::pin(trajectory::run(call, input)).await,
@@ -76,10 +78,10 @@ async fn run(call: &Rc<Call>, input: &Value, timeout: &Value) -> Result<Ended> {
     }))
 }
 
-fn start_clock(call: &Call, node: &str, input: &Value, timeout: &Value) -> Result<()> {
+fn start_clock(call: &Call, node: &str, input: &Value, timeout: &Value, is_patient: bool) -> Result<()> {
     let mut timeout = match timeout.present().or(call.setup.timeout.present()) {
         Some(chosen) => INPUT.integer(chosen, "timeoutMs", TIMEOUT_RANGE)?,
-        None if node == SAMPLE && input.get("patient")?.is_truthy() => {
+        None if node == SAMPLE && is_patient => {
             let message = "The model produced nothing for 15 minutes";
             return call.deadline.start_renewable(PATIENCE_MS, message);
         }

@@ -78,11 +78,8 @@ impl Setup {
         }
     }
 
-    /// The input of a reasoning Node, with the configured model if it names none.
+    /// The input of a reasoning Node, which names no model, with the configured one.
     pub fn with_model(&self, input: &Value) -> Result<Value> {
-        if !input.is_object() || input.get("model")?.is_defined() {
-            return Ok(input.clone());
-        }
         let problem = "No model is set: give the Node a model, or set DITTO_WORKER_INFER_MODEL_PROVIDER and DITTO_WORKER_INFER_MODEL";
         INPUT.ensure(!self.model.is_nullish(), problem)?;
         input.spread(&object! { "model" => &self.model })

@@ -125,8 +125,8 @@ fn distinct_strings(list: &Value, name: &str) -> Result<IndexSet<Text>> {
 fn rows<const N: usize, const M: usize>(
     list: &Value,
     name: &str,
-    keys: [&str; N],
-    own_keys: [&str; M],
+    keys: [&'static str; N],
+    own_keys: [&'static str; M],
 ) -> Result<Vec<Row<N, M>>> {
     elements(list.rows(keys, own_keys), name)
 }

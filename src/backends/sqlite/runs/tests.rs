@@ -43,7 +43,7 @@ impl Host for Waiter {
 #[test]
 fn a_sqlite_file_passes_the_suite() {
     let file = TemporaryFile::new();
-    let anchor = Value::Host(Handle::new(Rc::new(Waiter), 0, HostKind::PlainObject));
+    let anchor = Value::Host(Handle::new(Rc::new(Waiter), 0, HostKind::Object));
     let opened = RefCell::new(Vec::new());
     let open = || {
         let store = RunFile::open(&file.path().to_str().into(), &anchor).unwrap();

@@ -163,7 +163,7 @@ pub fn refuse_error(reply: &Value, expectation: &Expectation) -> Result<()> {
 pub fn fields_if_any<const N: usize>(
     value: &Value,
     label: &str,
-    keys: [&str; N],
+    keys: [&'static str; N],
 ) -> Result<[Value; N]> {
     value.present().map_or(Ok(()), |value| REPLY.object(value, label))?;
     value.fields(keys)
@@ -178,7 +178,7 @@ pub fn string_if_any(value: &Value, label: &str) -> Result<Option<Text>> {
 }
 
 /// The named token counters of a vendor's usage object.
-pub fn counters<const N: usize>(usage: &Value, keys: [&str; N]) -> Result<[Option<i64>; N]> {
+pub fn counters<const N: usize>(usage: &Value, keys: [&'static str; N]) -> Result<[Option<i64>; N]> {
     let mut counts = [None; N];
     for (at, count) in REPLY.fields(usage, "usage", keys)?.iter().enumerate() {
         counts[at] = count.present().map(|it| REPLY.integer(it, keys[at], 0..)).transpose()?;

@@ -136,7 +136,7 @@ impl Turn {
 
     /// The blocks that protocol `kind` left under `key` in a reply's metadata, to be sent back as
     /// they came: vendors sign them.
-    pub fn replayed(&self, kind: &str, key: &str) -> Result<Option<Rc<Vec<Value>>>> {
+    pub fn replayed(&self, kind: &str, key: &'static str) -> Result<Option<Rc<Vec<Value>>>> {
         let [provider, blocks] = self.metadata.fields(["provider", key])?;
         if provider == kind.into() { blocks.items() } else { Ok(None) }
     }
