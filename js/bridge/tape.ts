@@ -73,13 +73,17 @@ export function writeWord(word: number): void {
   tape.words[tape.position++] = word;
 }
 
-/** Writes a primitive, or a handle to anything else. */
+/** Writes a primitive, or a handle to anything else. Most fields that a rule asks for are absent. */
 export function writeValue(value: unknown, slots: Slots): void {
+  if (value === undefined) writeWord(Tag.Undefined);
+  else writeDefined(value, slots);
+}
+
+function writeDefined(value: unknown, slots: Slots): void {
   if (typeof value === "string") {
     if (value.length <= EAGER_STRING_LENGTH) writeString(value);
     else writeHandle(value, HostKind.String, slots);
   } else if (typeof value === "number") writeNumber(value);
-  else if (value === undefined) writeWord(Tag.Undefined);
   else if (value === null) writeWord(Tag.Null);
   else if (typeof value === "boolean") writeWord(value ? Tag.True : Tag.False);
   else writeHandle(value, kindOf(value), slots);

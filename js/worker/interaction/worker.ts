@@ -51,7 +51,7 @@ export const interactionObserveNode = createNodeScaffold("INTERACTION.OBSERVE");
 /** To implement `INTERACTION.OUTPUT` yourself, `define` this with a handler. */
 export const interactionOutputNode = createNodeScaffold("INTERACTION.OUTPUT");
 
-const observe = nativeFunction<typeof observeExternalResult>(core.interaction.observe);
+const observe = nativeFunction<(result: unknown) => Observation>(core.interaction.observe);
 const deliver = nativeTask<
   (
     sink: OutputSink,
@@ -64,7 +64,7 @@ const deliver = nativeTask<
  * @throws if the result is malformed or its error is unsafe.
  */
 export function observeExternalResult(input: InteractionObserveInput): Observation {
-  return observe(input);
+  return observe(input?.result);
 }
 
 /** `INTERACTION.ACT.TOOL` over a registry, for a Worker of your own. */
@@ -108,7 +108,7 @@ export function createInteractionNodes<R = undefined, C = undefined>({
 }: InteractionNodeOptions = {}): WorkerNodes<R, C> {
   return {
     "INTERACTION.ACT.TOOL": createToolHandler<R, C>(tools ?? new ToolRegistry()),
-    "INTERACTION.OBSERVE": async (input) => observe(input),
+    "INTERACTION.OBSERVE": async (input) => observeExternalResult(input),
     ...(mcp && { "INTERACTION.ACT.MCP": createMcpHandler<R, C>(mcp) }),
     ...(output && { "INTERACTION.OUTPUT": createOutputHandler<R, C>(output) }),
   };

@@ -90,8 +90,8 @@ async fn execute_mcp(
     request.execute(&input).await
 }
 
-fn observe(input: Value) -> Result<Value> {
-    observe::observe(&input)
+fn observe(result: Value) -> Result<Value> {
+    observe::observe(&result)
 }
 
 async fn deliver(sink: Value, input: Value, context: Value, permit: Value) -> Result<Value> {
