@@ -352,3 +352,13 @@ test("a call without an id in the input is refused before the model is asked", a
   await assert.rejects(running.run([asked]), { code: "INVALID_INPUT", message: /action\.id/ });
   assert.deepEqual(running.requests, []);
 });
+
+test("a sandbox that allows the tools but not the model's origin is named as the cause", async () => {
+  const sandbox = new Sandbox(".", { tools: ["*"] });
+  const baseUrl = "https://model.test/v1";
+  const fetch = () => assert.fail("nothing is sent");
+  const { invoke } = createHttpProvider({ kind: "openai-compatible", baseUrl, sandbox, fetch });
+  await assert.rejects(host(assistant(), invoke).run(), {
+    message: /^Permission denied: network:https:\/\/model\.test \(.*the option sandbox replaces/,
+  });
+});

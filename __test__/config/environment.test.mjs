@@ -87,7 +87,10 @@ test("a bad variable is named", () => {
   }
   assert.throws(
     () => loadRuntimeConfig(provider({ BASE_URL: "" })),
-    (error) => error instanceof TypeError && error.code === "ERR_INVALID_URL",
+    (error) =>
+      error instanceof TypeError &&
+      error.code === "ERR_INVALID_URL" &&
+      error.message === "Invalid URL in DITTO_SHARED_PROVIDER_MAIN_BASE_URL",
   );
   const settings = { shared: { providers: { main: { maxTokensField: "max_tokens" } } } };
   assert.throws(() => loadRuntimeConfig(provider({ KIND: "gemini" }), settings), {

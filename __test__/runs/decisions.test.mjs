@@ -96,3 +96,17 @@ test("a waiting call counts as recorded in a replay, and its run is pruned only 
   assert.deepEqual(await store.prune({ keep: 0, before: Date.now() + 1000 }), []);
   assert.deepEqual(await store.prune({ status: "suspended" }), ["r"]);
 });
+
+test("a stored run refuses an onApproval, which it would never call", async (t) => {
+  const { store } = temporaryStore(t);
+  const counter = harness(counting);
+  const options = { id: "r", onApproval: () => true };
+  const refusal = { name: "TypeError", message: /takes no onApproval: it waits/ };
+  await assert.rejects(store.run(counter, 3, options), refusal);
+  await assert.rejects(store.get("r"), refused("RUN_NOT_FOUND"));
+  assert.deepEqual(counter.ran, []);
+
+  await assert.rejects(store.run(counter, 3, { id: "r", beforeNode: holdAll }));
+  await assert.rejects(store.resume(counter, "r", options), refusal);
+  assert.equal((await store.get("r")).status, "suspended");
+});

@@ -182,3 +182,35 @@ test("a chain of 20,000 tasks builds and runs", async () => {
     chain = chain.node(`${n}`, "T.ECHO", [`${n - 1}`], (_, outputs) => outputs[n - 1] + 1);
   assert.equal((await runtimeWith(echo).run(chain, 1))[19_999], 20_000);
 });
+
+test("a binder that throws stops a branch that runs in step with its own", async () => {
+  const error = new Error("no input");
+  const bound = [];
+  const note = (id) => ({ bind: () => bound.push(id) });
+  const tasks = [
+    task("a"),
+    task("x"),
+    task("b", ["a"], { bind: thrower(error) }),
+    task("y", ["x"], note("y")),
+  ];
+  await assert.rejects(runtimeWith(echo).run(ExecutionGraph.fromTasks("g", tasks), 0), same(error));
+  assert.deepEqual(bound, []);
+});
+
+test("thousands of tasks that start together take their callbacks in order", async () => {
+  const calls = [];
+  const ids = Array.from({ length: 3000 }, (_, n) => `t${n}`);
+  const hasReuse = (n) => n % 1400 === 0;
+  const tasks = ids.map((id, n) =>
+    task(id, [], {
+      bind: () => calls.push(`bind ${id}`) && id,
+      ...(hasReuse(n) && { reuse: () => void calls.push(`reuse ${id}`) }),
+    }),
+  );
+  const outputs = await runtimeWith(echo).run(ExecutionGraph.fromTasks("g", tasks), 0);
+  assert.deepEqual(Object.values(outputs), ids);
+  assert.deepEqual(
+    calls,
+    ids.flatMap((id, n) => [...(hasReuse(n) ? [`reuse ${id}`] : []), `bind ${id}`]),
+  );
+});

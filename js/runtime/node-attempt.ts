@@ -69,7 +69,8 @@ export class NodeAttempt implements CallListener {
   }
 
   failed(call: Call, error: unknown): void {
-    if (!this.isOver) this.completion.reject(this.endWith(this.hasTimedOut ? call.signal?.reason : error));
+    if (!this.isOver)
+      this.completion.reject(this.endWith(this.hasTimedOut ? call.signal?.reason : error));
   }
 
   endWith(error: unknown): this {

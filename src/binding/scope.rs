@@ -143,7 +143,11 @@ impl Scope {
 
     fn offset(&self) -> Result<usize> {
         let (current, offset) = self.bridge.current.get();
-        if current == self.id { Ok(offset) } else { Err(internal("a handle was used outside its scope")) }
+        if current == self.id {
+            Ok(offset)
+        } else {
+            Err(internal("a handle was used outside its scope"))
+        }
     }
 
     fn shared(&self) -> Rc<Self> {

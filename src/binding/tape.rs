@@ -121,7 +121,9 @@ impl Writer {
         let (hash, next) = (keys.iter().fold(0, mix), (ATOM_COUNT + self.key_lists.len()) as i32);
         let is_same = |(left, right): (&&str, &&str)| std::ptr::eq(*left, *right);
         match self.key_lists.get(&hash) {
-            Some((known, at)) if known.len() == keys.len() && known.iter().zip(keys).all(is_same) => {
+            Some((known, at))
+                if known.len() == keys.len() && known.iter().zip(keys).all(is_same) =>
+            {
                 return self.word(Tag::Atom, *at);
             }
             Some(_) => {}

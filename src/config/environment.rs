@@ -301,7 +301,11 @@ pub fn retirement(variable: &str) -> Option<String> {
 }
 
 fn base_url(provider: &str, written: &Text) -> Result<String> {
-    let url = http_url::parse(written)?;
+    let unreadable = |_| {
+        let problem = format!("Invalid URL in {}", provider_variable(provider, "BASE_URL"));
+        Error::coded("TypeError", "ERR_INVALID_URL", problem)
+    };
+    let url = http_url::parse(written).map_err(unreadable)?;
     if !http_url::is_base(&url) {
         return Err(Error::new(format!("Invalid provider URL: {provider}")));
     }

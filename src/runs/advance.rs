@@ -36,12 +36,12 @@ struct Start {
     decided: Decided,
 }
 
-impl<D: AgentDispatch> Advance<'_, D> {
+impl<'a, D: AgentDispatch> Advance<'a, D> {
     /// `store.run`.
     pub async fn run(&self, input: &Value) -> Result<Value> {
         let AgentRun { plan, options, .. } = &self.agent;
         (self.preflight)()?;
-        let listener = Listener::of(&options.value, self.store.anchor)?;
+        let listener = self.read_hooks()?;
         let (run, staging, input) =
             self.store.add(plan, input, &options.value, Holding::Keep).await?;
         let writer = Writer::new(self.store.storage, run.key, staging, listener);
@@ -52,7 +52,7 @@ impl<D: AgentDispatch> Advance<'_, D> {
     /// `store.resume`.
     pub async fn resume(&self, id: &Value) -> Result<Value> {
         let (storage, id) = (self.store.storage, id_of(id)?);
-        let listener = Listener::of(&self.agent.options.value, self.store.anchor)?;
+        let listener = self.read_hooks()?;
         let run = storage.claim(&id).await?.ok_or_else(|| not_found(&id))?;
         let (status, header) = match (Status::of(&run), Header::read(&run)) {
             (Ok(Status::Running), _) => {
@@ -78,6 +78,16 @@ impl<D: AgentDispatch> Advance<'_, D> {
             Err(refusal) => Err(refusal),
         };
         writer.release(status, run.head.updated_at).await.and(outcome)
+    }
+
+    fn read_hooks(&self) -> Result<Option<Listener<'a>>> {
+        let options = self.agent.options;
+        if options.approver.is_defined() {
+            let problem =
+                "A stored run takes no onApproval: it waits, and is resumed with approvals";
+            return Err(Error::of("TypeError", problem));
+        }
+        Listener::of(&options.value, self.store.anchor)
     }
 
     /// Reads where the run stands, and stages the host's decisions unless it refuses any. For a

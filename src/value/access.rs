@@ -186,9 +186,7 @@ impl Value {
     /// [`Value::own_path`] along `key` and then `path`.
     pub fn own_path_under(&self, key: &str, path: &[Text]) -> Result<Self> {
         match self {
-            Self::Host(handle) => {
-                handle.ask(Request::OwnPath, &[One(self), Path(path), Name(key)])
-            }
+            Self::Host(handle) => handle.ask(Request::OwnPath, &[One(self), Path(path), Name(key)]),
             _ => self.owned_property(key).own_path(path),
         }
     }

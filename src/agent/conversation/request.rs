@@ -16,6 +16,11 @@ pub const RETRY: Retry =
 /// A vendor that asks for a longer wait is not waited for.
 const MAX_RETRY_AFTER_MS: f64 = 60_000.0;
 
+const DENIED_ORIGIN: &str = "Permission denied: network:";
+/// Whoever passes a `sandbox` to allow tools does not expect to lose the model by it.
+const SANDBOX_ADVICE: &str = " (the sandbox's network list needs the model's origin, and the \
+    option sandbox replaces the list of the environment)";
+
 pub struct Request {
     pub node: &'static str,
     pub input: Value,
@@ -126,7 +131,12 @@ impl Failed {
             Some(self.text("code")).filter(|it| !it.is_empty()).unwrap_or(self.status.clone());
         let message = self.text("message");
         match self.node.split('.').next() {
-            Some("INFER") => Error::coded("InferError", code, message).with_detail(self.error),
+            Some("INFER") => {
+                let advice = if message.starts_with(DENIED_ORIGIN) { SANDBOX_ADVICE } else { "" };
+                let message = Text::from(format!("{message}{advice}"));
+                let detail = self.error.spread(&object! { "message" => &message });
+                Error::coded("InferError", code, message).with_detail(detail.unwrap_or_default())
+            }
             Some("MEMORY") => Error::coded("MemoryError", code, message),
             _ => Error::coded(
                 "Error",

@@ -10,14 +10,7 @@ use crate::runtime::routing::Routing;
 use crate::runtime::worker;
 use crate::value::{Signal, Text, Value};
 
-exports![
-    registered_nodes,
-    worker_concurrency,
-    check_recovery_policy,
-    routing,
-    supervise,
-    run_loop
-];
+exports![registered_nodes, worker_concurrency, check_recovery_policy, routing, supervise, run_loop];
 
 fn registered_nodes(id: Text, worker_type: Value, nodes: Value) -> Result<Value> {
     worker::registered_nodes(&id, &worker_type, &nodes).map(Value::from_iter)

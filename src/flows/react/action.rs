@@ -56,7 +56,7 @@ impl Flow {
             return Err(Failed::new("DEPENDENCY_FAILED", "Action result callId mismatch"));
         }
         let input = object! { "result" => &result };
-        let observation = self.step("observation", OBSERVE, input.clone()).await?;
+        let observation = self.step("observation", OBSERVE, input).await?;
         let [status, message, error] = observation.fields(["status", "message", "error"])?;
         self.observations.push(observation);
         // The model can learn from a failure, but not from an outcome that nobody knows.
@@ -65,7 +65,7 @@ impl Flow {
         }
         let (id, name, content) = (&request.id, &request.name, message.get("content")?);
         // A host's own OBSERVE may have taken out what a model must not see.
-        let usual = observe(&input).and_then(|it| it.get("message")?.get("content"));
+        let usual = observe(&result).and_then(|it| it.get("message")?.get("content"));
         Ok(if usual.is_ok_and(|it| it.deep_equals(&content) == Ok(true)) {
             tool_message(id, name, &result, DEFAULT_RESULT_LIMIT)?
         } else {

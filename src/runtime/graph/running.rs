@@ -92,3 +92,49 @@ impl<F: Future> Running<F> {
         Poll::Ready(None)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    #[test]
+    fn a_future_that_wakes_itself_goes_on_after_the_others() {
+        let yielding = |mut turns: u32, name| {
+            poll_fn(move |context| {
+                let Some(left) = turns.checked_sub(1) else { return Poll::Ready(name) };
+                turns = left;
+                context.waker().wake_by_ref();
+                Poll::Pending
+            })
+        };
+        let mut running = Running::default();
+        for (turns, name) in [(3, 'a'), (0, 'b'), (1, 'c')] {
+            running.push(yielding(turns, name));
+        }
+        let ended = [(); 4].map(|()| running.poll_next(Waker::noop()));
+        assert_eq!(ended, [Some('b'), Some('c'), Some('a'), None].map(Poll::Ready));
+    }
+
+    #[test]
+    fn only_what_was_woken_is_polled_and_a_late_wake_does_no_harm() {
+        let polls = RefCell::new(Vec::new());
+        let waiting = |name, is_ready| {
+            let polls = &polls;
+            poll_fn(move |context| {
+                polls.borrow_mut().push((name, context.waker().clone()));
+                if is_ready { Poll::Ready(name) } else { Poll::Pending }
+            })
+        };
+        let mut running = Running::default();
+        for (name, is) in [('a', true), ('b', false), ('c', false)] {
+            running.push(waiting(name, is));
+        }
+        assert_eq!(running.poll_next(Waker::noop()), Poll::Ready(Some('a')));
+        assert_eq!(running.poll_next(Waker::noop()), Poll::Pending);
+        polls.take().into_iter().filter(|(name, _)| *name != 'b').for_each(|(_, it)| it.wake());
+        assert_eq!(running.poll_next(Waker::noop()), Poll::Pending);
+        assert_eq!(polls.take().iter().map(|(name, _)| *name).collect::<String>(), "c");
+    }
+}

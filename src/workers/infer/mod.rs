@@ -78,7 +78,13 @@ async fn run(call: &Rc<Call>, input: &Value, timeout: &Value) -> Result<Ended> {
     }))
 }
 
-fn start_clock(call: &Call, node: &str, input: &Value, timeout: &Value, is_patient: bool) -> Result<()> {
+fn start_clock(
+    call: &Call,
+    node: &str,
+    input: &Value,
+    timeout: &Value,
+    is_patient: bool,
+) -> Result<()> {
     let mut timeout = match timeout.present().or(call.setup.timeout.present()) {
         Some(chosen) => INPUT.integer(chosen, "timeoutMs", TIMEOUT_RANGE)?,
         None if node == SAMPLE && is_patient => {

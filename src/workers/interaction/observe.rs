@@ -4,8 +4,8 @@ use super::external_result::ExternalResult;
 use crate::error::Result;
 use crate::value::Value;
 
-pub fn observe(input: &Value) -> Result<Value> {
-    let result = ExternalResult::read_as_json(&input.get("result")?)?;
+pub fn observe(result: &Value) -> Result<Value> {
+    let result = ExternalResult::read_as_json(result)?;
     let message = object! {
         "role" => "tool",
         "name" => &result.source,

@@ -178,7 +178,10 @@ pub fn string_if_any(value: &Value, label: &str) -> Result<Option<Text>> {
 }
 
 /// The named token counters of a vendor's usage object.
-pub fn counters<const N: usize>(usage: &Value, keys: [&'static str; N]) -> Result<[Option<i64>; N]> {
+pub fn counters<const N: usize>(
+    usage: &Value,
+    keys: [&'static str; N],
+) -> Result<[Option<i64>; N]> {
     let mut counts = [None; N];
     for (at, count) in REPLY.fields(usage, "usage", keys)?.iter().enumerate() {
         counts[at] = count.present().map(|it| REPLY.integer(it, keys[at], 0..)).transpose()?;
