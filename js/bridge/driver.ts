@@ -173,10 +173,11 @@ class Task {
 
   advance(values: unknown[], operation: Crossing, target: number): void {
     this.#step(values, operation, target);
-    if (!this.#failures) return;
     // Not a microtask later, when the conductor might have started another call.
-    for (const [wait, error] of this.#failures) this.#step([error], Operation.Fail, wait);
-    this.#failures = undefined;
+    for (let failures = this.#failures; failures; failures = this.#failures) {
+      this.#failures = undefined;
+      for (const [wait, error] of failures) this.#step([error], Operation.Fail, wait);
+    }
   }
 
   #step(values: unknown[], operation: Crossing, target: number): void {
