@@ -15,7 +15,7 @@ const MAX_ID_BYTES: usize = 256;
 
 /// The named fields of options that have no others. A condition that was passed over would have
 /// runs deleted, or shown, that it was to spare.
-pub fn only<const N: usize>(options: &Value, keys: [&str; N]) -> Result<[Value; N]> {
+pub fn only<const N: usize>(options: &Value, keys: [&'static str; N]) -> Result<[Value; N]> {
     let given = options.present().map_or(Ok(Some(Default::default())), Value::entries)?;
     let given = given.ok_or_else(|| invalid("The options must be an object"))?;
     match given.iter().find(|(key, value)| value.is_defined() && !keys.contains(&key.as_str())) {
