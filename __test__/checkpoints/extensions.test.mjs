@@ -129,7 +129,7 @@ test("a suspended call is saved with its input, is not uncertain, and waits for 
   );
   assert.deepEqual([await resume(true), ran], [input, ["a[2]", "a[3]"]]);
   await assert.rejects(run(input, { beforeNode }), {
-    message: "beforeNode requires an Agent stateCheckpoint",
+    message: "beforeNode requires a run store or an Agent stateCheckpoint",
   });
 });
 

@@ -113,7 +113,10 @@ impl<D: AgentDispatch> AgentRun<'_, D> {
         let RunOptions { state_checkpoint, screener, execution_id, signal, .. } = self.options;
         signal.check()?;
         if !state_checkpoint.is_truthy() {
-            ensure(screener.is_undefined(), "beforeNode requires an Agent stateCheckpoint")?;
+            ensure(
+                screener.is_undefined(),
+                "beforeNode requires a run store or an Agent stateCheckpoint",
+            )?;
             let id = execution_id.present().cloned().unwrap_or_else(|| uuid().into());
             let state = LoopState::begin(self.plan.clone(), input, self.options.user.clone())?;
             return self.conduct(state, &id, None).await;
