@@ -16,6 +16,7 @@ export {
   nativeTask,
 } from "../bridge/index.js";
 export { MAX_RESUMED_AT_ONCE } from "../bridge/wake.js";
+export { denial } from "../denial.js";
 export { ENV_ENTRY, parseEnvFile } from "../env-file.js";
 export { defineError, RetrievalError } from "../errors.js";
 export { unlessMissing } from "../optional-peer.js";

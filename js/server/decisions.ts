@@ -1,12 +1,11 @@
 /** A client's answers to the calls that wait, and why a run may not go on with them. */
 
 import type { ResumeOptions, Run } from "../backends/runs/types.js";
-import { core, nativeFunction, withSafeError } from "../internal/index.js";
+import { denial, withSafeError } from "../internal/index.js";
 import { HttpError } from "./errors.js";
 
 export type Decisions = Pick<ResumeOptions, "approvals" | "resolutions">;
 
-const denial = nativeFunction<(node: string, input: unknown) => unknown>(core.checkpoint.denial);
 const conflict = (code: string, message: string) => new HttpError(409, code, message);
 
 export function answeredIn({ approvals, resolutions }: Decisions): string[] {
@@ -32,10 +31,8 @@ export function checkDecisions(run: Run, decisions: Decisions): Decisions {
     if (stray !== undefined) throw conflict("NOT_WAITING", `No call ${stray} waits for ${what}`);
   }
   const approvals = { ...decisions.approvals };
-  // The refusal of any tool is a result that the definition, or its model, can go on with.
-  for (const { id, node, input } of run.suspended) {
-    const output = approvals[id] === false ? denial(node, input) : undefined;
-    if (output !== undefined) approvals[id] = { output };
+  for (const call of run.suspended) {
+    if (approvals[call.id] === false) approvals[call.id] = denial(call);
   }
   return { ...decisions, approvals };
 }

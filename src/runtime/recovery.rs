@@ -4,7 +4,7 @@
 use super::graph::composite::SEPARATOR;
 use crate::checkpoint::Json;
 use crate::error::{Error, Result, ensure};
-use crate::value::Value;
+use crate::value::{Text, Value};
 
 /// Whether somebody must say what became of an unfinished call before the run can pass it.
 pub fn is_uncertain(may_have_begun: bool, is_idempotent: bool) -> bool {
@@ -29,7 +29,8 @@ impl Decision {
         let id = id.to_js_string()?;
         match answer {
             Value::Bool(true) => Ok(Self::Approve),
-            Value::Bool(false) => match id.contains(SEPARATOR).then(|| denial(&node, &input)) {
+            Value::Bool(false) => match id.contains(SEPARATOR).then(|| denial(&node, &input, None))
+            {
                 Some(Ok(Some(denial))) => Ok(Self::Output(denial)),
                 _ => Err(Error::coded("Error", "NODE_REFUSED", format!("Node was refused: {id}"))),
             },
@@ -55,12 +56,15 @@ impl Decision {
 }
 
 /// The output of a tool's call that was turned down. Nothing for any other Node.
-pub fn denial(node: &Value, input: &Value) -> Result<Option<Value>> {
+pub fn denial(node: &Value, input: &Value, reason: Option<&Text>) -> Result<Option<Value>> {
     let [id, name] = input.get("call")?.fields(["id", "name"])?;
     let error =
         object! { "code" => "APPROVAL_DENIED", "message" => "The user did not approve this call" };
-    let result =
-        object! { "callId" => id, "source" => &name, "status" => "failed", "error" => error };
+    // Not in the message, which is redacted and cut short.
+    let said = reason.filter(|it| !it.is_blank()).map(|it| format!("The user says: {it}"));
+    let result = object! {
+        "callId" => id, "source" => &name, "status" => "failed", "content" =>? said, "error" => error,
+    };
     Ok(match node.as_text().as_deref().filter(|_| name.is_defined()) {
         Some("INTERACTION.ACT.TOOL") => Some(result),
         Some("INTERACTION.ACT.MCP") => {

@@ -213,6 +213,23 @@ describe("approvals", { skip }, () => {
     for (const it of [chat, await open(served)]) assert.deepEqual(shown(it), ["Refund", reply]);
   });
 
+  test("the model is told why a call was denied", async (t) => {
+    const served = await serveShop(t, refunding);
+    const chat = await open(served);
+    await chat.sendMessage({ text: "Refund" });
+    const reason = "Not that one.\nRefund /orders/B22 instead.";
+    const [{ approval }] = waiting(chat);
+    await chat.addToolApprovalResponse({ id: approval.id, approved: false, reason });
+    await until(() => served.requests.length === 2 && chat.status === "ready");
+    assert.equal(
+      served.requests[1].messages.at(-1).content,
+      `failed: APPROVAL_DENIED: The user did not approve this call\nThe user says: ${reason}`,
+    );
+    assert.deepEqual(served.refunds, []);
+    for (const it of [chat, await open(served)])
+      assert.deepEqual(shown(it), ["Refund", "refund output-denied | That is settled."]);
+  });
+
   test("outlast a reload and a restart, one after the other", async (t) => {
     const model = script(
       asks(["refund", { id: "A" }]),

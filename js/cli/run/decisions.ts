@@ -3,12 +3,12 @@
 import { createInterface } from "node:readline/promises";
 import type { ResumeOptions, Run } from "../../backends/index.js";
 import type { NodeApproval, PendingNodeCall } from "../../index.js";
+import { denial } from "../../internal/index.js";
 import type { Given } from "../command.js";
 import { UsageError } from "../failure.js";
 import { parseAssignments } from "../files.js";
 import { showProblems } from "../problems.js";
 import { commandLine, printable, stderr } from "../terminal.js";
-import { denial } from "./denial.js";
 import { exactly, toolCallOf } from "./tool-call.js";
 
 export const DECISION_OPTIONS = {

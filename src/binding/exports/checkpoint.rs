@@ -29,6 +29,6 @@ fn reconcile_agent(checkpoint: Value, resolutions: Value, begun: Value) -> Resul
     reconcile::reconcile_agent(&checkpoint, &resolutions, &begun)
 }
 
-fn denial(node: Value, input: Value) -> Result<Option<Value>> {
-    recovery::denial(&node, &input)
+fn denial(node: Value, input: Value, reason: Value) -> Result<Option<Value>> {
+    recovery::denial(&node, &input, reason.as_text().as_ref())
 }

@@ -24,7 +24,7 @@ export const approvalIdOf = (runId: string, callId: string) => `${runId}/${callI
 /** The page has the message up to the point where it answered. */
 export interface Continuation {
   /** The ids of the approvals that it has answered, and of all that it shows. */
-  readonly answers: ReadonlyMap<string, boolean>;
+  readonly answers: ReadonlyMap<string, unknown>;
   readonly shown: ReadonlySet<string>;
   readonly answeredParts: readonly string[];
 }

@@ -1,7 +1,8 @@
 /** What a page's request does to its chat: which run answers it, and what becomes of the one before. */
 
 import { isDeepStrictEqual } from "node:util";
-import type { PendingNodeCall } from "../../../runtime/checkpoint.js";
+import { denial } from "../../../internal/index.js";
+import type { NodeApproval, PendingNodeCall } from "../../../runtime/checkpoint.js";
 import { HttpError } from "../../errors.js";
 import type { ServedRun } from "../../runs.js";
 import { STORED } from "./history.js";
@@ -86,7 +87,11 @@ export class Turns {
     const trace = await this.#chat.traceOf(runId);
     const answerTo = (id: string) => answers.get(approvalIdOf(runId, id));
     const waiting = run.suspended.filter(({ id }) => trace.asks(id) && answerTo(id) !== undefined);
-    if (waiting.length > 0) return this.#decide(runId, waiting, (id) => answerTo(id) === true);
+    const approvalOf = (call: PendingNodeCall) => {
+      const answer = answerTo(call.id);
+      return answer?.isApproved || denial(call, answer?.reason);
+    };
+    if (waiting.length > 0) return this.#decide(runId, waiting, approvalOf);
     if (!run.decided?.some((id) => answerTo(id) !== undefined))
       throw new HttpError(409, "NOT_WAITING", "No call of this reply waits for that approval");
   }
@@ -94,9 +99,9 @@ export class Turns {
   async #decide(
     id: string,
     calls: readonly PendingNodeCall[],
-    isApproved: (id: string) => boolean,
+    approvalOf: (call: PendingNodeCall) => NodeApproval,
   ) {
-    const approvals = Object.fromEntries(calls.map((call) => [call.id, isApproved(call.id)]));
+    const approvals = Object.fromEntries(calls.map((call) => [call.id, approvalOf(call)]));
     await this.#chat.resume(id, { approvals }).catch(async (error) => {
       // Only a tool's call has a result that says no. Without any other, the run cannot go on.
       if (error?.code !== "NODE_REFUSED") throw error;
