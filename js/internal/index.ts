@@ -3,6 +3,7 @@
  * for tests of the boundary. It is not a public API and may change in any release.
  */
 
+export { answerIn } from "../agent-answer.js";
 export * from "../backends/hosted.js";
 export { markedAsStrict } from "../backends/strict-memory.js";
 export { collect } from "../body.js";

@@ -1,10 +1,10 @@
 /** The turns of `ditto chat`. Each is a stored run whose input is `{ message, thread }`. */
 
 import type { ConfiguredAgent, InteractionOutputInput } from "../../index.js";
+import { answerIn } from "../../internal/index.js";
 import { Exit } from "../failure.js";
 import { stdinLines } from "../files.js";
 import { showProblems } from "../problems.js";
-import { answerIn } from "../run/answer.js";
 import { drive, jsonOf, type Outcome, type Setting } from "../run/drive.js";
 import { Interruption } from "../run/interrupt.js";
 import { nextSteps } from "../run/outcome.js";

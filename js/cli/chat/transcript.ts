@@ -1,9 +1,9 @@
 /** One turn as a reader follows it: the reply on stdout, and a line on stderr for each tool's call and result. */
 
 import type { AgentEvent, Infer } from "../../index.js";
+import { answerIn } from "../../internal/index.js";
 import { type CallPlace, isReply, placeOf } from "../call-id.js";
 import { failureIn, messageOf } from "../failure.js";
-import { answerIn } from "../run/answer.js";
 import { toolCallOf } from "../run/tool-call.js";
 import { preview, printable, type Style, shortened, stderr, stdout } from "../terminal.js";
 

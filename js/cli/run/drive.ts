@@ -9,10 +9,10 @@ import {
   type InteractionOutputInput,
   UncertainGraphCheckpointError,
 } from "../../index.js";
+import { answerIn } from "../../internal/index.js";
 import { Exit } from "../failure.js";
 import type { Problem, Source } from "../problems.js";
 import type { Project } from "../project.js";
-import { answerIn } from "./answer.js";
 import { restoreContexts } from "./contexts.js";
 import { type Ask, type Decisions, Questions } from "./decisions.js";
 import { exitOf, problemOf } from "./outcome.js";

@@ -1,11 +1,9 @@
 /** What a stopped run has to say to a client that expects one reply. */
 
-import type { AgentAnswer } from "../../index.js";
-import { safeJson } from "../../internal/index.js";
+import { answerIn, safeJson } from "../../internal/index.js";
 import type { PendingNodeCall } from "../../runtime/checkpoint.js";
 import { HttpError } from "../errors.js";
 import type { ServedRun } from "../runs.js";
-import { isObject } from "./fields.js";
 
 export interface Answer {
   readonly text: string;
@@ -53,11 +51,10 @@ type Result =
   | { answer: Answer; error?: undefined }
   | { answer?: undefined; error: { code: string; message: string } };
 
-/** An agent node's whole value stands for its answer, also as the only value of a Graph. */
+/** An agent node's whole value stands for its answer. */
 function readResult(result: unknown): Result {
   if (typeof result === "string") return { answer: { text: result } };
-  const values = isObject(result) ? Object.values(result) : [];
-  const whole = [result, values.length === 1 && values[0]].find(isAgentAnswer);
+  const whole = answerIn(result);
   if (!whole) {
     const text = safeJson(result ?? null);
     return { answer: { text, data: JSON.parse(text) } };
@@ -68,6 +65,3 @@ function readResult(result: unknown): Result {
     ? { answer: { text, isCutOff: stopReason === "max_tokens" } }
     : { answer: { text: JSON.stringify(output), data: output } };
 }
-
-const isAgentAnswer = (value: unknown): value is AgentAnswer =>
-  isObject(value) && typeof value.stopReason === "string" && Array.isArray(value.messages);

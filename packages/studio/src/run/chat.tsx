@@ -3,8 +3,8 @@
 import "./chat.css";
 import { ArrowUp, Square } from "lucide-react";
 import { type KeyboardEvent, memo, useEffect, useRef, useState } from "react";
+import { answerIn } from "../../../../js/agent-answer.js";
 import { isReply, placeOf } from "../../../../js/cli/call-id.js";
-import { answerIn } from "../../../../js/cli/run/answer.js";
 import type { RunList } from "../../../../js/cli/studio/protocol.js";
 import { IconButton } from "../../../../js/ui/controls.js";
 import { causeOf, isModelCall } from "../../../../js/ui/run/calls.js";

@@ -1,6 +1,6 @@
 /** A run's result, where that is an agent node's whole value. */
 
-import type { AgentAnswer } from "../../index.js";
+import type { AgentAnswer } from "./index.js";
 
 /** Also as the only value of a Graph without `output`. It has an `error` if the model gave no answer. */
 export function answerIn(result: unknown): AgentAnswer | undefined {
