@@ -1,5 +1,7 @@
 //! An error that can travel from a database's thread to the host's.
 
+use std::path::Path;
+
 use crate::error::Error;
 
 pub type Outcome<T> = Result<T, Failure>;
@@ -13,9 +15,13 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Names the file that could not be opened.
+    /// Names the file that could not be opened. SQLite does not tell that its folder is missing.
     pub fn on_opening(self, path: &str) -> Self {
+        let folder = Path::new(path).parent().filter(|it| !it.as_os_str().is_empty());
         match self {
+            Self::Broken(_) if folder.is_some_and(|it| matches!(it.try_exists(), Ok(false))) => {
+                Self::Broken(format!("cannot open {path}: its folder does not exist"))
+            }
             Self::Broken(cause) => Self::Broken(format!("cannot open {path}: {cause}")),
             refused => refused,
         }
