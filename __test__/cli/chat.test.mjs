@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { freePort } from "../support/redis.mjs";
 import { skipWithoutProgram } from "../support/requirements.mjs";
 import { assistant, chatting, DELEGATE, delegating, install } from "./assistant.mjs";
 import { ANY_TOOL, chain, HOST, project, ref, toolNode } from "./support.mjs";
@@ -72,6 +73,15 @@ test("a failed turn tells its cause, and the chat goes on", async (t) => {
     /error: chat:1: PROVIDER_HTTP_ERROR: .*HTTP 401: Wrong key\n {2}hint: .*_API_KEY/,
   );
   assert.match(stderr, /error: .*no answer after 2 steps/);
+});
+
+test("a model server that does not run is named as the cause", async (t) => {
+  const files = { "once.json": chatting({ retry: { maxAttempts: 1 } }) };
+  const { ditto } = await assistant(t, files);
+  const env = { DITTO_SHARED_PROVIDER_PRIMARY_BASE_URL: `http://127.0.0.1:${await freePort()}/v1` };
+  const { code, stderr } = await ditto(["chat", "once.json"], { stdin: "hello", env });
+  assert.equal(code, 1);
+  assert.match(stderr, /\(ECONNREFUSED\)\n {2}hint: the model's server was not reached.*_BASE_URL/);
 });
 
 test("an agent node's whole value is shown as its answer, or as the lack of one", async (t) => {

@@ -48,6 +48,9 @@ export function remedyFor(message: string): string | undefined {
   if (/\bHTTP 401\b/.test(message)) {
     return "check the key in the provider's DITTO_SHARED_PROVIDER_<NAME>_API_KEY";
   }
+  if (message.includes("EXECUTION_FAILED: fetch failed (")) {
+    return "the model's server was not reached: see that it runs, and check the provider's DITTO_SHARED_PROVIDER_<NAME>_BASE_URL";
+  }
   if (message.startsWith("There is no run ")) return "see: ditto runs";
   if (/PROVIDER_NOT_FOUND|INVALID_INPUT: (model |No model)/.test(message)) {
     return "set DITTO_SHARED_PROVIDERS and the other variables of .env.example";
