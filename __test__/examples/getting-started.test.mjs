@@ -16,11 +16,12 @@ const page = readFileSync(join(projectRoot, "docs/getting-started.md"), "utf8");
 const blocks = (language) =>
   [...page.matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs"))].map(([, text]) => text);
 
-/** Adds a task or tells the date when asked to, and otherwise repeats what it was told first. */
+/** Calls a tool when asked to, and otherwise repeats what it was told first. */
 function answer({ messages }) {
   const { role, content } = messages.at(-1);
   if (role === "tool") return says(content);
   if (content.includes("Remind")) return calls("add_task", { task: "Buy tea" });
+  if (content.includes("list")) return calls("search_documents", { query: "tea" });
   return content.includes("date") ? calls("today", {}) : says(messages[1].content);
 }
 
@@ -55,6 +56,11 @@ test("each step of the guide does what it says", { skip }, async (t) => {
   const remembered = await type(remember);
   assert.match(remembered.stdout, /^Remind me to buy tea\n.*What did I just ask for/s);
 
+  write("handbook/tea.md", "Tea is served at four.");
+  assert.equal((await type(/`(npx ditto ingest \w+)`/.exec(page)[1])).code, 0);
+  write("chat.json", read("chat.json").replace('"today"', '$&, "search_documents"'));
+  write(".env", read(".env").replace(",today", "$&,search_documents"));
+
   const port = await freePort();
   // With these routes, one server can also answer the guide's request to `ditto serve`.
   write("server.mjs", server.replace("authenticate: userOf", '$&, routes: ["chat", "openai"]'));
@@ -67,5 +73,5 @@ test("each step of the guide does what it says", { skip }, async (t) => {
     await sleep(50);
   }
   const reply = await type(curl.replace("4000", port).replace("curl", "curl --noproxy '*'"));
-  assert.equal(JSON.parse(reply.stdout).choices[0].message.content, "What is on my list?");
+  assert.match(JSON.parse(reply.stdout).choices[0].message.content, /Tea is served at four/);
 });
