@@ -63,6 +63,30 @@ test("a call that is abandoned after thousands have ended is collected, and no o
   assert.equal(output, "true 0");
 });
 
+test("a host's signals are collected after they have timed out", async () => {
+  const output = await runModule(
+    `${PRELUDE}
+    import { once } from "node:events";
+    const retrying = agent({ nodes: [node("a", [], 1, { retry: { maxAttempts: 3 } })] });
+    const { run } = harness(retrying, { nodes: { async "T.ECHO"(_, context) {
+      if (!context.signal.aborted) await once(context.signal, "abort");
+      await context.invoke("T.ECHO", 1, { signal: new AbortController().signal });
+    } } });
+    // A timeout does not hold the process open.
+    const alive = setInterval(() => {}, 1000);
+    const signals = await Promise.all(Array.from({ length: 50 }, async () => {
+      const signal = AbortSignal.timeout(20);
+      await run({}, { signal }).catch(() => {});
+      return new WeakRef(signal);
+    }));
+    clearInterval(alive);
+    for (let round = 0; round < 10; round++) await new Promise((resolve) => setTimeout(resolve, 5)).then(() => gc());
+    console.log(signals.filter((it) => it.deref()).length);`,
+    ["--expose-gc"],
+  );
+  assert.equal(output, "0");
+});
+
 test("the process exits when idle without close, but not while a call is pending", async () => {
   const output = await runModule(`${PRELUDE}
     const { run, runtime } = harness(definition, { nodes: { "T.ECHO": (n) => new Promise((done) => setTimeout(done, 50, n)) } });

@@ -8,7 +8,7 @@ const MIB = 2 ** 20;
 
 /** By name: how to read it, and how far it may rise, beyond a tenth, by the luck of the moment. */
 const GAUGES = {
-  "heap MiB": [() => process.memoryUsage().heapUsed / MIB, 8],
+  "heap MiB": [() => process.memoryUsage().heapUsed / MIB, 2],
   "resident MiB": [() => process.memoryUsage().rss / MIB, 32],
   descriptors: [() => readdirSync("/dev/fd").length, 16],
   handles: [() => process.getActiveResourcesInfo().length, 200],

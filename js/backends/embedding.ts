@@ -1,5 +1,6 @@
 /** Embedding through an OpenAI-compatible `/embeddings` endpoint. */
 
+import { Deadline } from "../abort/deadline.js";
 import { collect, realBodyOf } from "../body.js";
 import { core, nativeFunction, nativeTask } from "../bridge/index.js";
 import type { Sandbox } from "../runtime/sandbox/index.js";
@@ -57,25 +58,20 @@ export function createHttpEmbeddingProvider(options: HttpEmbeddingOptions): { em
   const endpoint = checkedEndpoint(options, new URL(options.baseUrl));
   return {
     async embed(input, context = {}) {
-      const deadline = new AbortController();
-      const signal = AbortSignal.any([
-        deadline.signal,
-        ...(context.signal ? [context.signal] : []),
-      ]);
-      const expire = () => deadline.abort(new DOMException("The deadline passed", "TimeoutError"));
-      const timer = setTimeout(expire, endpoint.timeoutMs);
+      const deadline = new Deadline(context.signal);
+      deadline.start(endpoint.timeoutMs, "The deadline passed");
       try {
         return await embed(
           options,
           endpoint,
           options.fetch ?? fetch,
           readJson,
-          signal,
+          deadline.signal,
           input,
           context,
         );
       } finally {
-        clearTimeout(timer);
+        deadline.end();
       }
     },
   };

@@ -10,7 +10,7 @@ import { failures, type NodeEvent, type NodePlace, type NodeWatcher } from "./no
 import type { ExecutionAttempt } from "./observer.js";
 import { Permit, stamp } from "./permit.js";
 import type { Program } from "./program.js";
-import { eitherSignal, pause, throwIfAborted } from "./signals.js";
+import { pause, throwIfAborted } from "./signals.js";
 import type { OpenSpan } from "./telemetry.js";
 
 /** The Worker id for each task that is pinned to one. */
@@ -129,7 +129,7 @@ export class GraphDispatch implements AttemptOwner {
 
   pause(milliseconds: number): Promise<void> {
     this.#pauses ??= new AbortController();
-    return pause(milliseconds, eitherSignal(this.signal, this.#pauses.signal));
+    return pause(milliseconds, this.signal, this.#pauses.signal);
   }
 
   endPauses(): void {

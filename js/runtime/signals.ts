@@ -7,23 +7,35 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw signal.reason;
 }
 
-/** A signal that follows both. Where only one applies, that one itself. */
+/**
+ * A signal that follows both. Where only one applies, that one itself. Node.js keeps some of what
+ * `AbortSignal.any` was given for ever, so work that knows its own end takes a `Deadline` instead.
+ */
 export function eitherSignal(
   first: AbortSignal | undefined,
   second: AbortSignal | undefined,
 ): AbortSignal | undefined {
-  return first && second && first !== second ? AbortSignal.any([first, second]) : (first ?? second);
+  if (!first || !second || first === second) return first ?? second;
+  return [first, second].find((it) => it.aborted) ?? AbortSignal.any([first, second]);
 }
 
-/** Waits, unless the signal is or gets aborted. */
-export function pause(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {
+/** Waits, unless one of the signals is or gets aborted. */
+export function pause(
+  milliseconds: number,
+  ...signals: (AbortSignal | undefined)[]
+): Promise<void> {
   return new Promise((resolve, reject) => {
-    throwIfAborted(signal);
-    const timer = setTimeout(() => resolve(stopListening()), milliseconds);
-    const stopListening = onAbort(signal, (reason) => {
+    signals.forEach(throwIfAborted);
+    const end = () => {
       clearTimeout(timer);
-      stopListening();
-      reject(reason);
-    });
+      for (const stopListening of listening) stopListening();
+    };
+    const timer = setTimeout(() => resolve(end()), milliseconds);
+    const listening = signals.map((signal) =>
+      onAbort(signal, (reason) => {
+        end();
+        reject(reason);
+      }),
+    );
   });
 }

@@ -1,5 +1,6 @@
 /** Brave as a search provider. This file does the fetching for `src/workers/interaction/brave.rs`. */
 
+import { Deadline } from "../../abort/deadline.js";
 import { collect } from "../../body.js";
 import { core, nativeFunction, nativeTask } from "../../bridge/index.js";
 import type { WebSearchProvider, WebSearchResult } from "./web-search.js";
@@ -56,18 +57,18 @@ async function download(
   { headers, timeoutMs, maxBytes }: Settings,
   caller: AbortSignal | undefined,
 ): Promise<Download> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), timeoutMs);
-  const signal = caller ? AbortSignal.any([caller, deadline.signal]) : deadline.signal;
+  const deadline = new Deadline(caller);
+  const { signal } = deadline;
   let outcome: Download;
   try {
+    deadline.start(timeoutMs, "The search timed out");
     const request = { method: "GET", redirect: "error", signal, headers: { ...headers } } as const;
     outcome = await readBody(await send(new URL(url), request), maxBytes, signal);
   } catch {
     outcome = { ending: "failed" };
   }
-  clearTimeout(timer);
-  return deadline.signal.aborted ? { ending: "timedOut" } : outcome;
+  deadline.end();
+  return signal.aborted && !caller?.aborted ? { ending: "timedOut" } : outcome;
 }
 
 async function readBody(
