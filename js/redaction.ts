@@ -24,6 +24,14 @@ export function withSafeError<Holder extends object>(holder: Holder): Holder {
   return { ...holder, error: { ...error, message: place + safeText(text.slice(place.length)) } };
 }
 
+/** What may be found on an object of JSON. */
+interface ResultOrMessage {
+  readonly error?: { readonly message?: unknown };
+  readonly role?: unknown;
+  readonly content?: unknown;
+  readonly metadata?: { readonly isError?: unknown };
+}
+
 /** How a tool's message to a model begins after a failure: `status: CODE: `. */
 export const FAILURE_HEAD = /^[a-z]+: ([\w.-]+): /;
 
@@ -38,9 +46,8 @@ export function safeJson(value: unknown): string {
  * A Node reports its failure in its output, and from there the message goes into later inputs,
  * threads and results.
  */
-// biome-ignore lint/suspicious/noExplicitAny: it may be any object of JSON.
-export function withSafeFailure(value: Record<string, any>): object {
-  const { error, role, content, metadata } = value;
+export function withSafeFailure(value: object): object {
+  const { error, role, content, metadata } = value as ResultOrMessage;
   if (typeof error?.message === "string" && ("callId" in value || "executionId" in value))
     return { ...value, error: { ...error, message: safeText(error.message) } };
   if (role !== "tool" || !metadata?.isError || typeof content !== "string") return value;
