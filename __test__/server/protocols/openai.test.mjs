@@ -131,6 +131,17 @@ describe("the OpenAI client", { skip }, () => {
       assert.deepEqual(replyOf(completion), ['{"ok":true}', "stop"]);
   });
 
+  test("gets a list of answers as JSON, also when it has only one", async (t) => {
+    const output = [ref("nodes.chat")];
+    const definitions = [agent({ nodes: [shopNode()], output }, { id: "shop" })];
+    const { whole } = await connect(t, () => says("Hello"), { definitions });
+    const [content] = replyOf(await whole());
+    assert.deepEqual(
+      JSON.parse(content).map(({ text }) => text),
+      ["Hello"],
+    );
+  });
+
   test("gets the words of the branch that a condition chose, and of a SAMPLE node", async (t) => {
     const input = { model: { model: "m" }, messages: ref("input.message") };
     const main = {

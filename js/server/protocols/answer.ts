@@ -54,7 +54,8 @@ type Result =
 /** An agent node's whole value stands for its answer. */
 function readResult(result: unknown): Result {
   if (typeof result === "string") return { answer: { text: result } };
-  const whole = answerIn(result);
+  // A list stays one whatever its length, or the reply's form would change with it.
+  const whole = Array.isArray(result) ? undefined : answerIn(result);
   if (!whole) {
     const text = safeJson(result ?? null);
     return { answer: { text, data: JSON.parse(text) } };
