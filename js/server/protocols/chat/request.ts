@@ -26,7 +26,7 @@ export interface Question {
   readonly isRewrite: boolean;
 }
 
-export interface Answer {
+export interface Verdict {
   readonly isApproved: boolean;
   /** Empty if the user gave none. */
   readonly reason: string;
@@ -38,7 +38,7 @@ export interface Answers {
   /** A reply has the id of its run. */
   readonly runId: string;
   /** By approval id. */
-  readonly answers: ReadonlyMap<string, Answer>;
+  readonly answers: ReadonlyMap<string, Verdict>;
   /** Every approval that the page shows. */
   readonly shown: ReadonlySet<string>;
   /** The `toolCallId`s of the parts that it has answered. */
@@ -89,17 +89,17 @@ function readContent(parts: readonly Fields[], within: string): Content {
 }
 
 function readAnswers(parts: readonly Fields[], at: string): Omit<Answers, "thread" | "runId"> {
-  const [answers, shown] = [new Map<string, Answer>(), new Set<string>()];
+  const [answers, shown] = [new Map<string, Verdict>(), new Set<string>()];
   const answeredParts: string[] = [];
   for (const [index, { state, approval, toolCallId }] of parts.entries()) {
     if (!isObject(approval) || typeof approval.id !== "string") continue;
     shown.add(approval.id);
     if (state !== "approval-responded") continue;
-    const [{ approved: isApproved }, within] = [approval, `${at}.parts[${index}].approval`];
-    if (typeof isApproved !== "boolean")
+    const within = `${at}.parts[${index}].approval`;
+    if (typeof approval.approved !== "boolean")
       throw invalid(`${within}.approved`, "must be true or false");
     const reason = stringAt(approval.reason ?? "", `${within}.reason`);
-    answers.set(approval.id, { isApproved, reason });
+    answers.set(approval.id, { isApproved: approval.approved, reason });
     if (typeof toolCallId === "string") answeredParts.push(toolCallId);
   }
   if (answers.size === 0) throw invalid(at, "must be the user's, or answer an approval");
