@@ -55,7 +55,10 @@ test("a corrupt file is refused untouched, as is a path that would not last", (t
   }
   assert.throws(() => openSqliteMemory(":memory:"), /Use a persistent MEMORY database path/);
   assert.throws(() => openSqliteMemory("file::memory:"), /lasting file/);
-  assert.throws(() => openSqliteMemory(`${path}.missing/file`), /its folder does not exist$/);
+  assert.throws(
+    () => openSqliteMemory(`${path}.missing/file`),
+    /cannot open .*: its folder does not exist$/,
+  );
 });
 
 test("a newer file is refused untouched", { skip }, async (t) => {
